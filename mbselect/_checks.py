@@ -1,0 +1,34 @@
+"""Checks of parameters, with messages that say what is allowed."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+
+def check_count(name: str, value: Any, least: int, *, optional: bool = False) -> None:
+    """Require a whole number from `least` up, or None if it is `optional`."""
+    if value is None and optional:
+        return
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        or_none = " or None" if optional else ""
+        raise ValueError(f"{name} must be a whole number from {least} up{or_none}, not {value!r}.")
+
+
+def check_between(name: str, value: Any, low: float, high: float, *, closed: bool = False) -> None:
+    """Require a number between `low` and `high`, which are themselves allowed if `closed`."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not (low <= value <= high if closed else low < value < high):
+        bounds = f"from {low} to {high}" if closed else f"above {low} and below {high}"
+        raise ValueError(f"{name} must be a number {bounds}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Require one of `choices`."""
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_jobs(n_jobs: Any) -> None:
+    """Require a number of jobs that joblib understands."""
+    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")

@@ -1,0 +1,1 @@
+"""Column typing, encoding and counting: the only package that knows frames and sparse matrices."""

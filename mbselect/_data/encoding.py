@@ -1,0 +1,135 @@
+"""Type and code the dense columns of a table, from its own rows only."""
+
+import numpy as np
+
+from .._typing import Array, Bools, Floats, Ints
+from .._workers import thread_map
+from . import bulk
+from .kinds import (
+    CONSTANT,
+    EMPTY,
+    MOST_CODE_LEVELS,
+    MOST_PLAIN_LEVELS,
+    Coding,
+    Options,
+    Tally,
+    choose_coding,
+    is_table_of_codes,
+)
+from .packed import PackedTable, depth_of
+from .raw import MISSING_CATEGORY, Block, RawTable
+from .schema import NO_HOLES, Schema
+
+
+def encode(raw: RawTable, options: Options, weights: Floats | None, threads: int) -> PackedTable:
+    """Encode a dense table: blocks of small whole numbers in bulk, other columns one by one."""
+    schema = Schema.blank(raw.labels)
+    schema.text = set(raw.categories)
+    if not options.uses_values:
+        return PackedTable(schema, raw, weights)
+    n_rows = raw.n_rows if weights is None else float(weights.sum())
+    continuous = np.zeros(len(raw.labels), bool)
+    continuous[[at for at, categorical in options.categorical.items() if not categorical]] = True
+
+    plans = [_plan_in_bulk(block, schema, continuous, n_rows, threads) for block in raw.blocks]
+    singles = [
+        position
+        for block, (_, in_bulk) in zip(raw.blocks, plans, strict=True)
+        for position in block.positions[~in_bulk].tolist()
+    ]
+    _plan_singly(raw, singles, schema, options, weights, threads)
+
+    table = PackedTable(schema, raw, weights)
+    for block, (low, in_bulk) in zip(raw.blocks, plans, strict=True):
+        if in_bulk.any():
+            at = block.positions
+            depth = depth_of(schema.levels[at]) * in_bulk
+            holes = schema.hole_code[at]
+            bulk.pack(block.values, low, holes, table._first[at], depth, table._planes, threads)
+    thread_map(
+        lambda at: table._store(at, schema.codings[at].encode(_numbers(raw, at))), singles, threads
+    )
+
+    _close_gaps(table, np.delete(np.arange(len(raw.labels)), singles))
+    schema.set_aside.update(raw.unusable)
+    return table
+
+
+def _numbers(raw: RawTable, position: int) -> Array:
+    """Return a column with NaN for holes, leaving integers as they are to keep every digit."""
+    if position in raw.categories:
+        return raw.numbers(position)
+    return np.ascontiguousarray(raw.column(position))
+
+
+def _plan_in_bulk(
+    block: Block, schema: Schema, continuous: Bools, n_rows: float, threads: int
+) -> tuple[Array, Bools]:
+    """Find the columns whose code is their distance from their least value; set their levels."""
+    low, high, holes, fractions = bulk.find_ranges(block.values, threads)
+    with np.errstate(invalid="ignore", over="ignore"):
+        span = high.astype(np.float64) - low + 1
+    most = min(MOST_CODE_LEVELS if block.coded else MOST_PLAIN_LEVELS, n_rows / 2)
+    in_bulk = ~fractions & (span >= 1) & (span <= most) & (np.abs(high.astype(np.float64)) < 2**24)
+    in_bulk &= ~continuous[block.positions] | block.coded
+    at, span, holes = block.positions[in_bulk], span[in_bulk], holes[in_bulk]
+    schema.levels[at] = span + holes
+    if block.coded:
+        schema.hole_code[at] = np.where(low[in_bulk] == MISSING_CATEGORY, 0, NO_HOLES)
+    else:
+        schema.hole_code[at] = np.where(holes, span, NO_HOLES)
+    return low, in_bulk
+
+
+def _plan_singly(
+    raw: RawTable,
+    positions: list[int],
+    schema: Schema,
+    options: Options,
+    weights: Floats | None,
+    threads: int,
+) -> None:
+    n_bins = options.bins_for(raw.n_rows if weights is None else weights.sum())
+
+    def plan(position: int) -> tuple[Coding, Tally | None]:
+        tally = Tally.of(_numbers(raw, position), weights)
+        categorical = position in raw.categories or options.is_categorical(position, tally)
+        small = len(tally.values) <= MOST_CODE_LEVELS
+        return choose_coding(tally, categorical, n_bins), tally if small else None
+
+    plans = dict(zip(positions, thread_map(plan, positions, threads), strict=True))
+    adopt_codings(schema, plans, options)
+
+
+def adopt_codings(
+    schema: Schema, plans: dict[int, tuple[Coding, Tally | None]], options: Options
+) -> None:
+    """Record each column's coding, but read all as categories if the table is one of codes."""
+    for position, (coding, _) in plans.items():
+        schema.adopt(position, coding)
+    inferred = [at for at in plans if schema.continuous[at] and at not in options.categorical]
+    tallies = [tally for at in inferred if (tally := plans[at][1]) is not None]
+    n_plain = int((~schema.continuous).sum())
+    has_text = bool(schema.text - {options.target})
+    if not has_text and len(tallies) == len(inferred) and is_table_of_codes(n_plain, tallies):
+        for position, tally in zip(inferred, tallies, strict=True):
+            schema.adopt(position, choose_coding(tally, True, 0))
+
+
+def _close_gaps(table: PackedTable, columns: Ints) -> None:
+    """Renumber columns coded in bulk so that every level occurs; set aside those left with one."""
+    if not len(columns):
+        return
+    schema = table._schema
+    counts, offsets = table._flat_level_counts(columns)
+    occupied = np.add.reduceat(counts > 0, offsets[:-1], dtype=np.int64)
+    for index in np.flatnonzero(occupied < schema.levels[columns]).tolist():
+        column = columns[index]
+        renumber = np.cumsum(counts[offsets[index] : offsets[index + 1]] > 0, dtype=np.int16) - 1
+        codes = renumber[table.codes(column)]
+        schema.levels[column] = occupied[index]
+        if schema.hole_code[column] != NO_HOLES:
+            schema.hole_code[column] = renumber[schema.hole_code[column]]
+        table._store(column, codes)
+    for column in columns[occupied == 1].tolist():
+        schema.set_aside[column] = CONSTANT if schema.hole_code[column] == NO_HOLES else EMPTY

@@ -1,0 +1,152 @@
+"""Decide from a column's distinct values what it is, and how its values become codes."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Array, Floats
+from .scale import Scale
+
+MOST_PLAIN_LEVELS = 10  # numbers with no more distinct values than this are categories
+MOST_CODE_LEVELS = 128  # whole numbers from 0 or 1 to below this may be category codes
+MOST_LEVELS = 1000  # beyond this, the rarest categories share a level
+_FEWEST_IDENTIFIERS = 20
+
+CONSTANT = "it is constant"
+EMPTY = "it is empty"
+IDENTIFIER = "it looks like an identifier"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the caller has said about the columns."""
+
+    categorical: dict[int, bool] = field(default_factory=dict)  # by position; others are inferred
+    target: int | None = None
+    n_bins: int | None = None
+    uses_values: bool = True
+
+    def is_categorical(self, position: int, tally: "Tally") -> bool | None:
+        """Return what is known of a column of numbers, or None to judge by its distinct values."""
+        if position in self.categorical:
+            return self.categorical[position]
+        # Class labels come in comparable shares, where counts and scores have thin tails.
+        if position == self.target and tally.could_be_codes():
+            return bool(tally.counts.min() >= tally.counts.mean() / 5) or None
+        return None
+
+    def bins_for(self, n_rows: float) -> int:
+        """Choose as many bins, from 3 to 5, as leave five rows a cell in a three-way table."""
+        return self.n_bins or int(np.clip((n_rows / 5) ** (1 / 3), 3, 5))
+
+
+class Tally(NamedTuple):
+    """A column's distinct values, sorted, with their weights and the weight of its holes."""
+
+    values: Array
+    counts: Floats
+    holes: float
+
+    @classmethod
+    def of(cls, column: Array, weights: Floats | None) -> "Tally":
+        """Tally numbers, in which NaN is a hole."""
+        if weights is None:
+            values, counts = np.unique(column, return_counts=True)
+        else:
+            values, inverse = np.unique(column, return_inverse=True)
+            counts = np.bincount(inverse, weights)
+        if len(values) and np.isnan(values[-1]):
+            return cls(values[:-1], counts[:-1].astype(np.float64), float(counts[-1]))
+        return cls(values, counts.astype(np.float64), 0.0)
+
+    def could_be_codes(self) -> bool:
+        """Tell whether the values are small whole numbers that start at 0 or 1, and repeat."""
+        values = self.values
+        return bool(
+            2 <= len(values) <= self.counts.sum() / 4
+            and values[0] in (0, 1)
+            and values[-1] < MOST_CODE_LEVELS
+            and (values % 1 == 0).all()
+        )
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How one column's values become codes. A hole, if there are any, is the last level."""
+
+    starts: Array  # the categories, or the least value of each bin
+    pools_the_rest: bool = False
+    has_holes: bool = False
+    scale: Scale | None = None  # only a continuous column has one
+    set_aside: str | None = None
+
+    @property
+    def n_levels(self) -> int:
+        return max(1, len(self.starts) + self.pools_the_rest + self.has_holes)
+
+    def encode(self, column: Array) -> Array:
+        """Return each value's code."""
+        if self.n_levels == 1:
+            return np.zeros(len(column), np.int16)
+        codes = self.starts[1:].searchsorted(column, "right").astype(np.int16)
+        if self.pools_the_rest:
+            codes[self.starts[codes] != column] = len(self.starts)
+        if self.has_holes:
+            codes[np.isnan(column)] = self.n_levels - 1
+        return codes
+
+
+def is_plainly_categorical(n_distinct: int, n_rows: float) -> bool:
+    """Tell whether numbers take so few values, each so often, that they are categories."""
+    return n_distinct <= max(2, min(MOST_PLAIN_LEVELS, n_rows / 2))
+
+
+def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding:
+    """Choose a column's coding; `categorical` is None when its type is to be inferred."""
+    values, counts, holes = tally
+    n_rows, has_holes = counts.sum(), holes > 0
+    if len(values) + has_holes < 2:
+        return Coding(values[:0], set_aside=CONSTANT if len(values) else EMPTY)
+    many = len(values) >= _FEWEST_IDENTIFIERS
+
+    if (
+        categorical
+        or len(values) == 1
+        or (categorical is None and is_plainly_categorical(len(values), n_rows))
+    ):
+        if many and len(values) > n_rows / 2:
+            return Coding(values[:0], set_aside=IDENTIFIER)
+        if len(values) <= MOST_LEVELS:
+            return Coding(values, has_holes=has_holes)
+        # A threshold on the count, since breaking ties by value would make labels matter.
+        common = counts > np.sort(counts)[-MOST_LEVELS]
+        if not common.any():
+            return Coding(values[:0], set_aside=f"it has over {MOST_LEVELS} equally rare levels")
+        return Coding(values[common], pools_the_rest=True, has_holes=has_holes)
+
+    numbers_the_rows = len(values) == n_rows == float(values[-1]) - float(values[0]) + 1
+    if categorical is None and many and numbers_the_rows and (values % 1 == 0).all():
+        return Coding(values[:0], set_aside=IDENTIFIER)
+    # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.
+    ranks = (np.cumsum(counts) - counts / 2) / n_rows
+    firsts = np.unique(ranks.searchsorted(np.arange(n_bins) / n_bins))
+    scale = Scale.of(values, counts, ranks, tally.could_be_codes())
+    return Coding(values[firsts[firsts < len(values)]], has_holes=has_holes, scale=scale)
+
+
+def is_table_of_codes(n_plain: int, others: list[Tally]) -> bool:
+    """Tell whether numbers with many levels are category codes, judging by the whole table.
+
+    They are when every column holds small whole numbers, most are plainly categories, and the
+    rest mostly count from 0 or 1: that is a table whose author has coded everything.
+    """
+    return (
+        len(others) <= n_plain
+        and all(
+            0 <= tally.values[0] <= tally.values[-1] < MOST_CODE_LEVELS
+            and not (tally.values % 1).any()
+            for tally in others
+        )
+        and sum(tally.could_be_codes() for tally in others) >= 0.75 * len(others)
+    )

@@ -1,0 +1,186 @@
+"""The columns of a table as regression terms, and the regressions among them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _kernels
+from .._typing import Array, Floats, Ints
+from .._workers import slices, thread_map
+from .queries import Queries, look_up
+from .schema import NO_HOLES, Schema
+from .table import Table, offsets_of
+
+_MOST_INDICATORS = 128
+_FEWEST_ROWS_PER_INDICATOR = 3
+_MOST_INTERACTIONS = 96  # as in the kernel
+_MOST_TERMS = 400  # leading terms in a conditioning set; a larger set gives no answer
+_POOL_TERMS = 2048
+_POOL_BYTES = 2**30
+
+
+class Fit(NamedTuple):
+    """What the residuals of x and y share; one row per query in each field.
+
+    The four parts are: x's value with y's value, curves of x with y's value, curves of y with x's
+    value, and the product of the values with the conditioning columns.
+    """
+
+    residual_dof: Floats
+    x_terms: Floats  # (n_queries, 4): how many terms stand on each side of each part
+    y_terms: Floats
+    overlap: Floats  # (n_queries, 4): Pillai's trace, the sum of squared canonical correlations
+    inflation: Floats  # (n_queries, 4): how much unequal spreads raise that sum's null mean
+
+
+class Expansion:
+    """Which terms each column has. It depends on no rows, so every partition can apply it."""
+
+    def __init__(self, table: Table, linear: bool) -> None:
+        self.schema: Schema = table._schema
+        self.linear = linear
+        self.n_curves = 0 if linear else 1 + int(np.clip(round(table.n_rows ** (1 / 3) / 2), 1, 8))
+        self.indicated: dict[int, Array] = {}
+        size = len(table.labels)
+        self.bends = self.schema.continuous & (not linear)
+        self.exact = np.zeros(size, np.int64)
+        self.leading = np.ones(size, np.int64) + (self.schema.hole_code != NO_HOLES)
+        self.total = self.leading + self.n_curves
+        if linear:
+            return
+        categorical = np.flatnonzero(~self.schema.continuous)
+        counts = table._level_counts(categorical) if len(categorical) else []
+        for column, count in zip(categorical.tolist(), counts, strict=True):
+            self.indicated[column] = _common_levels(count)
+            self.leading[column] = self.total[column] = max(1, len(self.indicated[column]))
+        for column, coding in self.schema.codings.items():
+            if (scale := coding.scale) is not None:
+                self.exact[column] = self.leading[column] if scale.heavy_tailed else 0
+                if scale.codes is not None and table.n_rows >= 20 * len(scale.codes):
+                    self.total[column] += len(scale.codes)
+
+    def fill(self, table: Table, column: int, out: Array) -> None:
+        """Write a column's terms, one to a row of `out`."""
+        if column in self.indicated:
+            levels = self.indicated[column]
+            out[:] = levels[:, None] == table.codes(column) if len(levels) else 0
+            return
+        values = table.values(column)
+        holes, leading = np.isnan(values), self.leading[column]
+        scale = self.schema.codings[column].scale if self.schema.continuous[column] else None
+        if scale is None:
+            out[0] = table.codes(column) if self.schema.levels[column] <= 2 else values
+        elif self.linear:
+            out[0] = scale.standardise(values)
+        else:
+            smooth = out[leading - 1 : leading + self.n_curves]
+            scale.fill_terms(values, smooth)
+            out[0] = smooth[0]
+            if scale.codes is not None and len(out) > leading + self.n_curves:
+                out[leading + self.n_curves :] = scale.codes[:, None] == values
+        if leading > 1:
+            out[:, holes] = 0
+            out[1] = holes
+
+    def layout(self, columns: Ints) -> Ints:
+        """Lay `columns` out one after the other, behind the constant, as the kernel expects."""
+        first = 1 + offsets_of(self.total[columns])[:-1]
+        fields = (self.leading, self.total, self.exact, self.bends)
+        return np.column_stack([first, *(field[columns] for field in fields)]).astype(np.int64)
+
+
+def _common_levels(counts: Floats) -> Array:
+    """Choose the levels that get an indicator; the others make up the baseline."""
+    least = np.sort(counts)[-_MOST_INDICATORS] if len(counts) > _MOST_INDICATORS else 0
+    common = np.flatnonzero((counts >= _FEWEST_ROWS_PER_INDICATOR) & (counts > least))
+    return common[:-1] if len(common) == len(counts) else common
+
+
+class Regressions:
+    """Runs regressions on a bounded pool of terms, whose products are worked out once."""
+
+    def __init__(self, table: Table, linear: bool = False) -> None:
+        self._table = table
+        self._expansion = Expansion(table, linear)
+        self._layout = np.zeros((len(table.labels), 5), np.int64)
+        self._weights = np.empty(0) if table.weights is None else table.weights
+        self._terms: Array = np.empty((0, 0), np.float32)
+        self._gram, self._used = np.empty((0, 0)), 0
+        if not table._has_rows:
+            self._layout = self._expansion.layout(np.arange(len(table.labels)))
+            self._gram = table._gram(self._expansion)  # type: ignore[attr-defined]
+
+    def fit(self, queries: Queries, use_rows: bool) -> Fit:
+        """Regress each query's x and y on its set. Without `use_rows`, see no interactions."""
+        out = np.zeros((len(queries), 14))
+        feasible = look_up(self._expansion.leading, queries.given, 0).sum(axis=1) <= _MOST_TERMS
+        if feasible.any():
+            parts = [self._run(batch, use_rows) for batch in self._loaded(queries[feasible])]
+            out[feasible] = np.concatenate(parts)
+        x, y = out[:, 1], out[:, 2]
+        x_terms = np.column_stack([x, out[:, 11], x, x * y])
+        y_terms = np.column_stack([y, y, out[:, 12], out[:, 13]])
+        return Fit(out[:, 0], x_terms, y_terms, out[:, 3:7], out[:, 7:11])
+
+    def _run(self, queries: Queries, use_rows: bool) -> Floats:
+        total, leading = self._expansion.total, self._expansion.leading
+        room = int(min(self._table.n_rows / 10, 256))
+        z_leading = look_up(leading, queries.given, 0).sum(axis=1).max()
+        z_total = min(look_up(total, queries.given, 0).sum(axis=1).max(), 2 * z_leading + room)
+        width = int(3 + z_total + total[queries.x].max() + total[queries.y].max())
+        depth = max(
+            min(_MOST_INTERACTIONS, z_leading), leading[queries.x].max(), leading[queries.y].max()
+        )
+        height = self._terms.shape[1]
+
+        def run(piece: slice) -> Floats:
+            batch = queries[piece]
+            out = np.empty((len(batch), 14))
+            sides = np.empty((3, depth, height if use_rows else 0), np.float32)
+            _kernels.regress(
+                self._terms, self._weights, self._gram, self._layout, batch.x, batch.y,
+                batch.given, room, use_rows, np.empty((width, width)), sides, out,
+            )  # fmt: skip
+            return out
+
+        work = width**3 + 4 * width * height  # for one query; pieces are short so Ctrl-C is heard
+        threads = self._table._threads if work * len(queries) > 1e7 else 1
+        step = min(int(5e8 / work), -(-len(queries) // threads))
+        return np.concatenate(thread_map(run, slices(len(queries), step), threads))
+
+    def _loaded(self, queries: Queries) -> Iterator[Queries]:
+        """Yield a batch in order, in pieces, each once its columns are in the pool."""
+        if not self._table._has_rows:
+            yield queries
+            return
+        total, columns = self._expansion.total, queries.columns()
+        height = self._terms.shape[1] or len(self._table.codes(0))
+        capacity = max(
+            len(self._terms), min(1 + total.sum(), _POOL_TERMS, _POOL_BYTES // (4 * height))
+        )
+        needed = 1 + total[columns].sum()
+        if needed > capacity and len(queries) > 1:
+            yield from self._loaded(queries[: len(queries) // 2])
+            yield from self._loaded(queries[len(queries) // 2 :])
+            return
+
+        absent = columns[self._layout[columns, 0] == 0]
+        if self._used + total[absent].sum() > len(self._terms):
+            if len(self._terms) < max(capacity, needed):
+                self._terms = np.empty((max(capacity, needed), height), np.float32)
+                self._gram = np.empty((len(self._terms), len(self._terms)))
+            self._terms[0], self._layout[:], self._used, absent = 1, 0, 1, columns
+            self._gram[0, 0] = np.nan
+        if len(absent):
+            self._layout[absent] = self._expansion.layout(absent)
+            self._layout[absent, 0] += self._used - 1
+            old, self._used = self._used, self._used + total[absent].sum()
+            self._gram[old : self._used, : self._used] = self._gram[:old, old : self._used] = np.nan
+            thread_map(self._fill, absent.tolist(), self._table._threads if height > 20_000 else 1)
+        yield queries
+
+    def _fill(self, column: int) -> None:
+        first = self._layout[column, 0]
+        out = self._terms[first : first + self._expansion.total[column]]
+        self._expansion.fill(self._table, column, out)

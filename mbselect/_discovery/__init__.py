@@ -1,0 +1,27 @@
+"""Searches for a blanket, as plain functions over a `Tests`."""
+
+from collections.abc import Callable
+
+from .auto import auto
+from .grow_shrink import fast_iamb, grow_shrink, iamb, inter_iamb, kiamb
+from .koller_sahami import koller_sahami
+from .steps import Found as Found
+from .stmb import stmb, stmb_as_printed
+from .tests import Node, Tests
+from .topology import hiton_mb, ipcmb, mmmb, pcmb
+
+ALGORITHMS: dict[str, Callable[[Tests, Node], Found]] = {
+    "auto": auto,
+    "stmb": stmb,
+    "stmb-paper": stmb_as_printed,
+    "ipcmb": ipcmb,
+    "pcmb": pcmb,
+    "hiton": hiton_mb,
+    "mmmb": mmmb,
+    "gs": grow_shrink,
+    "iamb": iamb,
+    "inter-iamb": inter_iamb,
+    "fast-iamb": fast_iamb,
+    "kiamb": kiamb,
+    "ks": koller_sahami,
+}

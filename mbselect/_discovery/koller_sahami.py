@@ -1,0 +1,37 @@
+"""Backward elimination with approximate blankets (Koller and Sahami 1996)."""
+
+from itertools import islice
+
+from ..ci._base import LOG_P
+from .steps import Found, assign_roles
+from .tests import Node, Tests, rounded
+
+
+def koller_sahami(tests: Tests, target: Node) -> Found:
+    """Drop the column that adds least to the few most like it, until each adds something.
+
+    The original stops at a given number of columns; this stops by the test. It is not sound.
+    """
+    members = tests.ranked(tests.outside(target), target)
+    if not tests.spend(len(members) ** 2 // 2):
+        return Found(members, [])
+    among, left = len(members), set(members)
+    size = tests.sizes(among)[-1]
+    alike = {x: tests.ranked([z for z in members if z != x], x) for x in members}
+    covers: dict[Node, list[Node]] = {}
+    log_p: dict[Node, float] = {}
+
+    while members:
+        for x in members:
+            if x not in covers or not left.issuperset(covers[x]):
+                covers[x] = list(islice((z for z in alike[x] if z in left), size))
+                log_p[x] = rounded(tests.results(x, target, covers[x])[:, LOG_P])[0]
+        by_redundancy = sorted(members[::-1], key=log_p.__getitem__, reverse=True)
+        dropped = next(
+            (x for x in by_redundancy if tests.separated(x, target, covers[x], among)), None
+        )
+        if dropped is None:
+            break
+        members.remove(dropped)
+        left.remove(dropped)
+    return assign_roles(tests, target, members)

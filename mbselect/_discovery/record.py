@@ -1,0 +1,71 @@
+"""The record of which test decided each column's fate."""
+
+import numpy as np
+
+from .._typing import Array, Bools, Floats, Ints
+from ..ci import Queries
+from ..ci._base import HAS_POWER, LOG_P
+
+NO_TEST = -1
+
+
+class Record:
+    """For each column: the test that parted it from the target, and the weakest that linked them.
+
+    A test is remembered as a batch's number and a place in that batch.
+    """
+
+    def __init__(self, target: int, n_columns: int) -> None:
+        self.target = target
+        self.notes: dict[int, str] = {}  # reasons that no single test gives
+        self.unsettled = np.zeros(n_columns, bool)  # a test lacked the power to remove it
+        self._batches: list[tuple[Ints, Floats]] = []
+        self._parted = np.full((n_columns, 2), NO_TEST)
+        self._linked = np.full((n_columns, 2), NO_TEST)
+        self._weakest = np.full(n_columns, -np.inf)
+        self._is_apart = np.zeros(n_columns, bool)
+
+    def add(self, queries: Queries, results: Floats, linked: Bools) -> None:
+        """Note verdicts on distinct columns; tests that do not involve the target are ignored."""
+        columns = queries.x + queries.y - self.target
+        concerns = (queries.y == self.target) | (queries.x == self.target)
+        if not concerns.any():
+            return
+        self._batches.append((queries.given, results))
+        links = np.flatnonzero(concerns & linked)
+        self._is_apart[columns[links]] = False
+        links = links[results[links, LOG_P] >= self._weakest[columns[links]]]
+        self._weakest[columns[links]] = results[links, LOG_P]
+        self._remember(self._linked, columns, links)
+
+        parts = np.flatnonzero(concerns & ~linked)
+        parts = parts[~self._is_apart[columns[parts]]]
+        self._is_apart[columns[parts]] = (results[parts, HAS_POWER] > 0) | (
+            self._linked[columns[parts], 0] < 0
+        )
+        self._remember(self._parted, columns, parts)
+
+    def _remember(self, places: Ints, columns: Ints, which: Ints) -> None:
+        places[columns[which], 0], places[columns[which], 1] = len(self._batches) - 1, which
+
+    def evidence(self, kept: Bools) -> dict[str, Array]:
+        """Return the deciding test of each column, as plain arrays that can be stored."""
+        parted = ~kept & self._is_apart
+        places = np.where((parted | (self._linked[:, 0] < 0))[:, None], self._parted, self._linked)
+        results = np.full((len(kept), 6), np.nan)
+        owners, members = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for number in np.unique(places[places[:, 0] != NO_TEST, 0]).tolist():
+            columns = np.flatnonzero(places[:, 0] == number)
+            given, batch = self._batches[number]
+            results[columns], given = batch[places[columns, 1]], given[places[columns, 1]]
+            owners.append(np.broadcast_to(columns[:, None], given.shape)[given >= 0])
+            members.append(given[given >= 0])
+        return {
+            "log_p": results[:, LOG_P].copy(),
+            "effect_size": results[:, 4].astype(np.float32),
+            "n_rows": results[:, 5].copy(),
+            "parted": parted,
+            "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
+            "given_owner": np.concatenate(owners).astype(np.int32),
+            "given_member": np.concatenate(members).astype(np.int32),
+        }

@@ -1,0 +1,108 @@
+"""Steps that several searches share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Ints
+from ..ci import Queries
+from .tests import Node, Nodes, Tests
+
+
+class Found(NamedTuple):
+    """A blanket, by column position."""
+
+    direct: list[Node]
+    spouses: list[Node]
+
+
+@dataclass
+class Neighbours:
+    """Candidate parents and children, strongest first, and the sets that ruled others out."""
+
+    members: list[Node]
+    separators: dict[Node, Nodes] = field(default_factory=dict)  # the empty set is left out
+
+    def separators_with(self, columns: Ints, extra: Node) -> Ints:
+        """Return each of the sorted columns' separating set, with `extra` added, padded with -1."""
+        width = max(map(len, self.separators.values()), default=0)
+        sets = np.full((len(columns), 1 + width), -1)
+        sets[:, 0] = extra
+        for x, separator in self.separators.items():
+            row = columns.searchsorted(x)
+            if row < len(columns) and columns[row] == x:
+                others = without(separator, extra)
+                sets[row, 1 : 1 + len(others)] = others
+        return sets
+
+
+def without(nodes: Iterable[Node], *dropped: Node) -> list[Node]:
+    """Return `nodes` less some, in order."""
+    return [node for node in nodes if node not in dropped]
+
+
+def union(*groups: Iterable[Node]) -> list[Node]:
+    """Return each node once, in order of first appearance."""
+    return list(dict.fromkeys(node for group in groups for node in group))
+
+
+def prune(
+    tests: Tests,
+    target: Node,
+    candidates: list[Node],
+    sizes: Sequence[int],
+    helpers: Sequence[Node] = (),
+    including: Nodes = (),
+) -> dict[Node, Nodes]:
+    """Remove each candidate that some other candidates and helpers separate from the target.
+
+    The weakest goes first, and at once: otherwise two near-copies would each explain the other
+    away, and both be lost. Returns the separating sets.
+    """
+    separators, among = {}, len(candidates)
+    tests.expect(
+        batch
+        for x in reversed(candidates)
+        for batch in tests.subsets(x, target, [*helpers, *without(candidates, x)], sizes, including)
+    )
+    for index in reversed(range(among)):
+        pool = [*helpers, *candidates[:index], *candidates[index + 1 :]]
+        separator = tests.separator(candidates[index], target, pool, sizes, among, including)
+        if separator is not None:
+            separators[candidates.pop(index)] = separator
+        elif tests.exhausted:
+            break
+    return separators
+
+
+def shrink(
+    tests: Tests, target: Node, members: Sequence[Node], kept: Sequence[Node] = ()
+) -> list[Node]:
+    """Drop, last first, each member that the others and `kept` separate from the target."""
+    left = list(members)
+    for x in reversed(members):
+        if x == members[-1] or len(left) < len(members):
+            tests.expect(Queries.of(z, target, [*kept, *without(left, z)]) for z in left)
+        if tests.separated(x, target, [*kept, *without(left, x)], len(members)):
+            left.remove(x)
+        elif tests.exhausted:
+            break
+    return left
+
+
+def assign_roles(
+    tests: Tests, target: Node, members: Sequence[Node], spouses: Sequence[Node] = ()
+) -> Found:
+    """Call a member direct exactly when no subset of the other members separates it."""
+    unknown, sizes = without(members, *spouses), tests.sizes(len(members) - 1)
+    tests.expect(
+        batch for x in unknown for batch in tests.subsets(x, target, without(members, x), sizes)
+    )
+    direct = [
+        x
+        for x in unknown
+        if tests.separator(x, target, without(members, x), sizes, len(unknown)) is None
+    ]
+    return Found(direct, without(members, *direct))

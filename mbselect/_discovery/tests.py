@@ -1,0 +1,258 @@
+"""What stands between a search and a test: levels, memory, budget and the record of decisions."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, combinations, islice
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._typing import Bools, Floats, Ints
+from ..ci import Queries
+from ..ci._base import HAS_POWER, LOG_P, STATISTIC
+from .memo import Memo
+from .record import Record
+
+Node: TypeAlias = int
+Nodes: TypeAlias = tuple[Node, ...]
+
+_LARGEST_BATCH = 4096
+_LARGEST_ROUND = 20_000
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The caller's choices that govern a search."""
+
+    alpha: float
+    max_conditioning_size: int | None = 3
+    correction: str | None = "bonferroni"
+    max_tests: int = 1_000_000
+    symmetry: str = "and"
+    forced: Nodes = ()
+
+
+class Tests:
+    """Answers one search's questions.
+
+    A step that judges several columns says how many in ``among``, and alpha is shared among them.
+    """
+
+    __test__ = False  # not a class of unit tests, whatever pytest makes of its name
+
+    def __init__(
+        self,
+        memo: Memo,
+        rules: Rules,
+        record: Record | None = None,
+        report: Callable[[int], object] = int,
+    ) -> None:
+        self.memo, self.rules, self.record, self._report = memo, rules, record, report
+        self.found: dict[Any, Any] = {}  # parts of a search that it may need again
+        self.exhausted = False
+        self._table = memo.test.table_
+        self._columns = np.setdiff1d(self._table._schema.usable(), rules.forced, assume_unique=True)
+        self._asked = np.zeros(0, bool)
+        self._spent = 0
+        # A batch may run past its first answer, which is worth it only while tests are cheap.
+        self._first_batch = (
+            int(np.clip(1e5 / self._table.n_rows, 1, 16)) if memo.test._is_batched else 0
+        )
+
+    @property
+    def n_tests(self) -> int:
+        """How many distinct tests have been asked for."""
+        return int(self._asked.sum())
+
+    def outside(self, target: Node, members: Iterable[Node] = ()) -> Ints:
+        """Return every usable column but the target and `members`."""
+        is_left = np.ones(len(self._table.labels), bool)
+        is_left[[target, *members]] = False
+        return self._columns[is_left[self._columns]]
+
+    def sizes(self, pool: int, least: int = 0) -> range:
+        """Return the sizes that subsets of a pool may have."""
+        cap = self.rules.max_conditioning_size
+        return range(least, 1 + (pool if cap is None else min(pool, cap)))
+
+    def dependent(self, columns: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
+        """Return the columns shown to depend on the target, strongest first.
+
+        `given` is one set for all the columns, or a padded set for each.
+        """
+        if not len(columns):
+            return []
+        queries, results = self._ask(Queries.of(columns, target, given))
+        linked = self._rejects(results, among or len(columns))
+        if np.size(given):  # too little data is no ground for admitting a column
+            linked &= results[:, HAS_POWER] > 0
+        if self.record:
+            self.record.add(queries, results, linked)
+        return self._strongest_first(queries.x[linked], results[linked])
+
+    def ranked(
+        self, columns: Any, target: Node, given: Any = (), limit: int | None = None
+    ) -> list[Node]:
+        """Order columns by their dependence on the target, strongest first, judging none."""
+        if len(columns) < 2:
+            return [int(column) for column in columns]
+        queries, results = self._ask(Queries.of(columns, target, given))
+        log_p = rounded(results[:, LOG_P])
+        contends = log_p <= np.sort(log_p)[:limit][-1]  # ties further down need not be broken
+        return self._strongest_first(queries.x[contends], results[contends])[:limit]
+
+    def results(self, columns: Any, target: Any, given: Any = ()) -> Floats:
+        """Return the results of tests, judging none."""
+        return self._ask(Queries.of(columns, target, given))[1]
+
+    def separated(self, x: Node, target: Node, given: Sequence[Node], among: int) -> bool:
+        """Tell whether a test with power finds x independent of the target given one set."""
+        return self.separator(x, target, given, [len(given)], among) is not None
+
+    def separator(
+        self,
+        x: Node,
+        target: Node,
+        pool: Sequence[Node],
+        sizes: Iterable[int],
+        among: int,
+        including: Nodes = (),
+    ) -> Nodes | None:
+        """Return the first subset of `pool` that, with `including`, separates x from the target."""
+        for sets in self._batches(pool, sizes, including, self._first_batch):
+            if not self.spend(len(sets)):
+                return None
+            queries, results = self._ask(Queries.of(x, target, sets))
+            linked = self._rejects(results, among)
+            separates = ~linked & (results[:, HAS_POWER] > 0)
+            found = separates.any()
+            deciding = (
+                separates.argmax()
+                if found
+                else np.where(linked, results[:, LOG_P], -np.inf).argmax()
+            )
+            if self.record and self.record.target in (x, target):
+                if found or linked[deciding]:
+                    one = slice(deciding, deciding + 1)
+                    self.record.add(queries[one], results[one], linked[one])
+                self.record.unsettled[x + target - self.record.target] |= not (
+                    found or linked.all()
+                )
+            if found:
+                return tuple(sets[deciding].tolist())
+        return None
+
+    def expect(self, batches: Iterable[Queries]) -> None:
+        """Compute ahead, in one go, where each batch would cost a pass over distributed data."""
+        if not self._table._has_rows:
+            taken, total = [], 0
+            for batch in batches:
+                taken.append(batch)
+                if (total := total + len(batch)) > _LARGEST_ROUND:
+                    break
+            if total:
+                self.memo.rows(self._with_forced(Queries.join(taken)))
+
+    def subsets(
+        self,
+        x: Node,
+        target: Node,
+        pool: Sequence[Node],
+        sizes: Iterable[int],
+        including: Nodes = (),
+    ) -> Iterator[Queries]:
+        """Yield the questions that `separator` might ask."""
+        for sets in self._batches(pool, sizes, including, _LARGEST_BATCH):
+            yield Queries.of(x, target, sets)
+
+    def spend(self, n_tests: int) -> bool:
+        """Charge tests to the budget, and tell whether it allows them."""
+        self._spent += n_tests
+        self.exhausted = self._spent > self.rules.max_tests
+        return not self.exhausted
+
+    def log_level(self, among: int) -> float:
+        """Return the logarithm of the p-value at which one of `among` tests rejects."""
+        return math.log(self.rules.alpha / (max(among, 1) if self.rules.correction else 1))
+
+    def _rejects(self, results: Floats, among: int) -> Bools:
+        return results[:, LOG_P] <= self.log_level(among)
+
+    def _with_forced(self, queries: Queries) -> Queries:
+        if not self.rules.forced:
+            return queries
+        forced = np.broadcast_to(self.rules.forced, (len(queries), len(self.rules.forced)))
+        return Queries(queries.x, queries.y, np.hstack([forced, queries.given]))
+
+    def _ask(self, queries: Queries) -> tuple[Queries, Floats]:
+        queries = self._with_forced(queries)
+        rows = self.memo.rows(queries)
+        results = self.memo.results
+        if len(self._asked) < len(results):
+            self._asked = np.concatenate(
+                [self._asked, np.zeros(len(results) - len(self._asked), bool)]
+            )
+        self._asked[rows] = True
+        self._report(len(rows))
+        return queries, results[rows]
+
+    def _strongest_first(self, columns: Ints, results: Floats) -> list[Node]:
+        if len(columns) < 2:
+            return [int(column) for column in columns]
+        keys = rounded(results[:, [STATISTIC, LOG_P]] * (-1, 1))
+        order = np.lexsort((columns, *keys.T))
+        same = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)
+        if same.any() and self.memo.test._uses_values:
+            tied = np.union1d(order[1:][same], order[:-1][same])
+            signatures = np.zeros(len(columns))
+            signatures[tied] = rounded(self._table._signatures(columns[tied]))
+            order = np.lexsort((columns, signatures, *keys.T))
+        ordered: list[Node] = columns[order].tolist()
+        return ordered
+
+    @staticmethod
+    def _batches(
+        pool: Sequence[Node], sizes: Iterable[int], including: Nodes, first: int
+    ) -> Iterator[Ints]:
+        """Yield subsets by size, those of the pool's first members first, in growing batches."""
+        members, length = np.array([*pool, *including], np.int64), max(first, 1)
+        for size in sizes:
+            for picks in _combinations(len(pool), size, len(including)):
+                start = 0
+                while start < len(picks):
+                    yield members[picks[start : start + length]]
+                    start, length = start + length, min(8 * length, _LARGEST_BATCH) if first else 1
+
+
+def rounded(values: Floats) -> Floats:
+    """Drop the digits that depend on the order of summation, so that equal values compare equal."""
+    fractions, exponents = np.frexp(values)
+    shortened: Floats = np.ldexp(np.rint(fractions * 2**26), exponents - 26)
+    return shortened
+
+
+def _combinations(pool: int, size: int, extra: int) -> Iterator[Ints]:
+    """Yield arrays of positions: each subset of `pool` of one size, then `extra` fixed ones."""
+    if math.comb(pool, size) <= _LARGEST_BATCH and size <= 8:
+        yield _few_combinations(pool, size, extra)
+        return
+    subsets, length = combinations(range(pool), size), 64
+    while len(picks := _as_positions(list(islice(subsets, length)), pool, size, extra)):
+        yield picks
+        length = _LARGEST_BATCH
+
+
+@lru_cache(maxsize=256)
+def _few_combinations(pool: int, size: int, extra: int) -> Ints:
+    return _as_positions(list(combinations(range(pool), size)), pool, size, extra)
+
+
+def _as_positions(subsets: list[tuple[int, ...]], pool: int, size: int, extra: int) -> Ints:
+    positions = np.empty((len(subsets), size + extra), np.int64)
+    positions[:, :size] = np.fromiter(chain.from_iterable(subsets), np.int64).reshape(
+        len(subsets), size
+    )
+    positions[:, size:] = np.arange(pool, pool + extra)
+    return positions

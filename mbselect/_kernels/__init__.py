@@ -1,0 +1,42 @@
+"""Compiled loops over plain arrays; the only package that imports numba, on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .contingency import summarise_cells as summarise_cells
+    from .contingency import summarise_tables as summarise_tables
+    from .counting import count_sparse as count_sparse
+    from .counting import count_tables as count_tables
+    from .families import score_families as score_families
+    from .memo import find_or_add as find_or_add
+    from .memo import refill as refill
+    from .orders import sample_graphs as sample_graphs
+    from .packing import pack_by_columns as pack_by_columns
+    from .packing import pack_by_rows as pack_by_rows
+    from .packing import ranges_by_columns as ranges_by_columns
+    from .packing import ranges_by_rows as ranges_by_rows
+    from .regression import regress as regress
+
+_MODULES = {
+    "count_sparse": "counting",
+    "count_tables": "counting",
+    "find_or_add": "memo",
+    "pack_by_columns": "packing",
+    "pack_by_rows": "packing",
+    "ranges_by_columns": "packing",
+    "ranges_by_rows": "packing",
+    "refill": "memo",
+    "regress": "regression",
+    "sample_graphs": "orders",
+    "score_families": "families",
+    "summarise_cells": "contingency",
+    "summarise_tables": "contingency",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    return globals()[name]

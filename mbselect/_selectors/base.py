@@ -1,0 +1,131 @@
+"""What all the selectors share: taking raw tables in, and handing columns back untouched."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from .._data.reading import as_array, frame_labels, is_dask, is_pandas
+from .._data.source import Source, open_source
+from .._typing import Array, Bools
+
+
+class TableSelector(SelectorMixin, BaseEstimator):
+    """A selector whose ``fit`` sets ``support_``."""
+
+    support_: Bools
+
+    def _open(self, X: Any, y: Any, sample_weight: Any) -> Source:
+        self._require_target(y)
+        return open_source(X, y, sample_weight)
+
+    def _require_target(self, y: Any) -> None:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+
+    def _remember_columns(self, X: Any, n_features: int) -> None:
+        # scikit-learn keeps names only if all are text; any other labels are checked just as well.
+        self._labels = frame_labels(X)
+        self.n_features_in_ = n_features
+        if self._labels is not None and all(isinstance(label, str) for label in self._labels):
+            self.feature_names_in_ = np.array(self._labels, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _column_labels(self) -> list[Hashable]:
+        return self._labels or list(range(self.n_features_in_))
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def transform(self, X: Any) -> Any:
+        """Reduce `X` to the selected columns, with their values and dtypes untouched.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_features_in_)
+            A table with the columns seen in ``fit``, in the same order.
+
+        Returns
+        -------
+        The same kind of table as `X`. A Dask collection stays lazy.
+        """
+        kept, labels = self.get_support(indices=True), frame_labels(X)
+        if labels is None and not is_dask(X):
+            X = X if sparse.issparse(X) else as_array(X)
+            X = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
+        self._check_columns(labels, X.shape[1] if labels is None else len(labels))
+        if labels is None:
+            return X[:, kept]
+        if is_pandas(X) or is_dask(X):
+            return X.iloc[:, kept.tolist()]
+        frame = nw.from_native(X, eager_only=True)
+        # A polars frame without columns has no rows either.
+        return frame[:, kept.tolist()].to_native() if len(kept) else np.empty((len(frame), 0))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Put columns of zeros where ``transform`` removed columns.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_selected)
+            The selected columns.
+
+        Returns
+        -------
+        array or sparse matrix of shape (n_rows, n_features_in_)
+        """
+        if sparse.issparse(X):
+            return super().inverse_transform(X)
+        support, values = self.get_support(), as_array(X)
+        if values.ndim != 2 or values.shape[1] != support.sum():
+            raise ValueError(
+                f"X has shape {values.shape}, but {support.sum()} columns were selected."
+            )
+        restored: Array = np.zeros((len(values), len(support)), values.dtype)
+        restored[:, support] = values
+        return restored
+
+    def _check_columns(self, labels: list[Hashable] | None, n_features: int) -> None:
+        if labels is not None and self._labels is not None and labels != self._labels:
+            raise ValueError(_describe_mismatch(labels, self._labels))
+        if n_features != self.n_features_in_:
+            raise ValueError(
+                f"X has {n_features} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _describe_mismatch(labels: list[Hashable], expected: list[Hashable]) -> str:
+    """Word the mismatch as scikit-learn's own estimators do, which callers may match on."""
+    message = "The feature names should match those that were passed during fit.\n"
+    differences = {
+        "Feature names unseen at fit time": set(labels) - set(expected),
+        "Feature names seen at fit time, yet now missing": set(expected) - set(labels),
+    }
+    for heading, names in differences.items():
+        if names:
+            shown = sorted(map(str, names))[:5] + ["..."] * (len(names) > 5)
+            message += f"{heading}:\n" + "".join(f"- {name}\n" for name in shown)
+    if not any(differences.values()):
+        message += "Feature names must be in the same order as they were in fit.\n"
+        for found, wanted in zip(labels, expected, strict=False):
+            if found != wanted:
+                return f"{message}Found {found!r} where {wanted!r} was. Reorder the columns."
+    return message

@@ -1,0 +1,248 @@
+"""The blanket selectors: each names a search and lists its parameters."""
+
+from typing import Any
+
+from .._cache import FitCache
+from .._checks import check_choice
+from .blanket import BlanketSelector
+
+
+class MarkovBlanketSelector(BlanketSelector):
+    """Select the target's Markov blanket, by default with the most accurate search we have.
+
+    Parameters
+    ----------
+    alpha : float or "auto", default="auto"
+        At each step of the search, the chance of keeping any column that does not belong.
+        "auto" is 0.01 from 2,000 rows up, and more lenient on fewer; see ``alpha_``.
+    ci_test : str or CITest, default="auto"
+        The test of independence: "auto", "pooled", "g", "chi2", "cmi", "regression", "fisher-z",
+        "permutation", or an object from `mbselect.ci`.
+    max_conditioning_size : int or None, default=3
+        The largest subset that a search conditions on. It does not bound the final shrink.
+    categorical_features : "auto", list of columns or boolean mask, default="auto"
+        Which columns of numbers are categories; with a list, the others are continuous. Text
+        always is categorical.
+    target_type : {"auto", "binary", "multiclass", "continuous"}, default="auto"
+        What the target is.
+    always_include : list of columns, optional
+        Columns that are kept, and conditioned on in every test. They are not in ``blanket_``.
+    min_features_to_select : int, default=1
+        ``support_`` is padded to this size with the strongest other columns, with a warning.
+    missing : {"level", "omit"}, default="level"
+        Whether a missing value is a value of its own, or each test omits the rows that have one
+        in the columns it involves.
+    correction : {"bonferroni", None}, default="bonferroni"
+        With None, alpha is the level of each single test.
+    max_tests : int, default=1_000_000
+        The budget for tests on subsets. At it, the search keeps what it has not ruled out.
+    cache : FitCache, optional
+        Shares work between fits on the same data.
+    n_jobs : int, optional
+        Threads for encoding and testing. They do not change the result.
+    verbose : int, default=0
+        Show a progress bar, if tqdm is installed.
+    algorithm : str, default="auto"
+        One of "auto", "stmb", "stmb-paper", "ipcmb", "pcmb", "hiton", "mmmb", "gs", "iamb",
+        "inter-iamb", "fast-iamb", "kiamb" and "ks".
+    symmetry : {"and", "or"}, default="and"
+        For "ipcmb" and "pcmb": whether both columns' searches must find a link, or either.
+    interactions : bool, default=False
+        Also search all pairs of columns for effects that neither has alone, such as XOR.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        Which columns are selected.
+    blanket_ : Blanket
+        What the search found, without forced or padding columns.
+    equivalents_ : dict
+        For each selected column, the dropped ones that tell the same about the target.
+    n_tests_ : int
+        How many distinct tests the search used.
+    alpha_ : float
+        The value of alpha that was used.
+    is_categorical_ : ndarray of bool
+        Which columns were read as categories.
+    target_type_ : str
+        "binary", "multiclass" or "continuous".
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, if all are text.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mbselect import MarkovBlanketSelector
+    >>> X = np.random.default_rng(0).normal(size=(2000, 6))
+    >>> y = X[:, 1] + X[:, 4] ** 2 + X[:, 5] > 1
+    >>> MarkovBlanketSelector().fit(X[:, :5], y).get_support(indices=True).tolist()
+    [1, 4]
+    """
+
+    def __init__(
+        self,
+        alpha: float | str = "auto",
+        *,
+        ci_test: Any = "auto",
+        max_conditioning_size: int | None = 3,
+        algorithm: str = "auto",
+        symmetry: str = "and",
+        interactions: bool = False,
+        categorical_features: Any = "auto",
+        target_type: str = "auto",
+        always_include: Any = None,
+        min_features_to_select: int = 1,
+        missing: str = "level",
+        correction: str | None = "bonferroni",
+        max_tests: int = 1_000_000,
+        cache: FitCache | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.ci_test = ci_test
+        self.max_conditioning_size = max_conditioning_size
+        self.algorithm = algorithm
+        self.symmetry = symmetry
+        self.interactions = interactions
+        self.categorical_features = categorical_features
+        self.target_type = target_type
+        self.always_include = always_include
+        self.min_features_to_select = min_features_to_select
+        self.missing = missing
+        self.correction = correction
+        self.max_tests = max_tests
+        self.cache = cache
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _algorithm(self) -> str:
+        return self.algorithm
+
+
+class STMBSelector(BlanketSelector):
+    """Select the target's Markov blanket with STMB (Gao and Ji 2017).
+
+    Parameters
+    ----------
+    alpha, ci_test, max_conditioning_size, categorical_features, target_type, always_include
+        As in `MarkovBlanketSelector`.
+    min_features_to_select, missing, correction, max_tests, cache, n_jobs, verbose
+        As in `MarkovBlanketSelector`.
+    variant : {"corrected", "paper"}, default="corrected"
+        "paper" is Algorithm 2 as printed, which is neither sound nor complete, with no correction
+        for multiple tests.
+
+    Attributes
+    ----------
+    support_, blanket_, equivalents_, n_tests_, alpha_, is_categorical_, target_type_
+        As in `MarkovBlanketSelector`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mbselect import STMBSelector
+    >>> X = np.random.default_rng(0).normal(size=(2000, 6))
+    >>> y = X[:, 1] + X[:, 4] ** 2 + X[:, 5] > 1
+    >>> STMBSelector().fit(X[:, :5], y).get_support(indices=True).tolist()
+    [1, 4]
+    """
+
+    def __init__(
+        self,
+        alpha: float | str = "auto",
+        *,
+        ci_test: Any = "auto",
+        max_conditioning_size: int | None = 3,
+        variant: str = "corrected",
+        categorical_features: Any = "auto",
+        target_type: str = "auto",
+        always_include: Any = None,
+        min_features_to_select: int = 1,
+        missing: str = "level",
+        correction: str | None = "bonferroni",
+        max_tests: int = 1_000_000,
+        cache: FitCache | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.ci_test = ci_test
+        self.max_conditioning_size = max_conditioning_size
+        self.variant = variant
+        self.categorical_features = categorical_features
+        self.target_type = target_type
+        self.always_include = always_include
+        self.min_features_to_select = min_features_to_select
+        self.missing = missing
+        self.correction = correction
+        self.max_tests = max_tests
+        self.cache = cache
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _algorithm(self) -> str:
+        check_choice("variant", self.variant, ("corrected", "paper"))
+        return "stmb" if self.variant == "corrected" else "stmb-paper"
+
+
+class IPCMBSelector(BlanketSelector):
+    """Select the target's Markov blanket with IPCMB (Fu and Desmarais 2008).
+
+    Parameters
+    ----------
+    alpha, ci_test, max_conditioning_size, categorical_features, target_type, always_include
+        As in `MarkovBlanketSelector`.
+    min_features_to_select, missing, correction, max_tests, cache, n_jobs, verbose
+        As in `MarkovBlanketSelector`.
+
+    Attributes
+    ----------
+    support_, blanket_, equivalents_, n_tests_, alpha_, is_categorical_, target_type_
+        As in `MarkovBlanketSelector`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mbselect import IPCMBSelector
+    >>> X = np.random.default_rng(0).normal(size=(2000, 6))
+    >>> y = X[:, 1] + X[:, 4] ** 2 + X[:, 5] > 1
+    >>> IPCMBSelector().fit(X[:, :5], y).get_support(indices=True).tolist()
+    [1, 4]
+    """
+
+    def __init__(
+        self,
+        alpha: float | str = "auto",
+        *,
+        ci_test: Any = "auto",
+        max_conditioning_size: int | None = 3,
+        categorical_features: Any = "auto",
+        target_type: str = "auto",
+        always_include: Any = None,
+        min_features_to_select: int = 1,
+        missing: str = "level",
+        correction: str | None = "bonferroni",
+        max_tests: int = 1_000_000,
+        cache: FitCache | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.ci_test = ci_test
+        self.max_conditioning_size = max_conditioning_size
+        self.categorical_features = categorical_features
+        self.target_type = target_type
+        self.always_include = always_include
+        self.min_features_to_select = min_features_to_select
+        self.missing = missing
+        self.correction = correction
+        self.max_tests = max_tests
+        self.cache = cache
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _algorithm(self) -> str:
+        return "ipcmb"

@@ -1,0 +1,51 @@
+"""The STMB paper's test: a threshold on conditional mutual information."""
+
+import numpy as np
+
+from .._checks import check_between
+from .._data.queries import Queries
+from .._data.summary import Wanted
+from .._data.table import Table
+from .._typing import Floats
+from ._base import EFFECT_SIZE, LOG_P, ROWS_PER_DOF, BatchedTest, as_batch
+
+
+class CMIThresholdTest(BatchedTest):
+    """Call two columns dependent when their conditional mutual information passes a threshold.
+
+    The p-value is 0 or 1, so ``alpha`` has no effect. A conditional test is skipped, and has no
+    power, when its table has fewer than five rows for each nominal degree of freedom.
+
+    Parameters
+    ----------
+    bits : float, default=0.02
+        The threshold. The default is that of Gao and Ji (2017).
+    n_bins : int, optional
+        Quantile bins for a continuous column. By default 3 to 5, growing with the rows.
+
+    Examples
+    --------
+    >>> from mbselect.ci import CMIThresholdTest
+    >>> result = CMIThresholdTest().fit([[0, 0], [1, 1]] * 20).test(0, 1)
+    >>> round(result.effect_size, 3), result.p_value
+    (1.0, 0.0)
+    """
+
+    def __init__(self, bits: float = 0.02, *, n_bins: int | None = None) -> None:
+        self.bits = bits
+        self.n_bins = n_bins
+
+    def prepare(self, table: Table) -> None:
+        check_between("bits", self.bits, 0, np.inf, closed=True)
+
+    def compute_many(self, queries: Queries) -> Floats:
+        table = self.table_
+        x_levels, y_levels = table.levels[queries.x], table.levels[queries.y]
+        dof = table._table_sizes(queries) * (1 - 1 / x_levels) * (1 - 1 / y_levels)
+        has_power = table.n_rows >= ROWS_PER_DOF * dof
+        counted = has_power | (queries.given < 0).all(axis=1)
+        statistic = np.zeros(len(queries))
+        statistic[counted] = table._summarise(queries[counted], Wanted.G).statistic
+        results = as_batch(statistic, statistic, dof.round(), has_power, table.n_rows)
+        results[:, LOG_P] = np.where(results[:, EFFECT_SIZE] > self.bits, -np.inf, 0.0)
+        return results

@@ -1,0 +1,53 @@
+"""Fisher's z-test of partial correlation."""
+
+import numpy as np
+
+from .._data.queries import Queries
+from .._data.schema import NO_HOLES
+from .._data.table import Table
+from .._data.terms import Regressions
+from .._typing import Floats
+from ._base import EFFECT_SIZE, ROWS_PER_DOF, BatchedTest, as_batch
+from ._tails import log_chi2_tail
+
+
+class FisherZTest(BatchedTest):
+    """Test that the partial correlation of x and y is zero. The statistic is the absolute z.
+
+    It is the most powerful test for linear, Gaussian data, and sees nothing that is not linear.
+    Columns must be numbers, or have two levels, and have no missing values.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mbselect.ci import FisherZTest
+    >>> z, e, f = np.random.default_rng(0).normal(size=(3, 300))
+    >>> test = FisherZTest().fit(np.column_stack([z + e, z + f, z]))
+    >>> test.test(0, 1).p_value < 0.001, test.test(0, 1, given=[2]).p_value < 0.001
+    (True, False)
+    """
+
+    def prepare(self, table: Table) -> None:
+        schema = table._schema
+        for column in schema.usable().tolist():
+            name = f"column {table.labels[column]!r}"
+            if schema.hole_code[column] != NO_HOLES:
+                raise ValueError(
+                    f"Fisher's z cannot use {name}, which has missing values. "
+                    "Use missing='omit' or ci_test='auto'."
+                )
+            if column in schema.text and schema.levels[column] > 2:
+                raise ValueError(
+                    f"Fisher's z cannot use {name}, which holds categories. "
+                    "Use ci_test='regression' or 'auto'."
+                )
+        self._regressions = Regressions(table, linear=True)
+
+    def compute_many(self, queries: Queries) -> Floats:
+        fit = self._regressions.fit(queries, use_rows=False)
+        squared = np.minimum(fit.overlap[:, 0], 1 - 1e-12)
+        z = np.arctanh(np.sqrt(squared)) * np.sqrt(np.maximum(fit.residual_dof - 2, 0))
+        one, has_power = np.ones(len(z)), fit.residual_dof >= ROWS_PER_DOF
+        results = as_batch(log_chi2_tail(z * z, one), z, one, has_power, self.table_.n_rows)
+        results[:, EFFECT_SIZE] = -np.log2(1 - squared) / 2
+        return results

@@ -1,0 +1,60 @@
+"""The default test, which chooses its method from the columns in each question."""
+
+import numpy as np
+
+from .._data.queries import Queries, look_up
+from .._data.table import Table
+from .._data.terms import Regressions
+from .._typing import Floats
+from ._base import HAS_POWER, LOG_P, BatchedTest
+from ._pooled import pooled_tests
+from ._regression import judge_fit
+
+_BINNED_SHARE = 0.2  # of the error rate, where bins and regression both have a say
+
+
+class MixedTest(BatchedTest):
+    """The test behind ``ci_test="auto"``.
+
+    Categories alone get `PooledTest`. Otherwise x and y are regressed on the conditioning set, and
+    their residuals are searched for a linear relation, a curved one, and one that changes with the
+    conditioning columns, each corrected for unequal spread. Where the conditioning set is empty or
+    categorical, `PooledTest` on bins joins in. More rows bring more curves and more bins.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mbselect.ci import MixedTest
+    >>> x, z, e = np.random.default_rng(0).normal(size=(3, 300))
+    >>> MixedTest().fit(np.column_stack([x, x * z + e, z])).test(0, 1, given=[2]).p_value < 1e-6
+    True
+    """
+
+    def prepare(self, table: Table) -> None:
+        regresses = table._has_values and table._schema.continuous.any()
+        self._regressions = Regressions(table) if regresses else None
+
+    def compute_many(self, queries: Queries) -> Floats:
+        table = self.table_
+        if self._regressions is None:
+            return pooled_tests(table, queries)
+        continuous = table._schema.continuous
+        # Bins of a conditioning column would leave some of its effect behind, as false dependence.
+        counted = look_up(continuous, queries.given, False).sum(axis=1) == 0
+        regressed = ~counted | continuous[queries.x] | continuous[queries.y]
+
+        results = np.zeros((len(queries), 6))
+        if regressed.any():
+            fit = self._regressions.fit(queries[regressed], use_rows=table._has_rows)
+            results[regressed] = judge_fit(fit, table.n_rows)
+        if counted.any():
+            binned, smooth, both = (
+                pooled_tests(table, queries[counted]),
+                results[counted],
+                regressed[counted],
+            )
+            binned[both, LOG_P] -= np.log(_BINNED_SHARE)
+            smooth[both, LOG_P] = np.minimum(smooth[both, LOG_P] - np.log(1 - _BINNED_SHARE), 0.0)
+            bins_win = ~both | ((binned[:, LOG_P] < smooth[:, LOG_P]) & (binned[:, HAS_POWER] > 0))
+            results[counted] = np.where(bins_win[:, None], binned, smooth)
+        return results

@@ -1,0 +1,58 @@
+"""A regression test for any mix of types."""
+
+import numpy as np
+
+from .._data.queries import Queries
+from .._data.table import Table
+from .._data.terms import Fit, Regressions
+from .._typing import Floats
+from ._base import ROWS_PER_DOF, BatchedTest, as_batch
+from ._pooled import CLEAR_LOG_P
+from ._tails import log_chi2_tail
+
+_LINEAR_SHARE = 0.7  # of the error rate; the other parts of a test divide the rest
+
+
+class RegressionTest(BatchedTest):
+    """Test what x and y share once each is regressed, additively, on the conditioning set.
+
+    Categories enter as indicators, and numbers as a line and a few smooth curves. It sees linear
+    and curved effects, but not interactions, and assumes equal spread. It needs only a Gram matrix.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mbselect.ci import RegressionTest
+    >>> z, e, f = np.random.default_rng(0).normal(size=(3, 300))
+    >>> test = RegressionTest().fit(np.column_stack([z**2 + e, z**2 + f, z]))
+    >>> test.test(0, 1).p_value < 0.001, test.test(0, 1, given=[2]).p_value < 0.001
+    (True, False)
+    """
+
+    def prepare(self, table: Table) -> None:
+        self._regressions = Regressions(table)
+
+    def compute_many(self, queries: Queries) -> Floats:
+        return judge_fit(self._regressions.fit(queries, use_rows=False), self.table_.n_rows)
+
+
+def judge_fit(fit: Fit, n_rows: float) -> Floats:
+    """Turn each part of a fit into a chi-square, and report the part that speaks loudest."""
+    dof = fit.x_terms * fit.y_terms
+    residual_dof = fit.residual_dof[:, None]
+    # Bartlett's statistic, as if the overlap were spread evenly over the canonical correlations.
+    n_correlations = np.maximum(np.minimum(fit.x_terms, fit.y_terms), 1)
+    unexplained = np.maximum(1 - fit.overlap / n_correlations, 1e-12)
+    rows = np.maximum(residual_dof - (fit.x_terms + fit.y_terms + 1) / 2, 0)
+    statistic = -rows * n_correlations * np.log(unexplained)
+    statistic[:, 3] = rows[:, 0] * fit.overlap[:, 3]  # a score statistic, with no bound of 1
+    statistic /= np.maximum(fit.inflation, 1)
+
+    n_others = (dof[:, 1:] > 0).sum(axis=1)
+    log_p = log_chi2_tail(statistic, dof)
+    log_p[:, 0] -= np.log(_LINEAR_SHARE) * (n_others > 0)
+    log_p[:, 1:] += np.log(np.maximum(n_others, 1) / (1 - _LINEAR_SHARE))[:, None]
+    loudest = np.arange(len(dof)), log_p.argmin(axis=1)
+    least = np.minimum(log_p[loudest], 0.0)
+    enough = fit.residual_dof >= np.maximum(ROWS_PER_DOF * dof[:, 0], n_rows / 2)
+    return as_batch(least, statistic[loudest], dof[loudest], enough | (least < CLEAR_LOG_P), n_rows)
