@@ -1,0 +1,1 @@
+"""Scripts that measure mbselect. Run each from the repository: ``python -m benchmarks.NAME``."""
