@@ -1,0 +1,108 @@
+"""Weights of features, by penalised pseudo-likelihood."""
+
+import warnings
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+from sklearn.exceptions import ConvergenceWarning
+
+from .._data.table import offsets_of
+from .._typing import Floats, Ints
+from ._conjunctions import FREE, Conjunctions, condition_numbers, lengths, row_masks
+
+_MOST_ITERATIONS = 2000
+_TOLERANCE = 1e-8  # on one step's relative gain
+
+
+class Conditionals:
+    """Each column's distribution given the rest of each row, as a function of the weights.
+
+    Its arrays have a line for each condition (a column at a level), and a place in it for each row.
+    """
+
+    def __init__(self, features: Conjunctions, rows: Conjunctions, levels: Ints) -> None:
+        from .._kernels import context
+
+        self._kernels = context
+        conditions = condition_numbers(features, levels)[features != FREE]
+        masks = row_masks(rows, levels)
+        self._layout = masks, offsets_of(lengths(features)), conditions
+        self._n_features, self._column_starts = len(features), offsets_of(levels)[1:-1]
+        bits = np.unpackbits(masks[:-1].view(np.uint8), axis=1, count=len(rows), bitorder="little")
+        self.observed = bits.astype(bool)
+
+    def log_probabilities(self, weights: Floats) -> Floats:
+        """Return the log probability of each condition, given each row's other columns."""
+        cells = np.zeros(self.observed.shape)
+        self._kernels.spread_weights(*self._layout, weights, cells)
+        for column in np.split(cells, self._column_starts):
+            column -= column.max(axis=0)
+            column -= np.log(np.exp(column).sum(axis=0))
+        return cells
+
+    def sum_by_feature(self, cells: Floats) -> Floats:
+        """Sum, for each feature, the cells in which its weight counts."""
+        sums = np.empty(self._n_features)
+        self._kernels.gather_cells(*self._layout, cells, sums)
+        return sums
+
+
+def pseudo_log_likelihoods(
+    features: Conjunctions, weights: Floats, rows: Conjunctions, levels: Ints
+) -> Floats:
+    """Return each row's sum, over its known cells, of log P(cell | the other cells)."""
+    scores = []
+    for start in range(0, len(rows), 2**14):
+        conditionals = Conditionals(features, rows[start : start + 2**14], levels)
+        scores.append((conditionals.log_probabilities(weights) * conditionals.observed).sum(axis=0))
+    return np.concatenate(scores)
+
+
+def learn_weights(
+    features: Conjunctions,
+    rows: Conjunctions,
+    counts: Floats,
+    levels: Ints,
+    l1_penalty: float,
+    prior_std: float,
+) -> Floats:
+    """Maximise the rows' total pseudo-log-likelihood under an L1 and a Gaussian prior."""
+    if not len(features):
+        return np.zeros(0)
+    conditionals = Conditionals(features, rows, levels)
+    observed, precision = conditionals.observed * counts, prior_std**-2.0
+
+    # Common and rare features differ in curvature by the number of rows, so each is rescaled.
+    hits = conditionals.sum_by_feature(observed)
+    misses = conditionals.sum_by_feature(counts - observed)
+    scale = ((hits + 1) * (misses + 1) / (hits + misses + 2) + precision) ** -0.5
+    # Under L1 a weight is a difference of two parts from 0 up, which makes the loss smooth.
+    signs = np.array([[1.0], [-1.0]] if l1_penalty else [[1.0]])
+
+    def weights_of(parts: Floats) -> Floats:
+        weights: Floats = (signs * parts.reshape(len(signs), -1)).sum(axis=0) * scale
+        return weights
+
+    def loss(parts: Floats) -> tuple[float, Floats]:
+        weights = weights_of(parts)
+        log_p = conditionals.log_probabilities(weights)
+        penalty = precision * (weights @ weights) / 2
+        penalty += l1_penalty * (parts.reshape(len(signs), -1) @ scale).sum()
+        slope = conditionals.sum_by_feature(np.exp(log_p) * counts - observed) + precision * weights
+        return penalty - np.vdot(observed, log_p), ((signs * slope + l1_penalty) * scale).ravel()
+
+    result = minimize(
+        loss,
+        np.zeros(len(signs) * len(features)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(0, np.inf) if l1_penalty else None,
+        options={"maxiter": _MOST_ITERATIONS, "ftol": _TOLERANCE},
+    )
+    if result.nit >= _MOST_ITERATIONS:
+        warnings.warn(
+            f"The weights were still changing after {_MOST_ITERATIONS} steps. Lower prior_std.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return weights_of(result.x)
