@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._typing import Array, Floats, Ints
+from .._typing import Array, Bools, Floats, Ints
 from .._workers import thread_map
 from .queries import Queries, look_up
 from .raw import RawTable
@@ -93,10 +93,14 @@ class Table(ABC):
             sizes: Floats = strata * self.levels[queries.x] * self.levels[queries.y]
         return sizes
 
+    def _is_dense(self, sizes: Floats) -> Bools:
+        """Tell which tables are small enough, for these rows, to be counted cell by cell."""
+        return sizes <= min(_MOST_CELLS, 2**14 + 4 * self.n_rows)
+
     def _summarise(self, queries: Queries, wanted: Wanted) -> Summary:
         """Count and summarise every query's table, in memory bounded by the rows."""
         sizes = self._table_sizes(queries)
-        fits = sizes <= min(_MOST_CELLS, 2**14 + 4 * self.n_rows)
+        fits = self._is_dense(sizes)
         if fits.all():
             return Summary(*self._summarise_dense(queries, sizes.astype(np.int64), wanted).T)
         out = np.empty((len(queries), len(Summary._fields)))

@@ -1,0 +1,58 @@
+"""Bayesian scores of a column given each of many sets of parents."""
+
+import math
+
+import numpy as np
+
+from .._typing import Floats, Ints
+from .compiler import kernel
+
+_TABULATED = 24
+
+
+@kernel
+def _log_rising(start: float, count: float, log_gamma: float) -> float:
+    """Return ``lgamma(start + count) - lgamma(start)``, by Stirling's series where that is exact."""
+    z = start + count
+    if z < _TABULATED:
+        return math.lgamma(z) - log_gamma
+    return (z - 0.5) * math.log(z) - z + 0.9189385332046727 + 1.0 / (12.0 * z) - log_gamma
+
+
+@kernel
+def score_families(counts: Floats, offsets: Ints, inner: Ints, priors: Floats, out: Floats) -> None:
+    """Write each table's log marginal likelihood under each row of Dirichlet `priors`.
+
+    The tables come from `count_tables` with the child as y; `inner` is the number of levels of
+    each query's x, which is one more parent.
+    """
+    n_priors, child = priors.shape
+    starts = np.zeros((child + 1, n_priors))  # the last row is each prior's total
+    log_gammas = np.empty((child + 1, n_priors))
+    rising = np.zeros((child + 1, _TABULATED, n_priors))
+    for k in range(child + 1):
+        for a in range(n_priors):
+            if k < child:
+                starts[k, a] = priors[a, k]
+                starts[child, a] += priors[a, k]
+            log_gammas[k, a] = math.lgamma(starts[k, a])
+            for count in range(1, _TABULATED):
+                rising[k, count, a] = rising[k, count - 1, a] + math.log(starts[k, a] + count - 1)
+
+    for q in range(len(inner)):
+        for a in range(n_priors):
+            out[q, a] = 0.0
+        for stratum in range(offsets[q], offsets[q + 1], child * inner[q]):
+            for i in range(inner[q]):
+                total = 0.0
+                for k in range(child + 1):
+                    cell = counts[stratum + k * inner[q] + i] if k < child else total
+                    if cell > 1e-9:
+                        total += cell
+                        sign, whole = 1.0 if k < child else -1.0, np.uint64(cell)
+                        if whole < _TABULATED and whole == cell:
+                            for a in range(n_priors):
+                                out[q, a] += sign * rising[k, whole, a]
+                        else:
+                            for a in range(n_priors):
+                                out[q, a] += sign * _log_rising(starts[k, a], cell, log_gammas[k, a])
