@@ -7,16 +7,16 @@ that meets condition ``c``, and its last row has a bit for every row.
 import numpy as np
 
 from .._typing import Array, Floats, Ints, Words
-from .compiler import integer, kernel, popcount
+from .compiler import kernel, popcount
 
 
 @kernel
-def _list_rows(masks: Words, conditions: Ints, skipped: int, words: Words, rows: Array) -> int:
-    """Write the rows that meet all `conditions`, bar `skipped` and negative ones; count them."""
+def _list_rows(masks: Words, conditions: Ints, words: Words, rows: Array) -> int:
+    """Write the rows that meet all `conditions`, bar negative ones; count them."""
     for w in range(len(words)):
         words[w] = masks[-1, w]
     for condition in conditions:
-        if condition >= 0 and condition != skipped:
+        if condition >= 0:
             mask = masks[condition]
             for w in range(len(words)):
                 words[w] &= mask[w]
@@ -47,37 +47,41 @@ def count_in_contexts(
     words, rows = np.empty(masks.shape[1], np.uint64), np.empty(len(weights), np.uint32)
     for q in range(len(x)):
         x_codes, y_codes, x_levels = columns[x[q]], columns[y[q]], levels[x[q]]
-        for i in range(_list_rows(masks, contexts[q], integer(-1), words, rows)):
+        for i in range(_list_rows(masks, contexts[q], words, rows)):
             row = rows[i]
             counts[offsets[q] + y_codes[row] * x_levels + x_codes[row]] += weights[row]
 
 
 @kernel
-def spread_weights(
-    masks: Words, starts: Ints, conditions: Ints, weights: Floats, cells: Floats
+def spread_terms(
+    masks: Words, contexts: Ints, starts: Ints, lines: Ints, values: Floats, cells: Floats
 ) -> None:
-    """Add each feature's weight to cell (c, row) if meeting c would make the row satisfy it."""
+    """Add each term's value to its line of `cells`, at the rows of its context.
+
+    The terms of context ``c`` are those from ``starts[c]`` up to ``starts[c + 1]``.
+    """
     words, rows = np.empty(masks.shape[1], np.uint64), np.empty(cells.shape[1], np.uint32)
-    for f in range(len(weights)):
-        feature, weight = conditions[starts[f] : starts[f + 1]], weights[f]
-        if weight != 0.0:
-            for condition in feature:
-                line = cells[condition]
-                for i in range(_list_rows(masks, feature, condition, words, rows)):
-                    line[rows[i]] += weight
+    for c in range(len(contexts)):
+        n_rows = _list_rows(masks, contexts[c], words, rows)
+        for term in range(starts[c], starts[c + 1]):
+            line, value = cells[lines[term]], values[term]
+            for i in range(n_rows if value else 0):
+                line[rows[i]] += value
 
 
 @kernel
-def gather_cells(masks: Words, starts: Ints, conditions: Ints, cells: Floats, sums: Floats) -> None:
-    """Sum, for each feature, the cells that `spread_weights` would add its weight to."""
+def gather_terms(
+    masks: Words, contexts: Ints, starts: Ints, lines: Ints, cells: Floats, sums: Floats
+) -> None:
+    """Sum, for each term, the cells that `spread_terms` would add its value to."""
     words, rows = np.empty(masks.shape[1], np.uint64), np.empty(cells.shape[1], np.uint32)
-    for f in range(len(sums)):
-        feature, total = conditions[starts[f] : starts[f + 1]], 0.0
-        for condition in feature:
-            line = cells[condition]
-            for i in range(_list_rows(masks, feature, condition, words, rows)):
+    for c in range(len(contexts)):
+        n_rows = _list_rows(masks, contexts[c], words, rows)
+        for term in range(starts[c], starts[c + 1]):
+            line, total = cells[lines[term]], 0.0
+            for i in range(n_rows):
                 total += line[rows[i]]
-        sums[f] = total
+            sums[term] = total
 
 
 @kernel

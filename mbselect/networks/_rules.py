@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._explanation import printable
 from .._typing import Bools, Floats
 from ._conjunctions import FREE, Conjunctions, as_assignments, singles, unconditioned
 from ._rows import Rows
@@ -48,12 +49,12 @@ class BlanketRule:
             f"{label} is missing" if value is None else f"{label}={value}"
             for label, value in self.context.items()
         ]
-        return (
-            f"when {' and '.join(terms)}" if terms else "otherwise" * (self.share < 1) or "always"
-        )
+        if terms:
+            return f"when {' and '.join(terms)}"
+        return "otherwise" if self.share < 1 else "always"
 
     def __str__(self) -> str:
-        return f"{self.condition}: {', '.join(map(str, self.blanket)) or '(none)'}"
+        return printable(f"{self.condition}: {', '.join(map(str, self.blanket)) or '(none)'}")
 
 
 class BlanketRules(tuple[BlanketRule, ...]):
@@ -94,10 +95,11 @@ def blanket_rules(blankets: Bools, rows: Rows, target: int, max_rules: int) -> B
 
     # A rule is idle if its rows would get the same blanket from the rules after it.
     satisfies = ((rows.codes[:, None] == contexts) | (contexts == FREE)).all(axis=2)
-    wanted, kept = members[satisfies.argmax(axis=1)], np.ones(len(leaves), bool)
+    kept = np.ones(len(leaves), bool)
     for index in reversed(range(len(leaves) - 1)):
         kept[index] = False
-        kept[index] = (members[(satisfies & kept).argmax(axis=1)] != wanted).any()
+        differs = members[(satisfies & kept).argmax(axis=1)] != members[index]
+        kept[index] = differs[leaves[index].covers][:, contexts[index] == FREE].any()
 
     applies, named = satisfies[:, kept].argmax(axis=1), (contexts[kept] != FREE).any(axis=0)
     rules = []

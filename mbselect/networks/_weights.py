@@ -8,33 +8,41 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._data.table import offsets_of
 from .._typing import Floats, Ints
-from ._conjunctions import FREE, Conjunctions, condition_numbers, lengths, row_masks
+from ._conjunctions import FREE, Conjunctions, condition_numbers, keys_of, row_masks
 
 _MOST_ITERATIONS = 2000
-_TOLERANCE = 1e-8  # on one step's relative gain
+# Sampling noise alone is worth half a nat to each feature, so smaller gains than this are idle.
+_LEAST_GAIN_PER_FEATURE = 1e-4
 
 
 class Conditionals:
     """Each column's distribution given the rest of each row, as a function of the weights.
 
     Its arrays have a line for each condition (a column at a level), and a place in it for each row.
+    A feature has a *term* for each of its conditions, which adds the feature's weight to that line
+    wherever its other conditions hold. Terms that share those others share the search for rows.
     """
 
     def __init__(self, features: Conjunctions, rows: Conjunctions, levels: Ints) -> None:
         from .._kernels import context
 
         self._kernels = context
-        conditions = condition_numbers(features, levels)[features != FREE]
-        masks = row_masks(rows, levels)
-        self._layout = masks, offsets_of(lengths(features)), conditions
-        self._n_features, self._column_starts = len(features), offsets_of(levels)[1:-1]
+        owners, columns = np.nonzero(features != FREE)
+        lines = offsets_of(levels)[columns] + features[owners, columns]
+        rests = features[owners]
+        rests[np.arange(len(rests)), columns] = FREE
+        _, first, groups, sizes = np.unique(keys_of(rests, levels), True, True, True)
+        order, masks = np.argsort(groups, kind="stable"), row_masks(rows, levels)
+        contexts = condition_numbers(rests[first], levels)
+        self._layout = masks, contexts, offsets_of(sizes), lines[order]
+        self._owners, self._column_starts = owners[order], offsets_of(levels)[1:-1]
         bits = np.unpackbits(masks[:-1].view(np.uint8), axis=1, count=len(rows), bitorder="little")
         self.observed = bits.astype(bool)
 
     def log_probabilities(self, weights: Floats) -> Floats:
         """Return the log probability of each condition, given each row's other columns."""
         cells = np.zeros(self.observed.shape)
-        self._kernels.spread_weights(*self._layout, weights, cells)
+        self._kernels.spread_terms(*self._layout, weights[self._owners], cells)
         for column in np.split(cells, self._column_starts):
             column -= column.max(axis=0)
             column -= np.log(np.exp(column).sum(axis=0))
@@ -42,9 +50,9 @@ class Conditionals:
 
     def sum_by_feature(self, cells: Floats) -> Floats:
         """Sum, for each feature, the cells in which its weight counts."""
-        sums = np.empty(self._n_features)
-        self._kernels.gather_cells(*self._layout, cells, sums)
-        return sums
+        sums = np.empty(len(self._owners))
+        self._kernels.gather_terms(*self._layout, cells, sums)
+        return np.bincount(self._owners, sums).astype(np.float64)
 
 
 def pseudo_log_likelihoods(
@@ -91,13 +99,15 @@ def learn_weights(
         slope = conditionals.sum_by_feature(np.exp(log_p) * counts - observed) + precision * weights
         return penalty - np.vdot(observed, log_p), ((signs * slope + l1_penalty) * scale).ravel()
 
+    first_loss = max(counts.sum() * np.log(levels).sum(), 1.0)  # SciPy's tolerance is relative
+    tolerance = _LEAST_GAIN_PER_FEATURE * len(features) / first_loss
     result = minimize(
         loss,
         np.zeros(len(signs) * len(features)),
         jac=True,
         method="L-BFGS-B",
         bounds=Bounds(0, np.inf) if l1_penalty else None,
-        options={"maxiter": _MOST_ITERATIONS, "ftol": _TOLERANCE},
+        options={"maxiter": _MOST_ITERATIONS, "ftol": tolerance},
     )
     if result.nit >= _MOST_ITERATIONS:
         warnings.warn(

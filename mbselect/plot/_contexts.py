@@ -8,7 +8,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.schema import find_label
+from .._explanation import printable
 from .._optional import require
+from ._style import AS_TEXT, FONT_SIZE, ORANGE, axes, inches, short
 
 if TYPE_CHECKING:
     from ..networks import BlanketRule
@@ -39,7 +41,7 @@ class ContextDisplay:
     >>> from mbselect.plot import ContextDisplay
     >>> model = CSGS().fit(make_context_specific(20_000, 4, random_state=0))
     >>> ContextDisplay.from_estimator(model, target=1).ax_.get_title()
-    'Blanket of 1, by context'
+    'Blanket of column 1, by context'
     """
 
     def __init__(self, rules: Sequence["BlanketRule"], *, target: Hashable) -> None:
@@ -83,33 +85,36 @@ class ContextDisplay:
         -------
         self
         """
-        pyplot, rules = require("matplotlib.pyplot", "plot"), self.rules
+        outline, rules = require("matplotlib.patches", "plot").Rectangle, self.rules
         named = [label for rule in rules for label in rule.context]
         listed = [label for rule in rules for label in rule.blanket]
         others = [label for rule in rules for label in rule.frequencies]
         columns = [*dict.fromkeys(named + listed + others)]
-        shares = np.zeros((len(rules), max(len(columns), 1)))
-        if ax is None:
-            size = max(6.0, 4.0 + 0.65 * len(columns)), 2.0 + 0.7 * len(rules)
-            _, ax = pyplot.subplots(figsize=size, layout="constrained")
+        names = [short(label) for label in columns]
+        conditions = [
+            f"{fill(printable(rule.condition), 32, max_lines=4)}\n({rule.share:.0%} of rows)"
+            for rule in rules
+        ]
+        width, height = 3 + 0.6 * max(len(columns), 6), 1 + 0.7 * len(rules) + 0.6 * inches(names)
+        ax = axes(ax, width, height)
 
+        shares = np.zeros((len(rules), max(len(columns), 1)))
         for row, rule in enumerate(rules):
             for place, label in enumerate(columns):
                 shares[row, place] = share = rule.frequencies.get(label, 0.0)
                 text = "fixed" if label in rule.context else f"{share:.0%}" if share else ""
                 colour = "white" if share > 0.6 else "black"
-                ax.text(place, row, text, ha="center", va="center", color=colour)
+                ax.text(place, row, text, ha="center", va="center", color=colour, size=FONT_SIZE)
                 if label in rule.blanket:
                     corner = place - 0.45, row - 0.45
-                    ax.add_patch(pyplot.Rectangle(corner, 0.9, 0.9, fill=False, lw=2, ec="orange"))
+                    ax.add_patch(outline(corner, 0.9, 0.9, fill=False, lw=2, ec=ORANGE))
         self.im_ = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
 
-        # Labels are the user's text, in which a dollar sign must not start a formula.
-        names = [str(label) for label in columns]
-        ax.set_xticks(range(len(columns)), names, rotation=35, ha="right", parse_math=False)
-        conditions = [f"{fill(rule.condition, 36)}\n({rule.share:.0%} of rows)" for rule in rules]
-        ax.set_yticks(range(len(rules)), conditions, parse_math=False)
-        ax.set_title(f"Blanket of {self.target}, by context", parse_math=False)
-        ax.set_xlabel("Share of the rule's rows whose blanket holds the column")
+        style = {"fontsize": FONT_SIZE, **AS_TEXT}
+        ax.set_xticks(range(len(columns)), names, rotation=35, ha="right", **style)
+        ax.set_yticks(range(len(rules)), conditions, **style)
+        ax.set_xlabel("Share of the rule's rows whose blanket holds the column", **style)
+        title = f"Blanket of {short(self.target)}, by context"
+        ax.set_title(title, fontsize=FONT_SIZE + 1, **AS_TEXT)
         self.ax_, self.figure_ = ax, ax.figure
         return self
