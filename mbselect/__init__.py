@@ -7,6 +7,7 @@ from ._find import find_all_blankets, find_blanket
 from ._graphs import Blankets
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, MarkovBlanketSelector, STMBSelector
+from ._selectors.stability import StabilitySelector
 
 __version__ = "0.1.0"
 
@@ -19,6 +20,7 @@ __all__ = [
     "JMISelector",
     "MarkovBlanketSelector",
     "STMBSelector",
+    "StabilitySelector",
     "find_all_blankets",
     "find_blanket",
 ]
