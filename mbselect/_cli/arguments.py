@@ -1,0 +1,95 @@
+"""The commands and their flags."""
+
+import argparse
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from .. import __version__
+from .._discovery import ALGORITHMS
+from . import compare, demo, select
+from .reading.limits import LIMITS
+from .terminal import say
+
+_BAD_USAGE = 2
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say("error", f"{message}. See {self.prog} --help.")
+        self.exit(_BAD_USAGE)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Describe the command line. Each command sets ``run``."""
+    parser = _Parser("mbselect", description="Find the columns that tell about a target.")
+    parser.add_argument("--version", action="version", version=f"mbselect {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="{select,compare,demo}")
+
+    def command(name: str, run: Callable[..., None], summary: str) -> argparse.ArgumentParser:
+        # An abbreviation that works today could become ambiguous with a later flag.
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(run=run)
+        return added
+
+    selecting = command("select", select.run, "Select a target's Markov blanket, and say why.")
+    _add_table(selecting)
+    flag = selecting.add_argument
+    flag("--alpha", type=_alpha, default="auto", metavar="A", help="higher keeps more columns")
+    names = ", ".join(ALGORITHMS)
+    flag("--algorithm", choices=ALGORITHMS, default="auto", metavar="NAME", help=f"one of {names}")
+    flag("--json", action="store_true", help="print the result as JSON")
+    flag("--output", type=Path, metavar="REDUCED", help="write the selected columns and the target")
+    flag("--report", type=Path, metavar="PAGE.html", help="write a page with reasons and pictures")
+
+    comparing = command("compare", compare.run, "Compare STMB, IPCMB, JMI and all columns.")
+    _add_table(comparing)
+    flag = comparing.add_argument
+    flag("--splits", type=int, default=10, metavar="N", help="random 50/50 splits (default: 10)")
+
+    command("demo", demo.run, "Compare the selectors, and recover a known blanket, offline.")
+    return parser
+
+
+def _add_table(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help=f"CSV, TSV, gzip, Parquet or xlsx; {LIMITS}"
+    )
+    parser.add_argument("--target", required=True, metavar="COL", help="the column to predict")
+    flag = parser.add_argument_group(
+        "reading the file", "Seldom needed: a message names the flag when a file is ambiguous."
+    ).add_argument
+    flag("--encoding", metavar="NAME", help="such as cp1252 or shift_jis")
+    flag("--separator", type=_separator, metavar="CHAR", help="one character, or 'tab'")
+    flag("--decimal", choices=("point", "comma"), help="the decimal mark")
+    flag("--dates", choices=("day-first", "month-first"), help="the order in 01/02/2024")
+    flag("--sheet", metavar="NAME", help="the sheet of a workbook")
+    for name, kind, value, meaning in (
+        ("--missing", str, "TEXT", "another way of writing a missing value"),
+        ("--text", str, "COL", "read this column as categories, exactly as written"),
+        ("--ignore", str, "COL", "leave this column out"),
+        ("--skip-row", int, "N", "leave this row out, counting the file's first as 1"),
+    ):
+        flag(
+            name,
+            type=kind,
+            action="append",
+            default=[],
+            metavar=value,
+            help=f"{meaning}; repeatable",
+        )
+
+
+def _alpha(text: str) -> float | str:
+    with suppress(ValueError):
+        if text == "auto" or 0 < float(text) < 1:
+            return text if text == "auto" else float(text)
+    raise argparse.ArgumentTypeError(f"use a number between 0 and 1, such as 0.05, not {text!r}")
+
+
+def _separator(text: str) -> str:
+    separator = "\t" if text in ("tab", r"\t") else text
+    if len(separator) != 1 or separator in '"\r\n':
+        raise argparse.ArgumentTypeError(f"use one character or 'tab', not {text!r}")
+    return separator

@@ -1,0 +1,14 @@
+"""How large a file the command line takes."""
+
+MOST_BYTES = 200_000_000
+MOST_CELLS = 20_000_000
+LIMITS = f"up to {MOST_BYTES // 10**6} MB unpacked and {MOST_CELLS // 10**6} million cells"
+
+
+def check_size(n_bytes: int = 0, n_cells: int = 0) -> None:
+    """Refuse a file beyond the limits."""
+    if n_bytes > MOST_BYTES or n_cells > MOST_CELLS:
+        raise ValueError(
+            f"The file is too large: the command line reads {LIMITS}. In Python, open it with Dask "
+            "(dask.dataframe.read_csv or read_parquet) and pass that to a selector."
+        )

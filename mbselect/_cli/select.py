@@ -1,0 +1,70 @@
+"""The select command."""
+
+import json
+import math
+from argparse import Namespace
+from contextlib import ExitStack
+from typing import Any
+
+from .. import __version__
+from .._explanation import printable
+from .._optional import require
+from .._selectors.searches import MarkovBlanketSelector
+from .reading import read_file
+from .report import make_report
+from .terminal import verbosity
+from .writing import check_destinations, replacing, table_writer
+
+FORMAT_VERSION = 1  # keys may be added under this number, but none removed or changed in meaning
+
+
+def run(arguments: Namespace, notes: list[str]) -> None:
+    """Select a blanket, write the files that were asked for, and print the reasons."""
+    output, report = arguments.output, arguments.report
+    check_destinations(arguments.file, [path for path in (output, report) if path])
+    write_table = table_writer(output) if output else None
+    if report:
+        require("matplotlib", "cli").use("agg")  # no window may open
+    X, y = read_file(arguments)
+    # With no Pipeline to feed, an empty blanket needs no padding.
+    selector = MarkovBlanketSelector(
+        arguments.alpha,
+        algorithm=arguments.algorithm,
+        min_features_to_select=0,
+        verbose=verbosity(),
+    ).fit(X, y)
+
+    with ExitStack() as drafts:
+        if write_table:
+            write_table(selector.transform(X).join(y), drafts.enter_context(replacing(output)))
+        if report:
+            page = make_report(selector, X, y, arguments.file.name, notes)
+            drafts.enter_context(replacing(report)).write_text(page, "utf-8", "backslashreplace")
+    if arguments.json:
+        print(json.dumps(_as_json(selector, y, notes), indent=2, allow_nan=False))
+    else:
+        counts = f"{selector.support_.sum()} of {X.shape[1]} columns"
+        print(f"Selected {counts} for {printable(y.name)}, from {len(y):,} rows.\n")
+        print(selector.explain())
+
+
+def _as_json(selector: MarkovBlanketSelector, y: Any, notes: list[str]) -> dict[str, Any]:
+    def finite(value: Any) -> Any:
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return {
+        "format_version": FORMAT_VERSION,
+        "mbselect_version": __version__,
+        "target": y.name,
+        "target_type": selector.target_type_,
+        "n_rows": len(y),
+        "algorithm": selector.algorithm,
+        "alpha": selector.alpha_,
+        "n_tests": int(selector.n_tests_),
+        "selected": selector.get_feature_names_out().tolist(),
+        "equivalents": selector.equivalents_,
+        "explanation": [
+            {field: finite(value) for field, value in row.items()} for row in selector.explain()
+        ],
+        "notes": notes,
+    }
