@@ -22,11 +22,27 @@ def markdown(table: pd.DataFrame, formats: str | Mapping[str, str] = ".3f") -> s
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def spread(records: pd.DataFrame, rows: str | list[str], columns: str, value: str) -> pd.DataFrame:
-    """Tabulate the mean of `value`, with rows and columns in the order that they first appear."""
-    table = records.pivot_table(value, rows, columns, sort=False, dropna=False)
+def spread(
+    records: pd.DataFrame, rows: str | list[str], columns: str, value: str, how: str = "mean"
+) -> pd.DataFrame:
+    """Tabulate a summary of `value`, with rows and columns in the order that they first appear."""
+    table = records.pivot_table(value, rows, columns, how, sort=False, dropna=False)
     order = records.set_index(rows).index.unique()
     return table.reindex(index=order, columns=records[columns].unique()).rename_axis(columns=None)
+
+
+def plus_minus(centres: pd.DataFrame, spreads: pd.DataFrame, style: str) -> pd.DataFrame:
+    """Write each figure with its uncertainty, where it has one."""
+    margins = spreads.map(lambda margin: "" if pd.isna(margin) else f" ± {margin:{style}}")
+    return centres.map(lambda centre: format(centre, style)) + margins
+
+
+def mean_and_deviation(
+    records: pd.DataFrame, rows: list[str], columns: str, value: str, style: str
+) -> pd.DataFrame:
+    """Tabulate the mean of `value` with its standard deviation."""
+    means, deviations = (spread(records, rows, columns, value, how) for how in ("mean", "std"))
+    return plus_minus(means, deviations, style)
 
 
 def with_mean(table: pd.DataFrame) -> pd.DataFrame:

@@ -51,6 +51,7 @@ class Score:
     n_tests: float  # the mean; NaN for a selector that runs none
     seconds: float  # the median time to select, which leaves out a first fit's compilation
     n_empty: int  # on how many splits the selector found nothing, before any padding
+    n_stopped: int = 0  # on how many its search stopped at the budget of tests
 
     @property
     def error(self) -> float:
@@ -74,6 +75,8 @@ class _Selection(NamedTuple):
     n_tests: float = np.nan
     seconds: float = 0.0
     is_empty: bool = False
+    stopped: bool = False
+    warned: tuple[Warning | str, ...] = ()
 
 
 def default_selectors(**parameters: Any) -> dict[str, Any]:
@@ -159,12 +162,16 @@ def compare(
         report(1)
     if not selections:
         raise ValueError("There are no splits. Pass at least one, or their number.")
+    raised = {str(w): w for made in selections for one in made.values() for w in one.warned}
+    for warning in raised.values():  # once, rather than for each split and selector
+        warnings.warn(warning, stacklevel=2)
 
     metric = "RMSE" if is_regression else "error rate"
     scores = []
     for (name, model), so_far in errors.items():
-        supports, n_tests, seconds, empty = zip(*(made[name] for made in selections), strict=True)
-        costs = float(np.mean(n_tests)), float(np.median(seconds)), sum(empty)
+        by_split = (made[name] for made in selections)
+        supports, n_tests, seconds, empty, stopped, _ = zip(*by_split, strict=True)
+        costs = float(np.mean(n_tests)), float(np.median(seconds)), sum(empty), sum(stopped)
         scores.append(Score(name, model, metric, np.array(so_far), np.array(supports), *costs))
     return scores
 
@@ -253,12 +260,15 @@ def _select_all(
 
 def _select(selector: Any, X: Any, y: Array) -> _Selection:
     selector, start = clone(selector), time.perf_counter()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
         warnings.filterwarnings("ignore", "The blanket (has no columns|is empty)")  # it is counted
         selector.fit(X, y)
     seconds, support = time.perf_counter() - start, selector.get_support()
     found = selector.blanket_.members if hasattr(selector, "blanket_") else support.any()
-    return _Selection(support, getattr(selector, "n_tests_", np.nan), seconds, not found)
+    n_tests, warned = getattr(selector, "n_tests_", np.nan), tuple(w.message for w in caught)
+    stopped = any("budget of max_tests" in str(warning) for warning in warned)
+    return _Selection(support, n_tests, seconds, not found, stopped, warned)
 
 
 def _error(model: Any, X: Floats, y: Array, split: Split, is_regression: bool) -> float:

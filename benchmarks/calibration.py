@@ -1,0 +1,147 @@
+"""Each test's false-positive rate and power at alpha 0.05, by kind of data, rows and set size.
+
+x and y each depend on every column of a conditioning set of 0, 1 or 3 columns, and have standard
+normal noise of their own. Under the null that is all; for power, y also gets an effect of x's
+noise with a standard deviation of 0.25. The kinds of data:
+
+categorical   x, y and the set are cut into three equal levels, with codes in no order.
+linear        Linear and Gaussian.
+curved        The set acts through squares and tanh, and the effect is a U-shape.
+mixed         x and every other column of the set are categories; y is continuous.
+heavy tails   Linear, with Student's t noise of 3 degrees of freedom.
+uneven spread Linear, but the noise of both x and y grows with the size of the set's first column.
+interaction   The set acts through the product of two of its columns, which the default test does
+              not claim to allow for. Only the set of 3 is run.
+
+A rejection is a p-value of at most 0.05, whether or not the test reports that it had power. The
+threshold test has no alpha, and rejects above 0.02 bits. EstimatorTest runs on 15 nearest
+neighbours. It and PermutationTest are slow, and get a tenth of the repeats. DSeparationTest reads
+a graph rather than data, and is left out. Power means little where the false-positive rate is high.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+from sklearn.base import clone
+from sklearn.neighbors import KNeighborsRegressor
+
+from mbselect import ci
+from mbselect._typing import Floats
+
+from .common import add_subset, make_parser, positive, with_progress
+from .report import markdown, spread, write
+
+ALPHA, EFFECT = 0.05, 0.25
+PAIRS = 10  # of x and y in one table, which share a conditioning set and the cost of encoding
+KINDS = ("categorical", "linear", "curved", "mixed", "heavy tails", "uneven spread", "interaction")
+TESTS = {
+    "auto": ci.MixedTest(),
+    "pooled": ci.PooledTest(),
+    "g": ci.GTest(),
+    "chi2": ci.ChiSquareTest(),
+    "cmi": ci.CMIThresholdTest(),
+    "regression": ci.RegressionTest(),
+    "fisher-z": ci.FisherZTest(),
+    "permutation": ci.PermutationTest(),
+    "estimator": ci.EstimatorTest(KNeighborsRegressor(15)),
+}
+SLOW = ("permutation", "estimator")
+CELL = ["data", "rows", "given"]
+
+
+def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floats:
+    """Draw PAIRS columns each of x, of y under the null and of y with an effect; then the set."""
+    given = rng.normal(size=(n_rows, n_given))
+    coded = {"categorical": slice(None), "mixed": slice(None, None, 2)}.get(kind, slice(0))
+    given[:, coded] = _cut(given[:, coded], rng)
+    if kind == "curved":
+        acting = np.where(np.arange(n_given) % 2, np.tanh(2 * given), _u_shape(given))
+    elif kind == "interaction":
+        acting = np.column_stack([given[:, 0] * given[:, 1], given[:, 2:]])
+    else:
+        acting = given.copy()
+        acting[:, coded] -= 1
+    shared = 0.7 * acting.sum(axis=1, keepdims=True) / math.sqrt(max(acting.shape[1], 1))
+
+    shape = (2, n_rows, PAIRS)
+    noise = rng.standard_t(3, shape) / 3**0.5 if kind == "heavy tails" else rng.normal(size=shape)
+    if kind == "uneven spread" and n_given:
+        noise *= (0.5 + np.abs(given[:, :1])) / 1.43  # which keeps the variance at 1
+    x, y = shared + noise
+    affected = y + EFFECT * (_u_shape(noise[0]) if kind == "curved" else noise[0])
+    if kind in ("categorical", "mixed"):
+        x = _cut(x, rng)
+    if kind == "categorical":
+        y, affected = _cut(y, rng), _cut(affected, rng)
+    return np.hstack([x, y, affected, given])
+
+
+def _cut(values: Floats, rng: np.random.Generator) -> Floats:
+    return rng.permutation(3)[norm.ppf([1 / 3, 2 / 3]).searchsorted(values)]
+
+
+def _u_shape(values: Floats) -> Floats:
+    return (values**2 - 1) / 2**0.5
+
+
+def run(test: str, kind: str, n_rows: int, n_given: int, repeats: int, seed: int) -> dict:
+    """Measure one test in one cell. Every test sees the same tables."""
+    rng = np.random.default_rng([seed, KINDS.index(kind), n_rows, n_given])
+    given, results = range(3 * PAIRS, 3 * PAIRS + n_given), []
+    for _ in range(math.ceil(repeats / PAIRS)):
+        fitted = clone(TESTS[test]).fit(draw(kind, n_rows, n_given, rng))
+        for x in range(PAIRS):
+            null, real = (fitted.test(x, y, given) for y in (x + PAIRS, x + 2 * PAIRS))
+            results.append((null.p_value <= ALPHA, real.p_value <= ALPHA, null.has_power))
+    rates = zip(("false_positives", "power", "has_power"), 100 * np.mean(results, 0), strict=True)
+    cell = {"test": test, "data": kind, "rows": n_rows, "given": n_given, "repeats": len(results)}
+    return cell | dict(rates)
+
+
+def sections(records: pd.DataFrame) -> dict[str, str]:
+    """Lay out the summaries by kind of data, and then every cell."""
+    null, power = (spread(records, CELL, "test", v) for v in ("false_positives", "power"))
+    repeats = records.groupby("test", sort=False)["repeats"].first()
+    chance = {n: 100 * math.sqrt(ALPHA * (1 - ALPHA) / n) for n in repeats.unique()}
+    note = " ".join(
+        f"With {n} repeats, a true 5% has a standard error of {e:.1f}." for n, e in chance.items()
+    )
+    worst = markdown(spread(records, "data", "test", "false_positives", "max"), ".1f")
+    return {
+        "Highest false-positive rate in any cell, %": f"{worst}\n\n{note}",
+        "Mean power, %": markdown(spread(records, "data", "test", "power"), ".0f"),
+        "False-positive rate / power, %": markdown(
+            null.map("{:.1f} / ".format) + power.map("{:.0f}".format)
+        ),
+    }
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the benchmark."""
+    parser = make_parser(__doc__)
+    add_subset(parser, "--tests", TESTS)
+    add_subset(parser, "--data", KINDS)
+    parser.add_argument("--rows", type=positive, nargs="+", default=(50, 300, 2000))
+    parser.add_argument("--repeats", type=positive, default=2000, help="for each cell")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args(arguments)
+    repeats = {test: options.repeats / (10 if test in SLOW else 1) for test in options.tests}
+    cells = [
+        (kind, n_rows, n_given)
+        for kind, n_rows, n_given in product(options.data, options.rows, (0, 1, 3))
+        if kind != "interaction" or n_given > 1
+    ]
+    records = pd.DataFrame(
+        run(test, *cell, math.ceil(repeats[test]), options.seed)
+        for cell in with_progress(cells)
+        for test in options.tests
+    )
+    write(options.output, "calibration", records, sections(records))
+
+
+if __name__ == "__main__":
+    main()
