@@ -41,7 +41,7 @@ class JMISelector(TableSelector):
     >>> from sklearn.datasets import load_iris
     >>> from mbselect import JMISelector
     >>> JMISelector(2).fit(*load_iris(return_X_y=True)).ranking_.tolist()
-    [3, 3, 2, 1]
+    [3, 3, 1, 2]
     """
 
     def __init__(

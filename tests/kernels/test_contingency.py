@@ -1,0 +1,65 @@
+"""The pooled statistic and the null mean of G, against their definitions."""
+
+import numpy as np
+import pytest
+from scipy.special import xlogy
+from scipy.stats import hypergeom
+
+from mbselect._data.summary import Wanted
+from mbselect.ci import GTest, Queries
+from tests.reference import stratum_tables
+
+
+def summarise(data):
+    queries = Queries.of(0, 1, range(2, data.shape[1]))
+    return GTest().fit(data).table_._summarise(queries, Wanted.POOLED)
+
+
+def mantel_haenszel(tables):
+    deviation = covariance = 0
+    for table in tables:
+        if (n := table.sum()) > 1:
+            rows, columns = table.sum(axis=1), table.sum(axis=0)
+            deviation += (table - np.outer(rows, columns) / n).ravel()
+            spreads = [n * np.diag(sums) - np.outer(sums, sums) for sums in (rows, columns)]
+            covariance += np.kron(*spreads) / (n * n * (n - 1))
+    inverse = np.linalg.pinv(covariance, 1e-10, hermitian=True)
+    return deviation @ inverse @ deviation, np.linalg.matrix_rank(covariance, 1e-8)
+
+
+@pytest.mark.parametrize(
+    "levels", [[2, 2, 4], [3, 4, 5], [5, 2, 3, 6], [6, 6, 2], [3, 3, 9, 9, 9, 9]], ids=str
+)
+def test_pooled_statistic(levels):
+    data = np.random.default_rng(0).integers(0, levels, (600, len(levels)))
+    statistic, rank = mantel_haenszel(stratum_tables(data[:, 0], data[:, 1], data[:, 2:]))
+    summary = summarise(data)
+    assert summary.pooled[0] == pytest.approx(statistic)
+    assert summary.pooled_dof[0] == rank
+    assert summary.n_strata[0] == len(np.unique(data[:, 2:], axis=0))
+
+
+def test_pooled_statistic_when_levels_never_meet():
+    data = np.random.default_rng(0).integers(0, 2, (300, 3))
+    data[:, 0] += 2 * data[:, 2]
+    statistic, rank = mantel_haenszel(stratum_tables(data[:, 0], data[:, 1], data[:, 2:]))
+    summary = summarise(data)
+    assert (summary.pooled[0], summary.pooled_dof[0], rank) == pytest.approx((statistic, 2, 2))
+
+
+def test_null_mean_of_g_in_thin_strata():
+    data = np.random.default_rng(0).integers(0, [3, 4, 8], (90, 3))
+    mean = 0
+    for table in stratum_tables(data[:, 0], data[:, 1], data[:, 2:]):
+        n, table = int(table.sum()), table.astype(int)
+        observed = np.arange(n + 1)
+        for row in filter(None, table.sum(axis=1)):
+            for column in filter(None, table.sum(axis=0)):
+                chances = hypergeom.pmf(observed, n, row, column)
+                mean += 2 * chances @ xlogy(observed, observed * n / (row * column))
+    assert summarise(data).expected[0] == pytest.approx(mean, rel=1e-3)
+
+
+def test_null_mean_of_g_tends_to_the_degrees_of_freedom():
+    summary = summarise(np.random.default_rng(0).integers(0, 3, (20_000, 3)))
+    assert summary.expected[0] == pytest.approx(12, rel=0.01)
