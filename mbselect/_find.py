@@ -1,14 +1,16 @@
 """Find blankets without an estimator."""
 
 from collections.abc import Hashable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ._blanket import Blanket
 from ._data.schema import find_label
 from ._data.source import open_source
-from ._discovery import ALGORITHMS, Found
+from ._discovery import ALGORITHMS, Algorithm, Found
+from ._discovery.auto import can_score, settle, vote
 from ._discovery.memo import Memo
 from ._discovery.reconcile import reconcile
 from ._discovery.tests import Rules, Tests
@@ -112,6 +114,7 @@ def find_all_blankets(
         As in `find_blanket`.
     symmetry : {"and", "or"}, default="and"
         Whether two columns are in each other's blankets when both searches say so, or either.
+        It has no effect where "auto" scores one set of graphs for a wholly categorical table.
     max_tests : int, default=1_000_000
         The budget of each column's search.
     n_jobs : int, optional
@@ -140,39 +143,52 @@ def find_all_blankets(
     )  # fmt: skip
     source = open_source(data, None, sample_weight)
     with settings.bind(source, None) as memo:
-        memo.test.table_._threads = 1
         rules, columns = settings.rules(memo, []), memo.test.table_._schema.usable().tolist()
-        # A few large shares, since each one that goes to another process starts its memo afresh.
-        n_shares = min(
-            len(columns),
-            4 * effective_n_jobs(n_jobs) if effective_n_jobs(n_jobs) > 1 else len(columns),
-        )
-        shares = [columns[start::n_shares] for start in range(n_shares)]
-        outcomes: dict[int, tuple[Found, int, bool]] = {}
-        with progress("Blankets", "columns", len(columns), verbose) as report:
-            jobs = (delayed(_search_each)(algorithm, memo, rules, share) for share in shares)
-            for part in Parallel(n_jobs, prefer="threads", return_as="generator")(jobs):
-                outcomes |= part
-                report(len(part))
-    if any(exhausted for _, _, exhausted in outcomes.values()):
+        search_one, tests = ALGORITHMS[algorithm], Tests(memo, rules)
+        if algorithm == "auto" and columns and can_score(tests, columns):
+            # One set of graphs speaks for all columns; what a test adds to either end then stands.
+            search_one, symmetry = partial(settle, votes=vote(tests, columns)), "or"
+        outcomes = _search_all(search_one, memo, rules, columns, settings)
+
+    if any(outcome.exhausted for outcome in outcomes.values()):
         warn_of_budget(settings)
-    agreed = reconcile({column: found for column, (found, _, _) in outcomes.items()}, symmetry)
-    return Blankets(
-        (
-            label,
-            as_blanket(agreed[column], source.labels, outcomes[column][1])
-            if column in agreed
-            else Blanket((), (), (), 0),
-        )
-        for column, label in enumerate(source.labels)
+    agreed = reconcile({column: outcome.found for column, outcome in outcomes.items()}, symmetry)
+    blankets = Blankets.fromkeys(source.labels, Blanket((), (), (), 0))
+    for column, found in agreed.items():
+        blankets[source.labels[column]] = as_blanket(found, source.labels, outcomes[column].n_tests)
+    return Blankets(blankets)
+
+
+class _Outcome(NamedTuple):
+    found: Found
+    n_tests: int
+    exhausted: bool
+
+
+def _search_all(
+    search_one: Algorithm, memo: Memo, rules: Rules, columns: list[int], settings: Settings
+) -> dict[int, _Outcome]:
+    memo.test.table_._threads = 1  # the columns are shared out instead
+    n_workers = effective_n_jobs(settings.n_jobs)
+    # A few large shares, since each one that goes to another process starts its memo afresh.
+    n_shares = min(len(columns), 4 * n_workers) if n_workers > 1 else len(columns)
+    jobs = (
+        delayed(_search_each)(search_one, memo, rules, columns[start::n_shares])
+        for start in range(n_shares)
     )
+    outcomes: dict[int, _Outcome] = {}
+    with progress("Blankets", "columns", len(columns), settings.verbose) as report:
+        for part in Parallel(settings.n_jobs, prefer="threads", return_as="generator")(jobs):
+            outcomes |= part
+            report(len(part))
+    return outcomes
 
 
 def _search_each(
-    algorithm: str, memo: Memo, rules: Rules, targets: list[int]
-) -> dict[int, tuple[Found, int, bool]]:
+    search_one: Algorithm, memo: Memo, rules: Rules, targets: list[int]
+) -> dict[int, _Outcome]:
     outcomes = {}
     for target in targets:
         tests = Tests(memo, rules)
-        outcomes[target] = ALGORITHMS[algorithm](tests, target), tests.n_tests, tests.exhausted
+        outcomes[target] = _Outcome(search_one(tests, target), tests.n_tests, tests.exhausted)
     return outcomes

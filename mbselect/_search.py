@@ -15,14 +15,18 @@ from ._checks import check_between, check_choice, check_count, check_jobs
 from ._data.leakage import determines
 from ._data.source import Source, check_target, declared_types, positions_of
 from ._discovery import ALGORITHMS, Found
+from ._discovery.doubt import add_doubtful
 from ._discovery.memo import Memo
 from ._discovery.pairs import add_pairs
 from ._discovery.record import Record
 from ._discovery.tests import Rules, Tests
 from ._progress import logger, progress
 from ._workers import count_threads
+from .ci import MixedTest
 from .ci._complete_rows import CompleteRows
 from .ci._names import make_test
+
+DEFAULT_ALPHA = 0.01
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,11 @@ class Settings:
             memo.test.table_._threads = threads
             yield memo
 
+    def gives_benefit_of_doubt(self, memo: Memo) -> bool:
+        """Tell whether to keep what is not shown negligible: only defaults are generous."""
+        test = memo.test.inner if isinstance(memo.test, CompleteRows) else memo.test
+        return self.alpha == "auto" and self.algorithm != "stmb-paper" and type(test) is MixedTest
+
     def forced(self, source: Source, target: int) -> list[int]:
         """Return the positions of the columns in `always_include`."""
         forced = positions_of(
@@ -101,18 +110,13 @@ class Settings:
         """Return the rules for searches on one table."""
         table = memo.test.table_
         return Rules(
-            choose_alpha(table.n_rows) if isinstance(self.alpha, str) else self.alpha,
+            DEFAULT_ALPHA if isinstance(self.alpha, str) else self.alpha,
             self.max_conditioning_size,
             None if self.algorithm == "stmb-paper" else self.correction,
             self.max_tests,
             self.symmetry,
             tuple(column for column in forced if column not in table._schema.set_aside),
         )
-
-
-def choose_alpha(n_rows: float) -> float:
-    """Be lenient on few rows, where a real column is far more easily lost than a false one kept."""
-    return float(np.clip(20 / n_rows, 0.01, 0.5))
 
 
 def search(
@@ -132,6 +136,13 @@ def search(
         found = ALGORITHMS[settings.algorithm](tests, target)
         if settings.interactions:
             found = add_pairs(tests, target, found)
+        if settings.gives_benefit_of_doubt(memo):
+            doubtful = add_doubtful(tests, target, found, table.n_rows)
+            found = Found(found.direct + doubtful, found.spouses)
+            tests.note(
+                doubtful,
+                "is related to the target, and there are too few rows to show that it adds nothing to the other selected columns",
+            )
     logger.info("%d columns kept after %d tests", len(found.direct + found.spouses), tests.n_tests)
     if tests.exhausted:
         warn_of_budget(settings)

@@ -1,6 +1,7 @@
 """Searches for a blanket, as plain functions over a `Tests`."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 from .auto import auto
 from .grow_shrink import fast_iamb, grow_shrink, iamb, inter_iamb, kiamb
@@ -10,7 +11,9 @@ from .stmb import stmb, stmb_as_printed
 from .tests import Node, Tests
 from .topology import hiton_mb, ipcmb, mmmb, pcmb
 
-ALGORITHMS: dict[str, Callable[[Tests, Node], Found]] = {
+Algorithm: TypeAlias = Callable[[Tests, Node], Found]
+
+ALGORITHMS: dict[str, Algorithm] = {
     "auto": auto,
     "stmb": stmb,
     "stmb-paper": stmb_as_printed,

@@ -51,7 +51,9 @@ def vote(tests: Tests, region: list[Node]) -> Votes:
 def settle(tests: Tests, target: Node, votes: Votes) -> Found:
     """Take the majority's blanket, and grow it while some column still depends on the target."""
     direct, spouses = votes.blanket(target)
-    while missed := tests.dependent(tests.outside(target, direct + spouses), target, direct + spouses):
+    while missed := tests.dependent(
+        tests.outside(target, direct + spouses), target, direct + spouses
+    ):
         direct.append(missed[0])
     return Found(direct, spouses)
 

@@ -28,7 +28,12 @@ class Votes:
         self.adjacent: dict[Node, Counter[Node]] = defaultdict(Counter)
         self.joined: dict[Node, Counter[Node]] = defaultdict(Counter)
 
-    def add(self, edges: Iterable[tuple[Node, Node]], moral_edges: Iterable[tuple[Node, Node]], votes: int) -> None:
+    def add(
+        self,
+        edges: Iterable[tuple[Node, Node]],
+        moral_edges: Iterable[tuple[Node, Node]],
+        votes: int,
+    ) -> None:
         """Count one graph."""
         for counters, pairs in ((self.adjacent, edges), (self.joined, moral_edges)):
             for a, b in pairs:
@@ -41,7 +46,9 @@ class Votes:
 
     def blanket(self, target: Node, least_share: float = 0.5) -> Found:
         """Return the columns that more than a given share of graphs put in the blanket."""
-        members = [x for x, _ in self.joined[target].most_common() if self.share(target, x) > least_share]
+        members = [
+            x for x, _ in self.joined[target].most_common() if self.share(target, x) > least_share
+        ]
         direct = [x for x in members if 2 * self.adjacent[target][x] >= self.joined[target][x]]
         return Found(direct, [x for x in members if x not in direct])
 
@@ -64,13 +71,26 @@ def average_graphs(table: Table, columns: Iterable[Node], penalty: float) -> Vot
         _explore_around(families, graphs)
     for graph in _sample(families, places, 2 * _SWEEPS, _SAMPLES, table.n_rows, random):
         edges = sorted((parent, child) for child, parents in enumerate(graph) for parent in parents)
-        married = {pair for child, parents in enumerate(graph) for pair in combinations(sorted((*parents, child)), 2)}
-        votes.add(nodes[edges].tolist() if edges else [], nodes[sorted(married)].tolist() if edges else [], 1)
+        married = {
+            pair
+            for child, parents in enumerate(graph)
+            for pair in combinations(sorted((*parents, child)), 2)
+        }
+        votes.add(
+            nodes[edges].tolist() if edges else [],
+            nodes[sorted(married)].tolist() if edges else [],
+            1,
+        )
     return votes
 
 
 def _sample(
-    families: Families, places: list[Ints], n_sweeps: int, n_samples: int, n_rows: float, random: np.random.RandomState
+    families: Families,
+    places: list[Ints],
+    n_sweeps: int,
+    n_samples: int,
+    n_rows: float,
+    random: np.random.RandomState,
 ) -> list[list[Nodes]]:
     """Cool each chain from a heat that melts any order, then draw each node's parents."""
     packed, listed = families.pack()
@@ -108,7 +128,9 @@ def _distinct_in_order(table: Table, columns: Ints) -> tuple[Ints, list[tuple[No
     originals = (information >= np.maximum.outer(entropy, entropy) * (1 - 1e-10)).argmax(axis=0)
     is_original = originals == np.arange(len(columns))
     order = np.argsort(rounded(np.sqrt(1 + information).sum(axis=0)), kind="stable")
-    copies = zip(columns[originals[~is_original]].tolist(), columns[~is_original].tolist(), strict=True)
+    copies = zip(
+        columns[originals[~is_original]].tolist(), columns[~is_original].tolist(), strict=True
+    )
     return columns[order[is_original[order]]], list(copies)
 
 

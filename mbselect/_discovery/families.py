@@ -58,7 +58,11 @@ class Families:
                 for rank, parents in enumerate(beam)
             )
             beams = [
-                [parents for parents in self._best_first(node, new)[:_BEAM] if self._pays(node, parents)]
+                [
+                    parents
+                    for parents in self._best_first(node, new)[:_BEAM]
+                    if self._pays(node, parents)
+                ]
                 for node, new in enumerate(found)
             ]
 
@@ -73,7 +77,9 @@ class Families:
         found: list[list[Nodes]] = [[] for _ in self._nodes]
         for (node, parents, extras), scores in zip(asked, self._score(asked), strict=True):
             known, best = self._scores[node], np.argsort(-scores, kind="stable")
-            self._pools[node].update(extras[at] for at in best[: _BEAM if parents else _POOL].tolist())
+            self._pools[node].update(
+                extras[at] for at in best[: _BEAM if parents else _POOL].tolist()
+            )
             for at in np.flatnonzero(scores > known.get(parents, known[()]) - _MARGIN).tolist():
                 if (larger := tuple(sorted((*parents, extras[at])))) not in known:
                     known[larger] = float(scores[at])
@@ -82,7 +88,11 @@ class Families:
 
     def include(self, sets: Iterable[tuple[int, Nodes]]) -> None:
         """Score given sets of parents, for the nodes that lack them."""
-        asked = [(node, parents[1:], [parents[0]]) for node, parents in sets if parents not in self._scores[node]]
+        asked = [
+            (node, parents[1:], [parents[0]])
+            for node, parents in sets
+            if parents not in self._scores[node]
+        ]
         for (node, rest, first), scores in zip(asked, self._score(asked), strict=True):
             self._scores[node][(*first, *rest)] = float(scores[0])
 
@@ -95,17 +105,27 @@ class Families:
         listed = [parents for sets in kept for parents in sets]
         starts = np.cumsum([0, *map(len, kept)])
         padded = _pad(listed)
-        scores = np.array([self._scores[node][parents] for node in self._nodes for parents in kept[node]])
+        scores = np.array(
+            [self._scores[node][parents] for node in self._nodes for parents in kept[node]]
+        )
         owners = np.repeat(self._nodes, np.diff(starts))
-        used, users = np.divmod(np.unique((padded * len(kept) + owners[:, None])[padded >= 0]), len(kept))
-        return Packed(starts, padded, scores, used.searchsorted(np.arange(len(kept) + 1)), users), listed
+        used, users = np.divmod(
+            np.unique((padded * len(kept) + owners[:, None])[padded >= 0]), len(kept)
+        )
+        return Packed(
+            starts, padded, scores, used.searchsorted(np.arange(len(kept) + 1)), users
+        ), listed
 
     def _score(self, asked: list[tuple[int, Nodes, list[int]]]) -> list[Floats]:
         if not asked:
             return []
         nodes, sets, extras = zip(*asked, strict=True)
         lengths, given = [len(group) for group in extras], _pad(sets)
-        fields = np.concatenate(extras), np.repeat(nodes, lengths), np.repeat(given, lengths, axis=0)
+        fields = (
+            np.concatenate(extras),
+            np.repeat(nodes, lengths),
+            np.repeat(given, lengths, axis=0),
+        )
         scores = self._scorer.score(Queries(*(self._columns[field] for field in fields)))
         scores -= self._penalty * np.repeat([len(parents) + 1 for parents in sets], lengths)
         return np.split(scores, np.cumsum(lengths)[:-1])

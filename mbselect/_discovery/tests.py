@@ -167,6 +167,11 @@ class Tests:
         for sets in self._batches(pool, sizes, including, _LARGEST_BATCH):
             yield Queries.of(x, target, sets)
 
+    def note(self, columns: Iterable[Node], reason: str) -> None:
+        """Record a reason that no single test gives."""
+        if self.record:
+            self.record.notes.update(dict.fromkeys(columns, reason))
+
     def spend(self, n_tests: int) -> bool:
         """Charge tests to the budget, and tell whether it allows them."""
         self._spent += n_tests

@@ -1,0 +1,53 @@
+"""The benefit of the doubt: on few rows, keep columns that have not been shown to be negligible.
+
+A test that fails to reject on a hundred rows rules out very little, so a strict blanket predicts
+badly from small tables of weak, correlated columns. From about a thousand rows this adds nothing.
+"""
+
+import math
+
+import numpy as np
+
+from .._typing import Bools, Floats
+from ..ci._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS
+from .steps import Found
+from .tests import Node, Tests, rounded
+
+_NEGLIGIBLE_BITS = 0.02  # Gao and Ji's threshold for independence
+_ONE_SIDED_Z = 1.645
+_ROWS_FOR_ONE_STRAY = 50  # the unrelated columns let in average (this / rows) ** 2
+
+
+def add_doubtful(tests: Tests, target: Node, found: Found, n_rows: float) -> list[Node]:
+    """Return related columns, most complementary first, that might still add to the blanket."""
+    members, added = found.direct + found.spouses, []
+    room = int(math.log2(n_rows)) - 1 - len(members)  # each column at least halves the strata
+    outside = tests.outside(target, members)
+    if room <= 0 or not len(outside):
+        return []
+    level = (_ROWS_FOR_ONE_STRAY / n_rows) ** 2 / len(outside)
+    related = outside[tests.results(outside, target)[:, LOG_P] <= math.log(level)]
+    candidates = np.array(tests.ranked(related, target), np.int64)
+    gains, unseen = np.zeros(len(candidates)), list(members)
+
+    while len(added) < room and len(candidates):
+        for given in [[x] for x in unseen] + [members + added] * bool(unseen):
+            results = tests.results(candidates, target, given)
+            if len(given) == 1:
+                gains += results[:, EFFECT_SIZE]
+            doubtful = ~_is_negligible(results)
+            candidates, gains = candidates[doubtful], gains[doubtful]
+            if not len(candidates):
+                return added
+        best = rounded(gains).argmax()
+        added.append(int(candidates[best]))
+        candidates, gains, unseen = np.delete(candidates, best), np.delete(gains, best), added[-1:]
+    return added
+
+
+def _is_negligible(results: Floats) -> Bools:
+    """Tell where the 95% upper bound on the effect is small, or the column is determined."""
+    per_bit = 2 * math.log(2) * results[:, N_ROWS]
+    noncentrality = np.maximum(results[:, EFFECT_SIZE] * per_bit - results[:, DOF], 0)
+    bound = (np.sqrt(noncentrality) + _ONE_SIDED_Z) ** 2 / per_bit
+    return (results[:, HAS_POWER] > 0) & ~((bound >= _NEGLIGIBLE_BITS) & (results[:, DOF] > 0))
