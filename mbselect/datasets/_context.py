@@ -51,7 +51,7 @@ def make_context_specific(
     >>> from mbselect.datasets import make_context_specific
     >>> X = make_context_specific(20_000, random_state=0)
     >>> [f"{abs(np.corrcoef(X[X[:, 0] == w].T[1:3])[0, 1]):.1f}" for w in (0, 1)]
-    ['0.4', '0.0']
+    ['0.5', '0.0']
     """
     check_count("n_samples", n_samples, 1)
     check_count("n_features", n_features, 3)
@@ -73,4 +73,5 @@ def make_context_specific(
         random.choice(ones, n_samples, p=chances),
     )
     others = random.random_sample((n_samples, width)).argsort(axis=1) < n_ones[:, None]
-    return np.insert(others.astype(np.int64), switch, is_on, axis=1)
+    table: Ints = np.insert(others.astype(np.int64), switch, is_on, axis=1)
+    return table

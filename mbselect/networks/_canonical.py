@@ -51,9 +51,10 @@ def cspc(tests: ContextTests) -> Bools:
         before = graphs.copy()  # so that the order of the pairs cannot matter
         for a, b in combinations(range(n_nodes), 2):
             rows = np.flatnonzero(graphs[:, a, b])
+            near_a, near_b = before[rows, a], before[rows, b]
             for subset in combinations(sorted(set(range(n_nodes)) - {a, b}), size):
-                given = np.bincount(subset, minlength=n_nodes) > 0
-                near = before[:, [a, b]][rows][:, :, given].all(axis=2).any(axis=1)
+                given = np.array([node in subset for node in range(n_nodes)])
+                near = near_a[:, given].all(axis=1) | near_b[:, given].all(axis=1)
                 if len(asked := rows[near & graphs[rows, a, b]]):
                     graphs[asked, a, b] = graphs[asked, b, a] = tests.dependent(a, b, asked, given)
     return graphs

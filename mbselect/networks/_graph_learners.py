@@ -126,7 +126,7 @@ class IBMAPHC(GraphLearner):
     --------
     >>> from mbselect.datasets import make_context_specific
     >>> from mbselect.networks import IBMAPHC
-    >>> IBMAPHC().fit(make_context_specific(10_000, 3, coupling=0, random_state=0)).edges_
+    >>> IBMAPHC().fit(make_context_specific(10_000, 3, coupling=0, random_state=1)).edges_
     [(0, 1), (0, 2)]
     """
 

@@ -62,8 +62,8 @@ class Reader:
             label = self.labels[min(self._source.raw.unusable)]
             raise TypeError(f"Column {label!r} holds dictionaries. Unpack them into columns.")
         self._kept = np.arange(self._source.raw.n_rows)
-        if np.ndim(sample_weight):  # the source has left out the rows that weigh nothing
-            self._kept = np.flatnonzero(np.asarray(sample_weight, np.float64))
+        if (weights := np.asarray(sample_weight, np.float64)).ndim:
+            self._kept = np.flatnonzero(weights)  # the source has left out the rest
 
     def rows(self, categories: Sequence[list[Any]] | None = None) -> Rows:
         """Code the table by known `categories`, outside which a cell is `FREE`, or by its own."""

@@ -21,6 +21,7 @@ class ContextDisplay:
 
     A cell gives the share of the rule's rows in which the column is in the target's blanket. It
     is outlined where the rule lists the column, and says "fixed" where the rule sets its value.
+    A column whose value follows from the failure of earlier rules is left blank.
 
     Parameters
     ----------
