@@ -1,6 +1,7 @@
 """A cache that lets fits on the same rows share their encoding and their tests."""
 
 import hashlib
+import pickle
 import threading
 import uuid
 from collections import OrderedDict
@@ -83,16 +84,18 @@ class FitCache:
     @contextmanager
     def _borrow(self, source: Source, settings: Any, build: Callable[[], Memo]) -> Iterator[Memo]:
         """Lend one fit the memo for this data; while it is out, no other fit can see it."""
-        key, store = _fingerprint(source, settings), self._store
+        try:
+            key, store = _fingerprint(source, settings), self._store
+        except (pickle.PicklingError, AttributeError, TypeError):
+            key, store = "", _Store()  # a test that cannot be described shares nothing
         with store.lock:
             memo, _ = store.memos.pop(key, (None, 0))
         memo = memo or build()
         table = memo.test.table_
         table._use_raw(source.raw)
         yield memo
-        table._use_raw(
-            RawTable(table.labels, source.raw.n_rows)
-        )  # the caller may change those arrays
+        # The caller may change its arrays, or want their memory back.
+        table._use_raw(RawTable(table.labels, source.raw.n_rows))
         with store.lock:
             store.memos[key] = memo, _size_of(memo, set())
             while sum(size for _, size in store.memos.values()) > self.max_bytes:
@@ -108,7 +111,8 @@ def _fingerprint(source: Source, settings: Any) -> str:
     if source.weights is not None:
         arrays.append(source.weights)
     digest.update(repr((raw.labels, raw.n_rows, sorted(raw.categories), raw.unusable)).encode())
-    digest.update(joblib.hash(settings).encode())
+    # A class that is defined again, as in a notebook, keeps its name but not its identity.
+    digest.update(joblib.hash([(id(type(part)), part) for part in settings]).encode())
     for array in arrays:
         digest.update(repr((array.dtype, array.shape, array.flags.f_contiguous)).encode())
         rows: Array = array.T if array.flags.f_contiguous else array

@@ -47,19 +47,12 @@ def encode(raw: RawTable, options: Options, weights: Floats | None, threads: int
             holes = schema.hole_code[at]
             bulk.pack(block.values, low, holes, table._first[at], depth, table._planes, threads)
     thread_map(
-        lambda at: table._store(at, schema.codings[at].encode(_numbers(raw, at))), singles, threads
+        lambda at: table._store(at, schema.codings[at].encode(raw.exact(at))), singles, threads
     )
 
     _close_gaps(table, np.delete(np.arange(len(raw.labels)), singles))
     schema.set_aside.update(raw.unusable)
     return table
-
-
-def _numbers(raw: RawTable, position: int) -> Array:
-    """Return a column with NaN for holes, leaving integers as they are to keep every digit."""
-    if position in raw.categories:
-        return raw.numbers(position)
-    return np.ascontiguousarray(raw.column(position))
 
 
 def _plan_in_bulk(
@@ -92,7 +85,7 @@ def _plan_singly(
     n_bins = options.bins_for(raw.n_rows if weights is None else weights.sum())
 
     def plan(position: int) -> tuple[Coding, Tally | None]:
-        tally = Tally.of(_numbers(raw, position), weights)
+        tally = Tally.of(raw.exact(position), weights)
         categorical = position in raw.categories or options.is_categorical(position, tally)
         small = len(tally.values) <= MOST_CODE_LEVELS
         return choose_coding(tally, categorical, n_bins), tally if small else None

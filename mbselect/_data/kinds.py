@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._checks import check_between, check_count
 from .._typing import Array, Floats
 from .scale import Scale
 
@@ -27,6 +28,10 @@ class Options:
     n_bins: int | None = None
     uses_values: bool = True
 
+    def __post_init__(self) -> None:
+        check_count("n_bins", self.n_bins, 2, optional=True)
+        check_between("n_bins", self.n_bins or 2, 2, MOST_LEVELS, closed=True)
+
     def is_categorical(self, position: int, tally: "Tally") -> bool | None:
         """Return what is known of a column of numbers, or None to judge by its distinct values."""
         if position in self.categorical:
@@ -47,6 +52,7 @@ class Tally(NamedTuple):
     values: Array
     counts: Floats
     holes: float
+    n_present: int = 0  # rows without a hole, however they are weighted; 0 if that is unknown
 
     @classmethod
     def of(cls, column: Array, weights: Floats | None) -> "Tally":
@@ -57,8 +63,9 @@ class Tally(NamedTuple):
             values, inverse = np.unique(column, return_inverse=True)
             counts = np.bincount(inverse, weights)
         if len(values) and np.isnan(values[-1]):
-            return cls(values[:-1], counts[:-1].astype(np.float64), float(counts[-1]))
-        return cls(values, counts.astype(np.float64), 0.0)
+            n_present = len(column) - int(np.isnan(column).sum())
+            return cls(values[:-1], counts[:-1].astype(np.float64), float(counts[-1]), n_present)
+        return cls(values, counts.astype(np.float64), 0.0, len(column))
 
     def could_be_codes(self) -> bool:
         """Tell whether the values are small whole numbers that start at 0 or 1, and repeat."""
@@ -104,18 +111,19 @@ def is_plainly_categorical(n_distinct: int, n_rows: float) -> bool:
 
 def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding:
     """Choose a column's coding; `categorical` is None when its type is to be inferred."""
-    values, counts, holes = tally
+    values, counts, holes, n_present = tally
     n_rows, has_holes = counts.sum(), holes > 0
     if len(values) + has_holes < 2:
         return Coding(values[:0], set_aside=CONSTANT if len(values) else EMPTY)
     many = len(values) >= _FEWEST_IDENTIFIERS
+    n_present = n_present or int(n_rows)  # weights must not disguise an identifier
 
     if (
         categorical
         or len(values) == 1
         or (categorical is None and is_plainly_categorical(len(values), n_rows))
     ):
-        if many and len(values) > n_rows / 2:
+        if many and len(values) > n_present / 2:
             return Coding(values[:0], set_aside=IDENTIFIER)
         if len(values) <= MOST_LEVELS:
             return Coding(values, has_holes=has_holes)
@@ -125,7 +133,7 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
             return Coding(values[:0], set_aside=f"it has over {MOST_LEVELS} equally rare levels")
         return Coding(values[common], pools_the_rest=True, has_holes=has_holes)
 
-    numbers_the_rows = len(values) == n_rows == float(values[-1]) - float(values[0]) + 1
+    numbers_the_rows = len(values) == n_present == float(values[-1]) - float(values[0]) + 1
     if categorical is None and many and numbers_the_rows and (values % 1 == 0).all():
         return Coding(values[:0], set_aside=IDENTIFIER)
     # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.

@@ -32,7 +32,7 @@ def _orders(table: Table, column: int, target: int) -> bool:
     x, y = table.values(column), table.values(target)
     order = np.argsort(x)
     x, steps = x[order], np.diff(y[order])
-    if (steps[np.diff(x) == 0] != 0).any():
+    if steps[(x[1:] == x[:-1]) | np.isnan(x[:-1])].any():  # holes sort last, and are all alike
         return False
     if table.is_continuous(target):
         return bool((steps >= 0).all() or (steps <= 0).all())

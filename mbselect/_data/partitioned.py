@@ -15,7 +15,7 @@ from .kinds import MOST_CODE_LEVELS, Coding, Options, choose_coding
 from .packed import PackedTable
 from .queries import Queries
 from .raw import RawTable
-from .reading import frame_labels, is_dask, read_table, read_target
+from .reading import frame_labels, is_dask, is_dask_array, read_table, read_target
 from .schema import Schema
 from .sketches import Sketch
 from .source import Source, target_label
@@ -47,9 +47,7 @@ class PartitionedSource(Source):
         if y is not None:
             label = target_label(y, self.labels)
             self.labels = [*self.labels, label]
-            if hasattr(data, "chunks") and hasattr(y, "chunks") and data.shape[0] == y.shape[0]:
-                y = y.rechunk({0: data.chunks[0]})
-            targets = _partitions(y)
+            targets = _partitions(_aligned(y, data, parts) if is_dask_array(y) else y)
         if len(targets) != len(parts):
             raise ValueError(
                 f"X has {len(parts)} partitions but y has {len(targets)}. Partition them alike."
@@ -78,16 +76,14 @@ class PartitionedSource(Source):
             plans[position] = coding, tally if len(tally.values) <= MOST_CODE_LEVELS else None
         schema = Schema.blank(self.labels)
         schema.text = {position for position, sketch in enumerate(sketches) if sketch.is_text}
+        schema.appended_target = len(self.labels) > self.n_features
         adopt_codings(schema, plans, options)
+        if not options.uses_values:
+            schema.set_aside.clear()
         return PartitionedTable(schema, n_rows, self, [sketch.vocabulary() for sketch in sketches])
 
-    def check_numbers(self, target: int) -> None:
-        sketch = self._sketches[target]
-        if sketch.is_text or np.isinf(sketch.tally().values).any():
-            raise ValueError(
-                f"The target {self.labels[target]!r} is to be continuous, but holds text or "
-                "infinite values. Convert it to finite numbers."
-            )
+    def has_infinity(self, column: int) -> bool:
+        return bool(np.isinf(self._sketches[column].tally().values).any())
 
 
 class PartitionedTable(Table):
@@ -156,11 +152,38 @@ class PartitionedTable(Table):
         return gram
 
 
+class _Partition(PackedTable):
+    """Tells Dask its size, so that a worker can balance partitions and spill them to disk."""
+
+    def __sizeof__(self) -> int:
+        return int(self._planes.nbytes)
+
+
 def _partitions(collection: Any) -> list[Any]:
-    if hasattr(collection, "chunks"):
+    if is_dask_array(collection):
         whole_rows = collection.rechunk({1: -1}) if collection.ndim == 2 else collection
         return list(whole_rows.to_delayed().ravel())
-    return list(collection.to_delayed())
+    # Dask would fuse the files of a narrow selection, such as y, which then no longer matches X.
+    with require("dask", "dask").config.set({"optimization.tune.active": False}):
+        parts = collection.to_delayed()
+    if len(parts) != collection.npartitions:  # older versions have no such setting
+        parts = collection.to_delayed(optimize_graph=False)
+    return list(parts)
+
+
+def _aligned(y: Any, data: Any, parts: list[Any]) -> Any:
+    """Cut an array where the table is cut. Unknown lengths cost a pass, if they are needed."""
+    dask = require("dask", "dask")
+    if is_dask_array(data) and not np.isnan(data.shape[0]):
+        lengths = data.chunks[0]
+    elif y.numblocks[0] == len(parts):
+        return y
+    else:
+        lengths = dask.compute(*map(dask.delayed(len), parts))
+    y = y.copy().compute_chunk_sizes() if np.isnan(y.shape[0]) else y
+    if sum(lengths) != len(y):
+        raise ValueError(f"X has {sum(lengths)} rows but y has {len(y)}. Pass one for each row.")
+    return y.rechunk({0: lengths})
 
 
 def _reduce(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
@@ -206,7 +229,7 @@ def _merge_sketches(first: list[Sketch], second: list[Sketch]) -> list[Sketch]:
 
 
 def _pack(raw: RawTable, schema: Schema, vocabularies: list[Any]) -> PackedTable:
-    table = PackedTable(schema, RawTable(raw.labels, raw.n_rows), None)
+    table = _Partition(schema, RawTable(raw.labels, raw.n_rows), None)
     for position, vocabulary in enumerate(vocabularies):
         table._store(
             position, schema.codings[position].encode(Sketch.numbers(raw, position, vocabulary))

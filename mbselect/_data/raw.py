@@ -58,6 +58,12 @@ class RawTable:
             values[values == MISSING_CATEGORY] = np.nan
         return values
 
+    def exact(self, position: int) -> Array:
+        """Do the same, but leave integers as they are, to keep every digit."""
+        if position in self.categories:
+            return self.numbers(position)
+        return np.ascontiguousarray(self.column(position))
+
     def beside(self, other: "RawTable") -> "RawTable":
         """Append the columns of a dense table."""
         shift = len(self.labels)

@@ -19,6 +19,7 @@ from .raw import MISSING_CATEGORY, Block, RawTable
 
 # A sparse matrix this small costs little as a dense one, and then gets the tests for real values.
 _MOST_DENSIFIED_CELLS = 2**23
+_MOST_EXACT = 2**53  # a float cannot tell larger whole numbers from their neighbours
 
 # One column: its numbers and None, or its codes and what they mean.
 Column = tuple[Array, Any]
@@ -33,6 +34,11 @@ def is_pandas(data: Any) -> bool:
 def is_dask(data: Any) -> bool:
     """Tell whether `data` is a Dask collection."""
     return hasattr(data, "__dask_graph__")
+
+
+def is_dask_array(data: Any) -> bool:
+    """Tell a Dask array from a frame, whose columns may have any attribute's name."""
+    return is_dask(data) and hasattr(type(data), "chunks")
 
 
 def frame_labels(data: Any) -> list[Hashable] | None:
@@ -74,6 +80,8 @@ def read_target(y: Any, label: Hashable) -> RawTable:
         shape, column = y.shape, _read_pandas_series(y, label)
     elif isinstance(series := nw.from_native(y, allow_series=True, pass_through=True), nw.Series):
         shape, column = series.shape, _read_series(series, label)
+    elif isinstance(y, str):
+        raise TypeError(f"y must be the target's values, not the name {y!r}. Pass that column.")
     elif sparse.issparse(y):
         raise TypeError("The target is sparse. Pass it as a dense, one-dimensional array.")
     else:
@@ -98,9 +106,12 @@ def as_array(data: Any) -> Array:
 
 
 def _read_matrix(data: Any) -> RawTable:
-    if isinstance(data, str | bytes | Mapping) and not sparse.issparse(data):
-        raise TypeError(f"Expected an array or a data frame, but got a {type(data).__name__}.")
-    data = data if sparse.issparse(data) else as_array(data)
+    if not sparse.issparse(data):
+        kind, data = type(data).__name__, as_array(data)
+        if data.ndim == 0:
+            raise TypeError(f"Expected an array or a data frame, but got a {kind}.")
+        if data.ndim == 1 and len(data) and isinstance(data[0], list | tuple | np.ndarray):
+            raise ValueError("The table's rows differ in length. Mark a missing value with None.")
     data = check_array(data, accept_sparse="csc", dtype=None, ensure_all_finite=False)
     n_rows, n_columns = data.shape
     labels: list[Hashable] = list(range(n_columns))
@@ -149,10 +160,12 @@ def _read_pandas_series(series: Any, label: Hashable) -> Column:
     if kind in "biuf":
         if isinstance(series.dtype, np.dtype) or not series.hasnans:
             return _read_vector(series.to_numpy(), label)
-        return series.to_numpy(np.float64, na_value=np.nan), None
+        values = series.to_numpy(np.float64, na_value=np.nan)
+        if kind == "f" or not (np.abs(values) >= _MOST_EXACT).any():
+            return values, None
     if series.dtype.name.startswith("period"):
         return _read_pandas_series(series.dt.start_time, label)
-    if kind in "Mm":
+    if kind in "Mm" and not series.dtype.name.startswith(("date32", "date64")):
         return _read_vector(
             series.to_numpy(f"{kind}8[us]", na_value=np.dtype(f"{kind}8").type("NaT")), label
         )
@@ -167,9 +180,14 @@ def _read_series(series: Any, label: Hashable) -> Column:
     dtype = series.dtype
     if dtype.is_nested():
         raise _nested_cells(label)
-    if dtype.is_integer() or dtype.is_float():
+    if dtype.is_float():
         return _read_vector(series.to_numpy(), label)
-    if dtype in (nw.Boolean, nw.Decimal):
+    if dtype.is_integer():
+        if not series.null_count() and dtype not in (nw.Int128, nw.UInt128):
+            return series.to_numpy(), None
+        if max(-(series.min() or 0), series.max() or 0) > _MOST_EXACT:
+            return _read_cells(series.to_list(), label)
+    if dtype.is_integer() or dtype in (nw.Boolean, nw.Decimal):
         return series.cast(nw.Float64).to_numpy(), None
     if dtype in (nw.Datetime, nw.Date):
         return series.dt.timestamp("us").cast(nw.Float64).to_numpy(), None
@@ -186,8 +204,11 @@ def _read_series(series: Any, label: Hashable) -> Column:
 def _read_vector(values: Array, label: Hashable) -> Column:
     if values.dtype.kind in "biuf":
         return _plain_numbers(values), None
-    if values.dtype.kind in "Mm":
-        return np.where(np.isnat(values), np.nan, values.astype(np.int64)), None
+    if (kind := values.dtype.kind) in "Mm":
+        # In one unit, so that partitions agree and consecutive days do not pass for row numbers.
+        return np.where(
+            np.isnat(values), np.nan, values.astype(f"{kind}8[us]").astype(np.int64)
+        ), None
     return _read_cells(values.tolist(), label)
 
 
@@ -215,6 +236,9 @@ def _interpret(codes: Array, distinct: list[Any], label: Hashable) -> Column:
         raise ValueError(f"Complex data not supported: split column {label!r} into its two parts.")
     quantities = [_quantity(cell) for cell in distinct]
     if None not in quantities:
+        are_whole = all(isinstance(cell, numbers.Integral) for cell in distinct)
+        if are_whole and distinct and len(set(quantities)) <= len(distinct) / 2:
+            return codes, distinct  # long codes that differ only in digits that a float drops
         return np.array([*quantities, np.nan])[codes], None
 
     # Measurements that arrive as text would otherwise pass for identifiers, and be lost.

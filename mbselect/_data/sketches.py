@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Floats
+from .._typing import Array
 from .kinds import IDENTIFIER, Tally
 from .raw import RawTable
 
@@ -24,13 +24,13 @@ class Sketch:
     numeric: Tally
     text: Counter[Any] | None  # None once there are too many categories
     thinned: bool
-    row_numbers: tuple[float, float] | None  # the range, while the values are consecutive integers
+    row_numbers: tuple[float, float] | None  # the range, while no partition repeats a whole number
 
     @classmethod
     def of(cls, raw: RawTable, position: int) -> "Sketch":
         """Sketch one partition's column."""
-        tally = Tally.of(raw.numbers(position), None)
-        values, counts, holes = tally
+        tally = Tally.of(raw.exact(position), None)
+        values, counts, holes, _ = tally
         text: Counter[Any] = Counter()
         if position in raw.categories:
             meanings = list(raw.categories[position])
@@ -38,8 +38,8 @@ class Sketch:
                 {meanings[int(code)]: count for code, count in zip(values, counts, strict=True)}
             )
             tally = Tally(values[:0], counts[:0], holes)
-        is_range = len(tally.values) == raw.n_rows and (np.diff(values) == 1).all()
-        span = (values[0], values[-1]) if is_range else None
+        are_numbers = len(tally.values) == raw.n_rows and (values == np.floor(values)).all()
+        span = (float(values[0]), float(values[-1])) if are_numbers else None
         return cls(raw.labels[position], raw.n_rows, tally, text, False, span)._bounded()
 
     @property
@@ -49,7 +49,7 @@ class Sketch:
     def merge(self, other: "Sketch") -> "Sketch":
         """Sketch the rows of both."""
         a, b = self.numeric, other.numeric
-        values, counts, _ = Tally.of(
+        values, counts, *_ = Tally.of(
             np.concatenate([a.values, b.values]), np.concatenate([a.counts, b.counts])
         )
         if len(values) and (self.is_text or other.is_text):
@@ -59,17 +59,14 @@ class Sketch:
             )
         text = None if self.text is None or other.text is None else self.text + other.text
         span = None
-        if (
-            self.row_numbers
-            and other.row_numbers
-            and self.row_numbers[1] + 1 == other.row_numbers[0]
-        ):
-            span = self.row_numbers[0], other.row_numbers[1]
+        if self.row_numbers and other.row_numbers:
+            ends = self.row_numbers + other.row_numbers
+            span = min(ends), max(ends)
         tally, thinned = Tally(values, counts, a.holes + b.holes), self.thinned or other.thinned
         return Sketch(self.label, self.n_rows + other.n_rows, tally, text, thinned, span)._bounded()
 
     def _bounded(self) -> "Sketch":
-        values, counts, holes = self.numeric
+        values, counts, holes, _ = self.numeric
         text = self.text if self.text is not None and len(self.text) <= _MOST_CATEGORIES else None
         thin = len(values) > _MOST_NUMBERS
         if thin:  # each run of values is stood for by its middle one; a heavy tie is its own run
@@ -111,15 +108,17 @@ class Sketch:
             return f"it has over {_MOST_CATEGORIES} levels"
         if self.thinned and categorical:
             return f"it has over {_MOST_NUMBERS} levels"
-        return IDENTIFIER if self.thinned and self.row_numbers and categorical is None else None
+        low, high = self.row_numbers or (0, -1)
+        numbers_the_rows = self.thinned and high - low + 1 == self.n_rows
+        return IDENTIFIER if numbers_the_rows and categorical is None else None
 
     @staticmethod
-    def numbers(raw: RawTable, position: int, vocabulary: dict[Any, int] | None) -> Floats:
+    def numbers(raw: RawTable, position: int, vocabulary: dict[Any, int] | None) -> Array:
         """Return one partition's column in the terms of the merged tally."""
         if vocabulary is None or position not in raw.categories:
-            return raw.numbers(position)
+            return raw.exact(position)
         renumber = np.array(
             [*(vocabulary.get(meaning, np.nan) for meaning in raw.categories[position]), np.nan]
         )
-        numbers: Floats = renumber[raw.column(position)]
+        numbers: Array = renumber[raw.column(position)]
         return numbers

@@ -1,6 +1,6 @@
 """From what the caller passed to an encoded table."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,7 @@ import numpy as np
 from .._typing import Floats
 from .encoding import encode
 from .kinds import CONSTANT, EMPTY, Options
-from .raw import RawTable
-from .reading import is_dask, read_table, read_target
+from .reading import frame_labels, is_dask, is_dask_array, read_table, read_target
 from .schema import NO_HOLES, find_label
 from .sparse import SparseTable
 from .table import Table
@@ -51,9 +50,10 @@ class Source:
         table._schema.appended_target = len(self.labels) > self.n_features
         return table
 
-    def check_numbers(self, target: int) -> None:
-        """Refuse a continuous target that is text or has an infinite value."""
-        _check_numbers(self.raw, target)
+    def has_infinity(self, column: int) -> bool:
+        """Tell whether a column has an infinite value."""
+        values = self.raw.column(column)
+        return values.dtype.kind == "f" and bool(np.isinf(values).any())
 
 
 def open_source(data: Any, y: Any = None, sample_weight: Any = None) -> Source:
@@ -67,18 +67,27 @@ def open_source(data: Any, y: Any = None, sample_weight: Any = None) -> Source:
 
 def target_label(y: Any, labels: list[Hashable]) -> Hashable:
     """Name a separate target as it names itself, or "y", but never as one of the columns."""
-    name = None if is_dask(y) and not hasattr(y, "divisions") else getattr(y, "name", None)
+    if columns := frame_labels(y):
+        name = columns[0]
+    else:  # a Dask array's name is only a key
+        name = None if is_dask_array(y) else getattr(y, "name", None)
     label: Hashable = "y" if name is None or name == "" else name
     while label in labels:
         label = f"{label} (target)"
     return label
 
 
+def as_columns(columns: Any) -> list[Any]:
+    """List the labels in a collection, or a single label."""
+    is_collection = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return list(columns) if is_collection else [columns]
+
+
 def positions_of(columns: Any, labels: list[Hashable], parameter: str) -> list[int]:
     """Resolve labels, positions or a boolean mask. A whole number is a label if there is one."""
     if columns is None:
         return []
-    chosen = [columns] if isinstance(columns, str | int) else list(columns)
+    chosen = as_columns(columns)
     if chosen and all(isinstance(column, bool | np.bool_) for column in chosen):
         if len(chosen) != len(labels):
             raise ValueError(
@@ -89,7 +98,7 @@ def positions_of(columns: Any, labels: list[Hashable], parameter: str) -> list[i
     known = {label: position for position, label in enumerate(labels)}
     positions = []
     for column in chosen:
-        if column in known:
+        if isinstance(column, Hashable) and column in known:
             positions.append(known[column])
         elif isinstance(column, int | np.integer) and 0 <= column < len(labels):
             positions.append(int(column))
@@ -137,17 +146,11 @@ def check_target(source: Source, table: Table, target: int, target_type: str) ->
             f"{name} has {schema.levels[target]} classes, but target_type is 'binary'. "
             "Use 'multiclass' or 'auto'."
         )
-    if target_type == "continuous" or schema.continuous[target]:
-        source.check_numbers(target)
-
-
-def _check_numbers(raw: RawTable, target: int) -> None:
-    name = f"The target {raw.labels[target]!r}"
-    if target in raw.categories:
+    if target_type == "continuous" and target in schema.text:
         raise ValueError(
             f"{name} holds categories. Convert it to numbers, or use target_type='auto'."
         )
-    if np.isinf(raw.column(target)).any():
+    if source.has_infinity(target):
         raise ValueError(f"{name} has infinite values. Drop those rows, or replace the values.")
 
 
@@ -155,7 +158,13 @@ def _read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Read weights as numbers of rows. Fractional ones are scaled to their effective number."""
     if sample_weight is None:
         return None
-    weights = np.array(sample_weight, np.float64)
+    try:
+        weights = np.array(sample_weight, np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(
+            "sample_weight must hold a number for each row. To weight classes, pass the result "
+            "of sklearn.utils.class_weight.compute_sample_weight."
+        ) from None
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
         raise ValueError(

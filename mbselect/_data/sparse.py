@@ -8,7 +8,7 @@ import numpy as np
 from .. import _kernels
 from .._typing import Array, Floats, Ints
 from .encoding import encode
-from .kinds import CONSTANT, MOST_PLAIN_LEVELS, Options
+from .kinds import CONSTANT, EMPTY, MOST_LEVELS, MOST_PLAIN_LEVELS, Options
 from .packed import NO_WEIGHTS, PackedTable
 from .queries import Queries
 from .raw import Block, RawTable
@@ -33,9 +33,11 @@ class SparseTable(Table):
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-        self._starts, self._rows = matrix.indptr.astype(np.int64), matrix.indices
+        # Copies, since a cache may keep this table while the caller changes the matrix.
+        self._starts, self._rows = matrix.indptr.astype(np.int64), matrix.indices.copy()
         self._codes = self._encode_entries(matrix.data, options)
         self._dense = self._encode_dense(options)
+        self._dense._use_raw(RawTable(self._dense.labels, raw.n_rows))  # only its codes are read
 
     def _encode_entries(self, data: Array, options: Options) -> Array:
         """Code each column's non-zero values by rank if they are few, or else by quantile bin."""
@@ -62,12 +64,14 @@ class SparseTable(Table):
         as_categories = n_distinct < MOST_PLAIN_LEVELS
         for position, categorical in options.categorical.items():
             if position < width and categorical:
-                as_categories[position] = n_distinct[position] < 255
+                as_categories[position] = n_distinct[position] < MOST_LEVELS
+                if not as_categories[position]:
+                    schema.set_aside[position] = f"it has over {MOST_LEVELS} levels"
         opens_level = as_categories[owners]
         opens_level[1:] |= (bins[1:] != bins[:-1]) | (owners[1:] != owners[:-1])
         opens_level[:1] = True
         n_nonzero = np.bincount(owners[opens_level], minlength=width)
-        codes = np.zeros(len(data), np.uint8)
+        codes = np.zeros(len(data), np.int16)
         codes[entries] = (np.cumsum(opens_level) - offsets_of(n_nonzero)[owners])[value_of]
 
         n_holes = np.bincount(columns[holes], minlength=width)
@@ -77,6 +81,8 @@ class SparseTable(Table):
         has_zeros = np.bincount(columns[codes > 0], minlength=width) < self._raw.n_rows
         constant = np.flatnonzero(schema.levels[:width] - ~has_zeros < 2)
         schema.set_aside.update(dict.fromkeys(constant.tolist(), CONSTANT))
+        empty = np.flatnonzero(n_holes == self._raw.n_rows)
+        schema.set_aside.update(dict.fromkeys(empty.tolist(), EMPTY))
         return codes
 
     def _encode_dense(self, options: Options) -> PackedTable:

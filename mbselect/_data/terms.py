@@ -70,7 +70,11 @@ class Expansion:
         holes, leading = np.isnan(values), self.leading[column]
         scale = self.schema.codings[column].scale if self.schema.continuous[column] else None
         if scale is None:
-            out[0] = table.codes(column) if self.schema.levels[column] <= 2 else values
+            out[0] = (
+                table.codes(column)
+                if self.schema.levels[column] <= 2
+                else self._unit_range(column, values)
+            )
         elif self.linear:
             out[0] = scale.standardise(values)
         else:
@@ -82,6 +86,14 @@ class Expansion:
         if leading > 1:
             out[:, holes] = 0
             out[1] = holes
+
+    def _unit_range(self, column: int, values: Floats) -> Floats:
+        """Bring numbers with few levels into a range where single precision tells them apart."""
+        known = self.schema.codings[column].starts if column in self.schema.codings else values
+        known = known[np.isfinite(known)].astype(np.float64)
+        low, high = (known.min() / 2, known.max() / 2) if len(known) else (0.0, 0.0)
+        scaled: Floats = np.clip((values / 2 - low) / (high - low or 1.0), -1, 2)
+        return scaled
 
     def layout(self, columns: Ints) -> Ints:
         """Lay `columns` out one after the other, behind the constant, as the kernel expects."""

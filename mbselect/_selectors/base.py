@@ -1,5 +1,6 @@
 """What all the selectors share: taking raw tables in, and handing columns back untouched."""
 
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -96,8 +97,15 @@ class TableSelector(SelectorMixin, BaseEstimator):
         return restored
 
     def _check_columns(self, labels: list[Hashable] | None, n_features: int) -> None:
-        if labels is not None and self._labels is not None and labels != self._labels:
-            raise ValueError(_describe_mismatch(labels, self._labels))
+        if labels is not None and self._labels is not None:
+            if labels != self._labels and (mismatch := _describe_mismatch(labels, self._labels)):
+                raise ValueError(mismatch)
+        elif hasattr(self, "feature_names_in_"):
+            warnings.warn(
+                f"X does not have valid feature names, but {type(self).__name__} was fitted with "
+                "feature names. Its columns are taken by position.",
+                stacklevel=4,
+            )
         if n_features != self.n_features_in_:
             raise ValueError(
                 f"X has {n_features} features, but {type(self).__name__} is expecting "
@@ -115,6 +123,8 @@ class TableSelector(SelectorMixin, BaseEstimator):
 def _describe_mismatch(labels: list[Hashable], expected: list[Hashable]) -> str:
     """Word the mismatch as scikit-learn's own estimators do, which callers may match on."""
     message = "The feature names should match those that were passed during fit.\n"
+    # One-hot encoders make NaN labels, which equal nothing.
+    labels, expected = (["NaN" if x != x else x for x in names] for names in (labels, expected))
     differences = {
         "Feature names unseen at fit time": set(labels) - set(expected),
         "Feature names seen at fit time, yet now missing": set(expected) - set(labels),
@@ -128,4 +138,5 @@ def _describe_mismatch(labels: list[Hashable], expected: list[Hashable]) -> str:
         for found, wanted in zip(labels, expected, strict=False):
             if found != wanted:
                 return f"{message}Found {found!r} where {wanted!r} was. Reorder the columns."
+        return ""  # at most the number of columns is wrong
     return message

@@ -78,7 +78,6 @@ class JMISelector(TableSelector):
         self
         """
         check_count("n_features_to_select", self.n_features_to_select, 1)
-        check_count("n_bins", self.n_bins, 2, optional=True)
         check_jobs(self.n_jobs)
         source = self._open(X, y, sample_weight)
         target = source.n_features

@@ -8,10 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_count
-from .._data.kinds import Options
+from .._data.kinds import CONSTANT, EMPTY, Options
 from .._data.queries import Queries
-from .._data.source import declared_types, open_source
+from .._data.source import as_columns, declared_types, open_source
 from .._data.table import Table
 from .._typing import Floats
 
@@ -110,14 +109,14 @@ class CITest(BaseEstimator):
         declared = declared_types(source, categorical_features, None, "auto")
         return self._bind(source.encode(self._options(declared, None), 1))
 
-    def test(self, x: Hashable, y: Hashable, given: Iterable[Hashable] = ()) -> CIResult:
+    def test(self, x: Hashable, y: Hashable, given: Iterable[Hashable] | Hashable = ()) -> CIResult:
         """Test whether `x` and `y` are independent given other columns.
 
         Parameters
         ----------
         x, y : label
             Columns, by label in a frame and by position in an array.
-        given : iterable of labels, default=()
+        given : label or iterable of labels, default=()
             The conditioning set.
 
         Returns
@@ -126,10 +125,16 @@ class CITest(BaseEstimator):
         """
         check_is_fitted(self, "table_")
         schema = self.table_._schema
-        columns = [x, y, *([given] if isinstance(given, str) else given)]
+        columns = [x, y, *as_columns(given)]
         first, second, *others = (schema.position(label) for label in columns)
         if first == second or first in others or second in others:
             raise ValueError("x, y and the conditioning set must not share a column.")
+        for column in (first, second, *others):
+            if (problem := schema.set_aside.get(column)) not in (None, CONSTANT, EMPTY):
+                raise ValueError(
+                    f"Column {schema.labels[column]!r} cannot be tested: {problem}. Group its "
+                    "values, or leave it out of categorical_features if it holds measurements."
+                )
         return self.compute(first, second, tuple(dict.fromkeys(others)))
 
     def prepare(self, table: Table) -> None:
@@ -145,7 +150,6 @@ class CITest(BaseEstimator):
 
     def _options(self, categorical: dict[int, bool], target: int | None) -> Options:
         n_bins = getattr(self, "n_bins", None)
-        check_count("n_bins", n_bins, 2, optional=True)
         return Options(categorical, target, n_bins, self._uses_values)
 
     def _bind(self: Test, table: Table) -> Test:

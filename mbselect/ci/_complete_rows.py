@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._data.encoding import encode
+from .._data.kinds import CONSTANT
 from .._data.raw import Block, RawTable
 from ._base import CIResult, CITest
 
@@ -25,8 +26,12 @@ class CompleteRows(CITest):
             labels, int(complete.sum()), [Block(np.arange(len(columns)), values[:, complete].T)]
         )
         types = {at: not table.is_continuous(column) for at, column in enumerate(columns)}
+        if not table._has_values:  # a sparse table bins measurements without marking them
+            types = {at: True for at, column in enumerate(columns) if column in table._schema.text}
         weights = None if table.weights is None else table.weights[complete]
         part = encode(raw, self.inner._options(types, None), weights, 1)
+        if set(part._schema.set_aside.values()) - {CONSTANT}:  # nearly a level for each row
+            return CIResult(0.0, has_power=False, n_rows=part.n_rows)
         part._schema.text = {
             at for at, column in enumerate(columns) if column in table._schema.text
         }

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from .._data.table import Table
@@ -17,7 +17,7 @@ class DSeparationTest(CITest):
 
     Parameters
     ----------
-    edges : iterable of (parent, child)
+    edges : collection of (parent, child)
         The graph, over column labels.
 
     Examples
@@ -30,10 +30,12 @@ class DSeparationTest(CITest):
 
     _uses_values = False
 
-    def __init__(self, edges: Iterable[tuple[Hashable, Hashable]]) -> None:
+    def __init__(self, edges: Collection[tuple[Hashable, Hashable]]) -> None:
         self.edges = edges
 
     def prepare(self, table: Table) -> None:
+        if isinstance(self.edges, Iterator):
+            raise TypeError("edges is an iterator, which one fit would use up. Pass a list.")
         self._parents: dict[Hashable, set[Hashable]] = defaultdict(set)
         self._children: dict[Hashable, set[Hashable]] = defaultdict(set)
         for parent, child in self.edges:

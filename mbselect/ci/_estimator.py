@@ -59,7 +59,12 @@ class EstimatorTest(CITest):
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         features = [self._leading_terms(column) for column in given]
-        u, v = self._residuals(x, features), self._residuals(y, features)
+        sides = self._leading_terms(x), self._leading_terms(y)
+        # Sorting by content makes the folds independent of the order of rows and of columns.
+        features.sort(key=_content)
+        order = np.lexsort(np.hstack([*sorted(sides, key=_content), *features]).T)
+        features = [terms[order] for terms in features]
+        u, v = (self._residuals(terms[order], features) for terms in sides)
         pairs = [(u, v)]
         pairs += [
             (_size(a), b) for a, b, at in ((u, v, x), (v, u, y)) if self.table_.is_continuous(at)
@@ -81,22 +86,21 @@ class EstimatorTest(CITest):
         self._expansion.fill(self.table_, column, terms)
         return terms[: self._expansion.leading[column]].T
 
-    def _residuals(self, column: int, features: list[Floats]) -> Floats:
-        targets = self._leading_terms(column)
+    def _residuals(self, targets: Floats, features: list[Floats]) -> Floats:
         residuals: Floats = targets - targets.mean(axis=0)
         if features and len(targets) >= 2 * self.n_folds:
-            # Sorting by content makes the folds independent of the order of rows and of columns.
-            inputs = np.hstack(
-                sorted(features, key=lambda terms: np.sort(terms, axis=None).tobytes())
-            )
-            order = np.lexsort(np.hstack([targets, inputs]).T)
-            folds = np.random.default_rng(0).permutation(len(order)) % self.n_folds
+            inputs = np.hstack(features)
+            folds = np.random.default_rng(0).permutation(len(targets)) % self.n_folds
             for fold in range(self.n_folds):
-                train, test = order[folds != fold], order[folds == fold]
+                train, test = folds != fold, folds == fold
                 for k, target in enumerate(targets.T):
                     model = clone(self.estimator).fit(inputs[train], target[train])
                     residuals[test, k] = target[test] - model.predict(inputs[test])
         return residuals
+
+
+def _content(terms: Floats) -> bytes:
+    return np.sort(terms, axis=None).tobytes()
 
 
 def _size(residuals: Floats) -> Floats:

@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+
+from mbselect import MarkovBlanketSelector, STMBSelector
+from mbselect._discovery import ALGORITHMS
+from mbselect.ci import GTest, MixedTest
+from tests.reference import draw_clinic, draw_codes
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("forced", [None, [4]])
+def test_each_p_value_is_that_of_the_test_run_by_itself(algorithm, forced):
+    for (X, y), test in ((draw_clinic(1000, 1), MixedTest()), (draw_codes(1000, 8, 1), GTest())):
+        X = pd.DataFrame(X)
+        selector = MarkovBlanketSelector(algorithm=algorithm, ci_test=test, always_include=forced)
+        explanation = selector.fit(X, y).explain()
+        test.fit(X.assign(target=y))
+        assert explanation.to_dict()["selected"] == selector.support_.tolist()
+        for row in explanation:
+            if row["role"] != "forced":
+                result = test.test(row["feature"], "target", row["given"])
+                reported = row["p_value"], row["effect_size"], row["n_rows"]
+                assert reported == pytest.approx((result.p_value, *result[4:]), rel=1e-3, abs=0)
+
+
+def test_reasons(clinic):
+    rows = STMBSelector().fit(*clinic).explain().to_pandas().set_index("feature")
+    assert rows["reason"]["age"] == "tells nothing more about outcome once dose is known"
+    assert rows["reason"]["shoe"] == "appears independent of outcome"
+    assert rows["reason"]["batch"].startswith("tells about outcome once")
+    assert "marker" in rows["given"]["batch"]
+    assert rows["role"][["age", "dose", "batch"]].tolist() == [None, "direct", "spouse"]
+
+
+def test_too_little_data_is_not_independence():
+    rows = np.arange(120)
+    X = pd.DataFrame({"wide": (rows // 2 % 50).astype(str), "x": rows % 2 + (rows % 7 == 0) / 2})
+    with pytest.warns(UserWarning, match="leakage"):
+        reason = STMBSelector(ci_test="g").fit(X, rows % 2).explain()[0]["reason"]
+    assert reason.startswith("too little data")
+
+
+def test_names_stay_text_and_long_tables_are_cut():
+    X, y = draw_codes(2000, 100, seed=0)
+    names = ["<script>alert(1)</script>", "\x1b[2J", *(f"x{k}" for k in range(98))]
+    explanation = STMBSelector().fit(pd.DataFrame(X, columns=names), y).explain()
+    assert "<script>" not in explanation._repr_html_()
+    assert "&lt;script&gt;" in explanation._repr_html_()
+    assert "\x1b" not in repr(explanation)
+    assert repr(explanation).endswith("40 more dropped columns; to_pandas() has them all")
+    assert len(explanation) == len(explanation.to_pandas()) == 100
+
+
+def test_unfitted():
+    with pytest.raises(NotFittedError):
+        STMBSelector().explain()
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "stmb", "ipcmb", "iamb"])
+def test_copies_and_recodings_are_equivalent_and_a_noisy_proxy_is_not(clinic, algorithm):
+    X, y = clinic
+    X = X.assign(
+        grains=15.4 * X["dose"],
+        region=X["site"].str.upper(),
+        lot=X["batch"].map({0: "c", 1: "a", 2: "b"}),
+        guess=X["dose"] + np.random.default_rng(1).normal(size=len(y)),
+    )
+    selector = MarkovBlanketSelector(algorithm=algorithm).fit(X, y)
+    groups = {frozenset([kept, *others]) for kept, others in selector.equivalents_.items()}
+    expected = ["dose grains", "site region", "batch lot", "marker"]
+    assert groups == {frozenset(names.split()) for names in expected}
+    assert sum("is equivalent to" in row["reason"] for row in selector.explain()) == 3
+
+
+def test_columns_that_differ_only_in_what_the_target_ignores_are_equivalent():
+    random = np.random.default_rng(0)
+    shared, u, v = random.integers(0, 2, (3, 3000))
+    y = shared ^ (random.random(3000) < 0.2)
+    selector = STMBSelector().fit(np.column_stack([2 * shared + u, 2 * shared + v]), y)
+    assert selector.equivalents_ in ({0: (1,)}, {1: (0,)})
