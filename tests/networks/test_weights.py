@@ -59,11 +59,15 @@ def test_weights_maximise_the_enumerated_objective(seed, l1_penalty, prior_std):
         assert objective(model.weights_ + step) < objective(model.weights_)
 
 
-def test_l1_sets_an_idle_weight_to_exactly_zero():
-    table = np.column_stack([sample(2000, 0), np.random.default_rng(1).integers(0, 2, 2000)])
-    model = MarkovNetwork([*FEATURES, {0: 1, 1: 0, 3: 1}], l1_penalty=30).fit(table)
-    assert model.weights_[-1] == 0
-    assert model.weights_[4] > 0.5
+def test_l1_leaves_at_exactly_zero_the_weights_whose_slope_cannot_pay_for_it():
+    rows = sample(300, 0)
+    weights = MarkovNetwork(FEATURES, l1_penalty=10, prior_std=np.inf).fit(rows).weights_
+    gains = [enumerated_scores(FEATURES, weights + step, rows).sum() for step in np.eye(7) * 1e-6]
+    slopes = (np.array(gains) - enumerated_scores(FEATURES, weights, rows).sum()) / 1e-6
+    idle = weights == 0
+    assert 0 < idle.sum() < 7
+    assert (np.abs(slopes[idle]) < 10).all()
+    np.testing.assert_allclose(slopes[~idle], 10 * np.sign(weights[~idle]), rtol=0.02)
 
 
 def test_no_features_is_the_uniform_distribution():
