@@ -220,6 +220,12 @@ def test_values(read, content, expected, note):
     assert note in notes if note else not notes
 
 
+def test_parquet_keeps_its_types_when_a_missing_value_is_named(read):
+    stay = [datetime.timedelta(hours=1), datetime.timedelta(hours=2)]
+    content = pd.DataFrame({"x": [-9.0, 0.5], "stay": stay, "y": [0, 1]}).to_parquet()
+    assert read(content, "--missing=-9") == ({"x": [None, 0.5], "stay": stay, "y": [0, 1]}, "")
+
+
 def test_flags_that_name_columns(read):
     table, _ = read("x,Z,Y\n1,a,NA\n-99,b,EU\n", "--text", "y", "--ignore", "z", "--missing=-99")
     assert table == {"x": [1, None], "Y": ["NA", "EU"]}

@@ -13,7 +13,7 @@ from ..._typing import Floats
 from .cells import DASHES, as_text, clean, is_hole, narrow
 from .dates import is_date, read_dates
 from .hints import Hints
-from .numbers import DECIMALS, are_codes, is_quantity, read_number, units_of
+from .numbers import DECIMALS, are_codes, is_quantity, read_number, read_plain, units_of
 
 _NEARLY_ALL = 0.8  # a column with this share of numbers or dates is meant to hold nothing else
 
@@ -24,11 +24,15 @@ class _Column:
     def __init__(self, series: Any, verbatim: bool, hints: Hints) -> None:
         self.name, self.rows, self.verbatim = series.name, series.index, verbatim
         self.codes, distinct = series.factorize()
-        self.distinct = [clean(cell) for cell in distinct]
+        self.distinct = distinct.tolist()
+        # Most cells of a large file are in such columns, which need no tidying, cell by cell.
+        self.plain = None if hints.missing else read_plain(self.distinct)
+        if self.plain is not None:
+            self.words = self.cells = list(filter(None, self.distinct))
+            return
+        self.distinct = list(map(clean, self.distinct))
         self.words = [cell for cell in self.distinct if not is_hole(cell, hints, verbatim)]
-        self.cells = [
-            cell for cell in self.words if not (isinstance(cell, str) and cell.lower() in DASHES)
-        ]
+        self.cells = [cell for cell in self.words if as_text(cell).lower() not in DASHES]
 
     def numbers(self, decimal: str) -> list[float | None]:
         """Return the cells' numbers under one decimal mark."""
@@ -37,8 +41,8 @@ class _Column:
     @cached_property
     def readings(self) -> dict[str, Floats]:
         """The cells' numbers, for each decimal mark under which all of them are numbers."""
-        readings = {}
-        for decimal in DECIMALS:
+        readings = {} if self.plain is None else {"point": self.plain}
+        for decimal in set(DECIMALS) - set(readings):
             numbers = (read_number(cell, decimal) for cell in self.cells)
             leading = list(takewhile(lambda number: number is not None, numbers))
             if len(leading) == len(self.cells):
@@ -62,19 +66,19 @@ def read_columns(
     """Return each column as a typed series. Columns that the file has typed keep their types."""
     untyped = {}
     for name, series in cells.items():
+        holds_text = series.dtype.kind == "O" and series.dtype != "category"
         try:
-            if series.dtype.kind == "O" or name in verbatim or hints.missing:
+            if holds_text or name in verbatim or (hints.missing and series.dtype.kind in "iufO"):
                 untyped[name] = _Column(series, name in verbatim, hints)
         except (TypeError, NotImplementedError):
             raise ValueError(f"Column {name!r} holds lists. Pass --ignore {name!r}.") from None
     readings = [column.readings for column in untyped.values() if not column.verbatim]
     marks = {decimal for fitting in readings if len(fitting) == 1 for decimal in fitting}
     usual = hints.decimal or (marks.pop() if len(marks) == 1 else None)
-    table = {}
-    for name, series in cells.items():
-        keeps_type = name not in untyped or (series.dtype == "category" and not hints.missing)
-        table[name] = series if keeps_type else _read(untyped[name], usual, separator, hints)
-    return table
+    return {
+        name: _read(untyped[name], usual, separator, hints) if name in untyped else series
+        for name, series in cells.items()
+    }
 
 
 def _read(column: _Column, usual: str | None, separator: str | None, hints: Hints) -> Any:

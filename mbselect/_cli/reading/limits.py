@@ -1,7 +1,7 @@
 """How large a file the command line takes."""
 
-MOST_BYTES = 200_000_000
-MOST_CELLS = 20_000_000
+MOST_BYTES = 100_000_000
+MOST_CELLS = 10_000_000
 LIMITS = f"up to {MOST_BYTES // 10**6} MB unpacked and {MOST_CELLS // 10**6} million cells"
 
 

@@ -1,9 +1,13 @@
 """Numbers as they are written around the world."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
+from ..._typing import Floats
 from .cells import narrow
 
 _UNITS = "$€£¥₹%"
@@ -25,6 +29,7 @@ _TO_PLAIN = {
 _UNIT = re.compile(rf"\s*[{_UNITS}]\s*")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")  # as accountants write it
 _QUANTITY = re.compile(r"[+-]?\d[\d.,:]*\D{0,8}")
+_NOT_PLAIN = re.compile(r"[^0-9.eE+-]")
 _CODE = re.compile(r"0\d+|\d{17,}")  # a number would lose its first zero, or its last digits
 
 
@@ -39,6 +44,14 @@ def read_number(cell: Any, decimal: str) -> float | None:
         if not _PATTERNS[decimal].fullmatch(cell):
             return None
     return float(cell.translate(_TO_PLAIN[decimal]))
+
+
+def read_plain(cells: list[Any]) -> Floats | None:
+    """Read the filled cells at once, if all are numbers as a program writes them."""
+    with suppress(TypeError, ValueError):
+        if not _NOT_PLAIN.search("".join(cells)):
+            return np.array(list(filter(None, cells)), np.float64)
+    return None
 
 
 def is_quantity(cell: Any) -> bool:
