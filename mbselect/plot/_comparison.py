@@ -131,9 +131,10 @@ class ComparisonDisplay:
             for x, y, bar, (colour, marker) in points
         ]
         beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-        legend = ax.legend(handles, names, frameon=False, fontsize=FONT_SIZE, **beside)
-        for text in legend.get_texts():
-            text.set(**AS_TEXT)
+        # The names go in afterwards, since matplotlib 3.8 drops any that start with "_".
+        legend = ax.legend(handles, [" "] * len(names), frameon=False, fontsize=FONT_SIZE, **beside)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=name, **AS_TEXT)
         ax.set_xlim(0, 1.05 * max(1, self.n_columns.max()))
         ax.locator_params(axis="x", integer=True)
         ax.set_xlabel("columns kept")
