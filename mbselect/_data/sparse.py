@@ -15,13 +15,14 @@ from .raw import Block, RawTable
 from .schema import NO_HOLES, Schema
 from .table import Table, offsets_of
 
-_MOST_PACKED = 256  # a batch over no more columns than this is counted from bit planes
+_MOST_PACKED = 256  # a batch over more columns than this is never counted from bit planes
 
 
 class SparseTable(Table):
     """Stored entries carry a code; every other cell has code 0."""
 
     _has_values = False
+    _cells_per_piece = 2**20  # each piece reads all the rows of y and of the conditioning set
 
     def __init__(self, raw: RawTable, options: Options, weights: Floats | None) -> None:
         n_rows = raw.n_rows if weights is None else float(weights.sum())
@@ -119,11 +120,12 @@ class SparseTable(Table):
 
     def _count(self, queries: Queries, offsets: Ints) -> Floats:
         columns = queries.columns()
-        if len(columns) <= _MOST_PACKED:
+        breaks = (np.diff(queries.y) != 0) | np.diff(queries.given, axis=0).any(axis=1)
+        # Packing reads every row once for each column; counting entries, once for each run.
+        if len(columns) <= min(_MOST_PACKED, 16 * (1 + breaks.sum())):
             return self._count_packed(queries, offsets, columns)
         counts = np.zeros(offsets[-1])
         is_dense = queries.x >= self._width
-        breaks = (np.diff(queries.y) != 0) | np.diff(queries.given, axis=0).any(axis=1)
         ends = [0, *np.flatnonzero(breaks | is_dense[1:] | is_dense[:-1]) + 1, len(queries)]
         weights = NO_WEIGHTS if self.weights is None else self.weights
         for start, stop in pairwise(ends):

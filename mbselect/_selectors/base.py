@@ -7,6 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
@@ -58,7 +59,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
         Returns
         -------
-        The same kind of table as `X`. A Dask collection stays lazy.
+        The same kind of table as `X`, or an array if ``fit`` saw one. A Dask collection stays lazy.
         """
         kept, labels = self.get_support(indices=True), frame_labels(X)
         if labels is None and not is_dask(X):
@@ -67,11 +68,21 @@ class TableSelector(SelectorMixin, BaseEstimator):
         self._check_columns(labels, X.shape[1] if labels is None else len(labels))
         if labels is None:
             return X[:, kept]
-        if is_pandas(X) or is_dask(X):
+        if is_dask(X):
             return X.iloc[:, kept.tolist()]
+        reduced = X.iloc[:, kept.tolist()] if is_pandas(X) else self._reduce_frame(X, kept)
+        # Later steps of a Pipeline were fitted on an array if this one was.
+        return as_array(reduced) if self._labels is None else reduced
+
+    def _reduce_frame(self, X: Any, kept: Array) -> Any:
         frame = nw.from_native(X, eager_only=True)
-        # A polars frame without columns has no rows either.
-        return frame[:, kept.tolist()].to_native() if len(kept) else np.empty((len(frame), 0))
+        if not len(kept):  # a polars frame without columns has no rows either
+            return np.empty((len(frame), 0))
+        frame = frame[:, kept.tolist()]
+        # Left to scikit-learn, a conversion to pandas would give all columns one dtype.
+        chosen = getattr(self, "_sklearn_output_config", {})
+        output = chosen.get("transform", get_config()["transform_output"])
+        return frame.to_pandas() if output == "pandas" else frame.to_native()
 
     def inverse_transform(self, X: Any) -> Any:
         """Put columns of zeros where ``transform`` removed columns.

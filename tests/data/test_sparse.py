@@ -90,9 +90,9 @@ def test_a_matrix_of_zeros():
 
 @pytest.mark.parametrize("selector", [STMBSelector, MarkovBlanketSelector])
 def test_a_large_matrix_stays_sparse(selector):
-    X, y = draw_codes(20_000, 4, seed=0)
-    places = np.random.default_rng(0).integers(0, 20_000, (2, 200_000))
-    rest = sparse.coo_array((np.ones(200_000), tuple(places)), shape=(20_000, 20_000))
+    X, y = draw_codes(200_000, 4, seed=0)
+    places = np.random.default_rng(0).integers(0, [[200_000], [5000]], (2, 200_000))
+    rest = sparse.coo_array((np.ones(200_000), tuple(places)), shape=(200_000, 5000))
     matrix = sparse.hstack([sparse.coo_array(X), rest], format="csr")
     selector().fit(matrix, y)
     tracemalloc.start()
@@ -100,4 +100,4 @@ def test_a_large_matrix_stays_sparse(selector):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert fitted.blanket_.members == (0, 1, 2, 3)
-    assert peak < 20_000**2 / 8  # less than one bit a cell
+    assert peak < 200_000 * 5000 / 8  # less than one bit a cell
