@@ -21,7 +21,7 @@ a graph rather than data, and is left out. Power means little where the false-po
 
 import math
 from collections.abc import Sequence
-from itertools import product
+from itertools import product, starmap
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,7 @@ TESTS = {
 }
 SLOW = ("permutation", "estimator")
 CELL = ["data", "rows", "given"]
+_NO_POWER = "With *, the test mostly reported too few rows, and a search would not act on it."
 
 
 def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floats:
@@ -65,6 +66,7 @@ def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floa
     else:
         acting = given.copy()
         acting[:, coded] -= 1
+        given[:, coded] = rng.permutation(3)[given[:, coded].astype(int)]
     shared = 0.7 * acting.sum(axis=1, keepdims=True) / math.sqrt(max(acting.shape[1], 1))
 
     shape = (2, n_rows, PAIRS)
@@ -91,11 +93,12 @@ def _u_shape(values: Floats) -> Floats:
 def run(test: str, kind: str, n_rows: int, n_given: int, repeats: int, seed: int) -> dict:
     """Measure one test in one cell. Every test sees the same tables."""
     rng = np.random.default_rng([seed, KINDS.index(kind), n_rows, n_given])
-    given, results = range(3 * PAIRS, 3 * PAIRS + n_given), []
+    x, results = np.arange(PAIRS), []
+    given = tuple(range(3 * PAIRS, 3 * PAIRS + n_given))
     for _ in range(math.ceil(repeats / PAIRS)):
         fitted = clone(TESTS[test]).fit(draw(kind, n_rows, n_given, rng))
-        for x in range(PAIRS):
-            null, real = (fitted.test(x, y, given) for y in (x + PAIRS, x + 2 * PAIRS))
+        batches = (fitted.compute_many(ci.Queries.of(x, x + k * PAIRS, given)) for k in (1, 2))
+        for null, real in zip(*(starmap(ci.CIResult, batch) for batch in batches), strict=True):
             results.append((null.p_value <= ALPHA, real.p_value <= ALPHA, null.has_power))
     rates = zip(("false_positives", "power", "has_power"), 100 * np.mean(results, 0), strict=True)
     cell = {"test": test, "data": kind, "rows": n_rows, "given": n_given, "repeats": len(results)}
@@ -111,12 +114,16 @@ def sections(records: pd.DataFrame) -> dict[str, str]:
         f"With {n} repeats, a true 5% has a standard error of {e:.1f}." for n, e in chance.items()
     )
     worst = markdown(spread(records, "data", "test", "false_positives", "max"), ".1f")
+    marks = spread(records, CELL, "test", "has_power").map(lambda share: "*" * (share < 50))
+    trusted = records.assign(rate=records["false_positives"].where(records["has_power"] >= 50))
+    cells = null.map("{:.1f} / ".format) + power.map("{:.0f}".format) + marks
     return {
         "Highest false-positive rate in any cell, %": f"{worst}\n\n{note}",
-        "Mean power, %": markdown(spread(records, "data", "test", "power"), ".0f"),
-        "False-positive rate / power, %": markdown(
-            null.map("{:.1f} / ".format) + power.map("{:.0f}".format)
+        "The same, in the cells where the test reports power": markdown(
+            spread(trusted, "data", "test", "rate", "max"), ".1f"
         ),
+        "Mean power, %": markdown(spread(records, "data", "test", "power"), ".0f"),
+        "False-positive rate / power, %": f"{markdown(cells)}\n\n{_NO_POWER}",
     }
 
 

@@ -7,22 +7,25 @@ C's neighbours separates it from its descendant E:
 5BN  T>C, C>D, R>D, D>E, R>E
 7BN  those, and P>T, S>C
 
-Each of ten seeds draws new probabilities and rows with `make_discrete_network`, untuned. Every
-node is the target in turn, with no cap on the conditioning set. There are three tests: the paper's
-threshold of 0.02 bits, our default, and the d-separation oracle, which shows what an algorithm
+Each of ten samples has its own probabilities, from `make_discrete_network`. The paper tunes them to
+be faithful. We take the first seeds for which, on 20,000 rows, the ends of each edge share over
+0.03 bits given any other nodes, and so do two parents given any set that holds their child.
+
+Every node is the target in turn, with no cap on the conditioning set. There are three tests: the
+paper's threshold of 0.02 bits, our default, and the d-separation oracle, which shows what a search
 gets wrong when no test errs. "STMB" is Algorithm 2 as printed. Times include encoding.
 """
 
 import time
 from collections.abc import Sequence
-from itertools import product
+from itertools import combinations, count, islice, product
 
 import numpy as np
 import pandas as pd
 
 from mbselect import find_blanket
 from mbselect.ci import CMIThresholdTest, DSeparationTest
-from mbselect.datasets import make_discrete_network
+from mbselect.datasets import NetworkSample, make_discrete_network
 
 from .common import distance, make_parser, positive, with_progress
 from .report import markdown, mean_and_deviation, spread, write
@@ -49,15 +52,34 @@ PRINTED = pd.DataFrame(
 )
 
 
-def edges_of(network: str) -> list[tuple[int, int]]:
-    """Return a network's edges, with its nodes numbered alphabetically."""
+def draw(network: str, n_rows: int, seed: int) -> NetworkSample:
+    """Draw probabilities and rows, with the nodes numbered alphabetically."""
     nodes = sorted(set(NETWORKS[network]) - {" "})
-    return [(nodes.index(a), nodes.index(b)) for a, b in NETWORKS[network].split()]
+    edges = [(nodes.index(a), nodes.index(b)) for a, b in NETWORKS[network].split()]
+    return make_discrete_network(n_rows, edges=edges, n_levels=2, random_state=seed)
+
+
+def is_clearly_faithful(sample: NetworkSample) -> bool:
+    """Tell whether the dependences that define the blankets all clear the paper's threshold."""
+    test, nodes = CMIThresholdTest(0.03).fit(sample.data), set(range(sample.data.shape[1]))
+    spouses = [(a, b, c) for (a, c), (b, d) in combinations(sample.edges, 2) if c == d]
+    return all(
+        test.test(x, y, [*child, *others]).p_value == 0
+        for size in range(len(nodes))
+        for x, y, *child in [*sample.edges, *spouses]
+        for others in combinations(nodes - {x, y, *child}, size)
+    )
+
+
+def faithful_seeds(network: str, n_seeds: int) -> list[int]:
+    """Return the first seeds whose probabilities are clearly faithful."""
+    seeds = (seed for seed in count() if is_clearly_faithful(draw(network, 20_000, seed)))
+    return list(islice(seeds, n_seeds))
 
 
 def run(network: str, n_rows: int, seed: int) -> list[dict[str, object]]:
     """Score each algorithm under each test on one sample."""
-    sample = make_discrete_network(n_rows, edges=edges_of(network), n_levels=2, random_state=seed)
+    sample = draw(network, n_rows, seed)
     nodes, records = range(sample.data.shape[1]), []
     tests = {
         THRESHOLD: CMIThresholdTest(0.02),
@@ -112,7 +134,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--rows", type=positive, nargs="+", default=(1000, 5000, 10000, 50000))
     parser.add_argument("--samples", type=positive, default=10)
     options = parser.parse_args(arguments)
-    cases = with_progress(list(product(NETWORKS, options.rows, range(options.samples))))
+    seeds = {network: faithful_seeds(network, options.samples) for network in NETWORKS}
+    cases = with_progress(
+        [(name, n, s) for name in seeds for n in options.rows for s in seeds[name]]
+    )
     records = pd.DataFrame([row for case in cases for row in run(*case)])
     write(options.output, "table1", records, sections(records))
 
