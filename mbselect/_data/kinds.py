@@ -116,14 +116,14 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
     if len(values) + has_holes < 2:
         return Coding(values[:0], set_aside=CONSTANT if len(values) else EMPTY)
     many = len(values) >= _FEWEST_IDENTIFIERS
-    n_present = n_present or int(n_rows)  # weights must not disguise an identifier
+    is_unique = len(values) == (n_present or n_rows)  # which weights must not disguise
 
     if (
         categorical
         or len(values) == 1
         or (categorical is None and is_plainly_categorical(len(values), n_rows))
     ):
-        if many and len(values) > n_present / 2:
+        if many and (is_unique or len(values) > max(n_rows, n_present) / 2):
             return Coding(values[:0], set_aside=IDENTIFIER)
         if len(values) <= MOST_LEVELS:
             return Coding(values, has_holes=has_holes)
@@ -133,7 +133,7 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
             return Coding(values[:0], set_aside=f"it has over {MOST_LEVELS} equally rare levels")
         return Coding(values[common], pools_the_rest=True, has_holes=has_holes)
 
-    numbers_the_rows = len(values) == n_present == float(values[-1]) - float(values[0]) + 1
+    numbers_the_rows = is_unique and len(values) == float(values[-1]) - float(values[0]) + 1
     if categorical is None and many and numbers_the_rows and (values % 1 == 0).all():
         return Coding(values[:0], set_aside=IDENTIFIER)
     # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.

@@ -16,6 +16,7 @@ _MOST_INDICATORS = 128
 _FEWEST_ROWS_PER_INDICATOR = 3
 _MOST_INTERACTIONS = 96  # as in the kernel
 _MOST_TERMS = 400  # leading terms in a conditioning set; a larger set gives no answer
+_OUTPUT = (5, 6)  # fields by parts
 _POOL_TERMS = 2048
 _POOL_BYTES = 2**30
 
@@ -23,15 +24,17 @@ _POOL_BYTES = 2**30
 class Fit(NamedTuple):
     """What the residuals of x and y share; one row per query in each field.
 
-    The four parts are: x's value with y's value, curves of x with y's value, curves of y with x's
-    value, and the product of the values with the conditioning columns.
+    There are six parts. The first four set x's value or curves against y's value or curves. The
+    last two set the product of the values against the conditioning columns, and their pairs.
     """
 
     residual_dof: Floats
-    x_terms: Floats  # (n_queries, 4): how many terms stand on each side of each part
+    n_curves: Floats  # among the conditioning set's terms
+    curvature: Floats  # (n_queries, 2): what those explain of x and of y, over what is left
+    x_terms: Floats  # (n_queries, 6): how many terms stand on each side of each part
     y_terms: Floats
-    overlap: Floats  # (n_queries, 4): Pillai's trace, the sum of squared canonical correlations
-    inflation: Floats  # (n_queries, 4): how much unequal spreads raise that sum's null mean
+    overlap: Floats  # (n_queries, 6): Pillai's trace, the sum of squared canonical correlations
+    inflation: Floats  # (n_queries, 6): how much unequal spreads raise that sum's null mean
 
 
 class Expansion:
@@ -125,15 +128,14 @@ class Regressions:
 
     def fit(self, queries: Queries, use_rows: bool) -> Fit:
         """Regress each query's x and y on its set. Without `use_rows`, see no interactions."""
-        out = np.zeros((len(queries), 14))
+        out = np.zeros((len(queries), *_OUTPUT))
         feasible = look_up(self._expansion.leading, queries.given, 0).sum(axis=1) <= _MOST_TERMS
         if feasible.any():
             parts = [self._run(batch, use_rows) for batch in self._loaded(queries[feasible])]
             out[feasible] = np.concatenate(parts)
-        x, y = out[:, 1], out[:, 2]
-        x_terms = np.column_stack([x, out[:, 11], x, x * y])
-        y_terms = np.column_stack([y, y, out[:, 12], out[:, 13]])
-        return Fit(out[:, 0], x_terms, y_terms, out[:, 3:7], out[:, 7:11])
+        return Fit(
+            out[:, 4, 0], out[:, 4, 1], out[:, 4, 2:4], out[:, 0], out[:, 1], out[:, 2], out[:, 3]
+        )
 
     def _run(self, queries: Queries, use_rows: bool) -> Floats:
         total, leading = self._expansion.total, self._expansion.leading
@@ -141,14 +143,13 @@ class Regressions:
         z_leading = look_up(leading, queries.given, 0).sum(axis=1).max()
         z_total = min(look_up(total, queries.given, 0).sum(axis=1).max(), 2 * z_leading + room)
         width = int(3 + z_total + total[queries.x].max() + total[queries.y].max())
-        depth = max(
-            min(_MOST_INTERACTIONS, z_leading), leading[queries.x].max(), leading[queries.y].max()
-        )
+        z_depth = min(_MOST_INTERACTIONS, z_leading * (z_leading + 3) // 2)
+        depth = max(z_depth, leading[queries.x].max(), leading[queries.y].max())
         height = self._terms.shape[1]
 
         def run(piece: slice) -> Floats:
             batch = queries[piece]
-            out = np.empty((len(batch), 14))
+            out = np.zeros((len(batch), *_OUTPUT))
             sides = np.empty((3, depth, height if use_rows else 0), np.float32)
             _kernels.regress(
                 self._terms, self._weights, self._gram, self._layout, batch.x, batch.y,

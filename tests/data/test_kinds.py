@@ -95,6 +95,13 @@ def test_whole_weights_are_repeated_rows(clinic, selector):
     assert_allclose(weighted["effect_size"], expected["effect_size"], rtol=1e-3, atol=1e-7)
 
 
+def test_a_frequency_table_has_no_identifier():
+    counted = pd.DataFrame({"town": (rows[:50] % 30).astype(str), "y": rows[:50] < 30})
+    weights = 10 + rows[:50]
+    expected = GTest().fit(counted.loc[counted.index.repeat(weights)]).test("town", "y")
+    assert GTest().fit(counted, sample_weight=weights).test("town", "y") == pytest.approx(expected)
+
+
 def test_the_scale_of_fractional_weights_does_not_matter(clinic):
     X, y = clinic
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
