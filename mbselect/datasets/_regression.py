@@ -103,4 +103,4 @@ def _draw_graph(n_features: int, rng: np.random.Generator) -> dict[int, list[int
 
 def _standardise(values: Floats) -> Floats:
     pilot = values[:_PILOT_ROWS]
-    return (values - pilot.mean()) / pilot.std()
+    return (values - float(pilot.mean())) / float(pilot.std())
