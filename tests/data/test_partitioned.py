@@ -222,7 +222,7 @@ def test_on_a_cluster_and_through_joblibs_backend():
     expected = search.fit(X, y).cv_results_["mean_test_score"], find_all_blankets(X)
     cluster = {"processes": False, "n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
     with (
-        Client(**cluster, protocol="tcp://", dashboard_address=None) as client,
+        Client(**cluster, protocol="tcp://", dashboard_address="127.0.0.1:0") as client,
         dask.config.set(scheduler=client),
     ):
         assert find_blanket(lazy(categories()), "y").members == tuple("abcd")
