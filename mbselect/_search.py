@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ._blanket import Blanket
@@ -141,7 +140,8 @@ def search(
             found = Found(found.direct + doubtful, found.spouses)
             tests.note(
                 doubtful,
-                "is related to the target, and there are too few rows to show that it adds nothing to the other selected columns",
+                "is related to the target, and there are too few rows to show that it adds "
+                "nothing to the other selected columns",
             )
     logger.info("%d columns kept after %d tests", len(found.direct + found.spouses), tests.n_tests)
     if tests.exhausted:

@@ -43,7 +43,7 @@ def make_report(
     title = f"What tells about {y.name}"
     summary = (
         f"Selected {selector.support_.sum()} of {X.shape[1]} columns from {len(y):,} rows of "
-        f"{source}, with algorithm {selector.algorithm}, alpha {selector.alpha_:.2g} and "
+        f"{source}, with algorithm {selector.algorithm}, alpha {selector.alpha} and "
         f"{selector.n_tests_:,} tests, by mbselect {__version__}."
     )
     body = [_tag("h1", title), _tag("p", summary)]

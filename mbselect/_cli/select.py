@@ -59,7 +59,7 @@ def _as_json(selector: MarkovBlanketSelector, y: Any, notes: list[str]) -> dict[
         "target_type": selector.target_type_,
         "n_rows": len(y),
         "algorithm": selector.algorithm,
-        "alpha": selector.alpha_,
+        "alpha": selector.alpha,
         "n_tests": int(selector.n_tests_),
         "selected": selector.get_feature_names_out().tolist(),
         "equivalents": selector.equivalents_,

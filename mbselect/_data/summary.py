@@ -1,13 +1,16 @@
 """Statistics of contingency tables, from whichever source counted them."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _kernels
-from .._typing import Floats, Ints
+from .._typing import Array, Floats, Ints
+from .queries import Queries
 
+_LEVEL_BITS = 10  # enough for the most levels that a column can have
 _POOL_SIZE = 65  # one more than the most degrees of freedom that the kernel pools
 
 
@@ -31,15 +34,6 @@ class Summary(NamedTuple):
     pooled_dof: Floats
 
 
-class Cells(NamedTuple):
-    """The occupied cells of one table, sorted by stratum."""
-
-    strata: Ints
-    x: Ints
-    y: Ints
-    counts: Floats
-
-
 def summarise_tables(
     counts: Floats, offsets: Ints, x_levels: Ints, y_levels: Ints, wanted: Wanted
 ) -> Floats:
@@ -50,12 +44,45 @@ def summarise_tables(
     return out
 
 
-def summarise_cells(cells: Cells, x_levels: int, y_levels: int, wanted: Wanted) -> Floats:
-    """Return the `Summary` fields of one table."""
-    out = np.empty(len(Summary._fields))
-    scratch = _scratch(max(x_levels, y_levels))
-    _kernels.summarise_cells(*cells, len(cells.x), x_levels, y_levels, int(wanted), *scratch, out)
+def summarise_rows(
+    codes: Array, levels: Ints, weights: Floats | None, wanted: Wanted, queries: Queries
+) -> Floats:
+    """Do the same by sorting rows into their cells. `codes` has a row for each column."""
+    keys = number_strata(codes, levels, queries.given)
+    keys = (keys << _LEVEL_BITS | codes[queries.y]) << _LEVEL_BITS | codes[queries.x]
+    if weights is None:
+        keys.sort(axis=1)
+    else:
+        order = keys.argsort(axis=1)
+        keys, weights = np.take_along_axis(keys, order, axis=1), weights[order].ravel()
+    opens_cell = np.ones(keys.shape, bool)
+    opens_cell[:, 1:] = keys[:, 1:] != keys[:, :-1]
+    firsts = np.flatnonzero(opens_cell)
+    counts = np.add.reduceat(np.ones(keys.size) if weights is None else weights, firsts)
+    keys, mask = keys.ravel()[firsts], 2**_LEVEL_BITS - 1
+    cells = keys >> 2 * _LEVEL_BITS, keys & mask, keys >> _LEVEL_BITS & mask, counts
+
+    out = np.empty((len(queries), len(Summary._fields)))
+    scratch, ends = _scratch(levels.max()), np.cumsum(opens_cell.sum(axis=1)).tolist()
+    for q, (start, stop) in enumerate(pairwise([0, *ends])):
+        shape = stop - start, levels[queries.x[q]], levels[queries.y[q]]
+        arguments: list[Any] = [field[start:stop] for field in cells]
+        arguments += [*shape, int(wanted), *scratch, out[q]]
+        _kernels.summarise_cells(*arguments)
     return out
+
+
+def number_strata(codes: Array, levels: Ints, given: Ints) -> Ints:
+    """For each set, give each row a number below 2**42 that tells its combination of levels."""
+    strata, span = np.zeros((len(given), codes.shape[1]), np.int64), 1
+    for columns in given.T:
+        strata *= levels[columns, None]
+        strata += codes[columns]
+        span *= int(levels[columns].max())
+        if span >= 2**42:  # renumber before the next product can overflow
+            distinct, inverse = np.unique(strata, return_inverse=True)
+            strata, span = inverse.reshape(strata.shape), len(distinct)
+    return strata
 
 
 def _scratch(levels: int) -> tuple[Floats, Ints, Floats]:

@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from .._typing import Array, Bools, Floats, Ints
-from .._workers import thread_map
+from .._workers import slices, thread_map
 from .queries import Queries, look_up
 from .raw import RawTable
 from .schema import Schema
-from .summary import Cells, Summary, Wanted, summarise_cells, summarise_tables
+from .summary import Summary, Wanted, number_strata, summarise_rows, summarise_tables
 
 _MOST_CELLS = 2**22  # in one dense table
 
@@ -122,35 +123,19 @@ class Table(ABC):
 
     def _summarise_huge(self, queries: Queries, wanted: Wanted) -> Floats:
         """Summarise tables with far more cells than rows, from their occupied cells."""
-        out, last_given, strata = [], None, np.empty(0, np.int64)
-        for x, y, given in queries:
-            if given != last_given:
-                last_given, strata = given, self._strata(given)
-            x_levels, y_levels = int(self.levels[x]), int(self.levels[y])
-            keys = (strata * y_levels + self.codes(y)) * x_levels + self.codes(x)
-            if self.weights is None:
-                keys, counts = np.unique(keys, return_counts=True)
-            else:
-                keys, inverse = np.unique(keys, return_inverse=True)
-                counts = np.bincount(inverse, self.weights)
-            groups, x_codes = np.divmod(keys, x_levels)
-            cells = Cells(groups // y_levels, x_codes, groups % y_levels, counts.astype(np.float64))
-            out.append(summarise_cells(cells, x_levels, y_levels, wanted))
-        return np.array(out)
+        columns = queries.columns()
+        # A last column of one level stands for the padding.
+        codes = np.array([*map(self.codes, columns), np.zeros_like(self.codes(0))])
+        pieces = slices(len(queries), 2**18 // codes.shape[1])
+        local, levels = queries.renumbered(columns), np.append(self.levels[columns], 1)
+        summarise = partial(summarise_rows, codes, levels, self.weights, wanted)
+        return np.concatenate(thread_map(summarise, [local[at] for at in pieces], self._threads))
 
     def _strata(self, columns: Sequence[int]) -> Ints:
         """Give each row a number below 2**42 that tells its combination of `columns`."""
-        strata, span = np.zeros(len(self.codes(0)), np.int64), 1
-        for column in columns:
-            strata, span = (
-                strata * self.levels[column] + self.codes(column),
-                span * int(self.levels[column]),
-            )
-            if span >= 2**42:  # renumber before the next product can overflow
-                distinct, strata = np.unique(strata, return_inverse=True)
-                span = len(distinct)
-                if span == len(strata):
-                    break
+        codes = np.array([*map(self.codes, columns), np.zeros_like(self.codes(0))])
+        levels, given = np.append(self.levels[list(columns)], 1), np.arange(len(columns))[None]
+        strata: Ints = number_strata(codes, levels, given)[0]
         return strata
 
     def _signatures(self, columns: Ints) -> Floats:

@@ -7,27 +7,29 @@ a continuous column near the target, gets corrected STMB.
 
 from ..ci import MixedTest
 from .averaging import Votes, average_graphs, parent_penalty
-from .steps import Found, union, without
+from .steps import Found, assign_roles, grow, shrink, union, without
 from .stmb import stmb
 from .tests import Node, Tests
 
 _MOST_DEPENDENT = 48  # of the target's, strongest first
 _MOST_NEAR = 8  # of each likely neighbour's
+_MOST_ROUNDS = 3
+_LIKELY_SHARE = 0.2
 
 
 def auto(tests: Tests, target: Node) -> Found:
     """Average graphs over the target's neighbourhood, then add what tests still find missing."""
     if not can_score(tests, [target]):
-        return stmb(tests, target)
+        return _by_tests(tests, target)
     dependent = tests.dependent(tests.outside(target), target)
     region = [target, *dependent[:_MOST_DEPENDENT]]
     explored: list[Node] = []
-    for _ in range(3):
+    for _ in range(_MOST_ROUNDS):
         if not can_score(tests, region + dependent):
-            return stmb(tests, target)
+            return _by_tests(tests, target)
         votes = vote(tests, region)
-        likely = without(votes.blanket(target, 0.2).direct + dependent[:1], *explored)
-        wider = union(region, *(_near(tests, target, x, region) for x in likely))
+        likely = without(votes.blanket(target, _LIKELY_SHARE).direct + dependent[:1], *explored)
+        wider = union(region, *(_near(tests, target, x) for x in likely))
         if len(wider) == len(region):
             break
         region, explored = wider, explored + likely
@@ -51,14 +53,26 @@ def vote(tests: Tests, region: list[Node]) -> Votes:
 def settle(tests: Tests, target: Node, votes: Votes) -> Found:
     """Take the majority's blanket, and grow it while some column still depends on the target."""
     direct, spouses = votes.blanket(target)
-    while missed := tests.dependent(
-        tests.outside(target, direct + spouses), target, direct + spouses
-    ):
-        direct.append(missed[0])
-    return Found(direct, spouses)
+    missed = grow(tests, target, direct + spouses)
+    for x in without(votes.joined[target], *missed) if tests.record else ():
+        share = votes.share(target, x)
+        how_often = f"{'' if share > 0.5 else 'only '}{share:.0%}"
+        tests.note(
+            [x],
+            f"is in the blanket in {how_often} of the graphs that fit best",
+        )
+    return Found(direct + missed, spouses)
 
 
-def _near(tests: Tests, target: Node, neighbour: Node, region: list[Node]) -> list[Node]:
+def _by_tests(tests: Tests, target: Node) -> Found:
+    """Run STMB, then add what its small sets hid: among many parents, each one is weak."""
+    direct, spouses = stmb(tests, target)
+    if tests.exhausted or not (missed := grow(tests, target, direct + spouses)):
+        return Found(direct, spouses)
+    return assign_roles(tests, target, shrink(tests, target, direct + missed + spouses), spouses)
+
+
+def _near(tests: Tests, target: Node, neighbour: Node) -> list[Node]:
     """Return columns that may be the neighbour's other parents, or explain it away."""
     outside = tests.outside(target, [neighbour])
     alone = tests.dependent(outside, neighbour)

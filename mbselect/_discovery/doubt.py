@@ -20,7 +20,8 @@ _ROWS_FOR_ONE_STRAY = 50  # the unrelated columns let in average (this / rows) *
 
 def add_doubtful(tests: Tests, target: Node, found: Found, n_rows: float) -> list[Node]:
     """Return related columns, most complementary first, that might still add to the blanket."""
-    members, added = found.direct + found.spouses, []
+    members = found.direct + found.spouses
+    added: list[Node] = []
     room = int(math.log2(n_rows)) - 1 - len(members)  # each column at least halves the strata
     outside = tests.outside(target, members)
     if room <= 0 or not len(outside):

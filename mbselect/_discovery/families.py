@@ -44,7 +44,9 @@ class Families:
         self._columns = np.append(columns, -1)  # so that padding maps to padding
         self._penalty = penalty
         self._nodes = range(len(columns))
-        self._scores = [{(): self._scorer.alone[column]} for column in columns.tolist()]
+        self._scores: list[dict[Nodes, float]] = [
+            {(): self._scorer.alone[column]} for column in columns.tolist()
+        ]
         self._pools: list[set[int]] = [set() for _ in self._nodes]
         self._tried: dict[tuple[int, Nodes], set[int]] = {}
 

@@ -67,7 +67,7 @@ def _grow_and_shrink(
 ) -> Found:
     members: list[Node] = []
     visited = set()  # on finite data, interleaving can go round in a circle
-    while frozenset(members) not in visited and not tests.exhausted:
+    while frozenset(members) not in visited:
         visited.add(frozenset(members))
         if dependent := tests.dependent(tests.outside(target, members), target, members):
             members += admit(dependent, members)

@@ -10,7 +10,8 @@ from .tests import Node, Tests, rounded
 def koller_sahami(tests: Tests, target: Node) -> Found:
     """Drop the column that adds least to the few most like it, until each adds something.
 
-    The original stops at a given number of columns; this stops by the test. It is not sound.
+    The original stops at a given number of columns; this stops by the test. It is sound only
+    if the size of conditioning sets has no cap.
     """
     members = tests.ranked(tests.outside(target), target)
     if not tests.spend(len(members) ** 2 // 2):
@@ -26,7 +27,7 @@ def koller_sahami(tests: Tests, target: Node) -> Found:
             if x not in covers or not left.issuperset(covers[x]):
                 covers[x] = list(islice((z for z in alike[x] if z in left), size))
                 log_p[x] = rounded(tests.results(x, target, covers[x])[:, LOG_P])[0]
-        by_redundancy = sorted(members[::-1], key=log_p.__getitem__, reverse=True)
+        by_redundancy = sorted(members, key=log_p.__getitem__)[::-1]
         dropped = next(
             (x for x in by_redundancy if tests.separated(x, target, covers[x], among)), None
         )

@@ -45,8 +45,40 @@ class Record:
         )
         self._remember(self._parted, columns, parts)
 
+    def add_search(self, queries: Queries, results: Floats, linked: Bools) -> None:
+        """Note tests of one pair: the first to separate it, or else the weakest to link it."""
+        pair = int(queries.x[0]), int(queries.y[0])
+        if self.target not in pair:
+            return
+        column = sum(pair) - self.target
+        separates = ~linked & (results[:, HAS_POWER] > 0)
+        if separates.any():
+            if not self._is_apart[column]:
+                self._parted[column] = len(self._batches), separates.argmax()
+            self._is_apart[column] = True
+        else:
+            self.unsettled[column] |= not linked.all()
+            if not linked.any():
+                return
+            log_p, self._is_apart[column] = results[:, LOG_P], False
+            weakest = np.flatnonzero(linked)[log_p[linked].argmax()]
+            if log_p[weakest] < self._weakest[column]:
+                return
+            self._weakest[column], self._linked[column] = (
+                log_p[weakest],
+                (len(self._batches), weakest),
+            )
+        self._batches.append((queries.given, results))
+
     def _remember(self, places: Ints, columns: Ints, which: Ints) -> None:
         places[columns[which], 0], places[columns[which], 1] = len(self._batches) - 1, which
+
+    def still_linked(self) -> list[int]:
+        """Return the columns that a test linked to the target, and none has parted since."""
+        linked: list[int] = np.flatnonzero(
+            (self._linked[:, 0] != NO_TEST) & ~self._is_apart
+        ).tolist()
+        return linked
 
     def evidence(self, kept: Bools) -> dict[str, Array]:
         """Return the deciding test of each column, as plain arrays that can be stored."""

@@ -1,5 +1,6 @@
 """Steps that several searches share."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -48,6 +49,14 @@ def union(*groups: Iterable[Node]) -> list[Node]:
     return list(dict.fromkeys(node for group in groups for node in group))
 
 
+def survivors(n_columns: int) -> int:
+    """Return among how many columns that have passed earlier steps a later one shares alpha.
+
+    Most of them belong, and each must pass every subset; so it is shared among one in ten.
+    """
+    return math.ceil(n_columns / 10)
+
+
 def prune(
     tests: Tests,
     target: Node,
@@ -61,13 +70,14 @@ def prune(
     The weakest goes first, and at once: otherwise two near-copies would each explain the other
     away, and both be lost. Returns the separating sets.
     """
-    separators, among = {}, len(candidates)
+    separators = {}
+    among = len(candidates) if list(sizes) == [1] and not including else survivors(len(candidates))
     tests.expect(
         batch
         for x in reversed(candidates)
         for batch in tests.subsets(x, target, [*helpers, *without(candidates, x)], sizes, including)
     )
-    for index in reversed(range(among)):
+    for index in reversed(range(len(candidates))):
         pool = [*helpers, *candidates[:index], *candidates[index + 1 :]]
         separator = tests.separator(candidates[index], target, pool, sizes, among, including)
         if separator is not None:
@@ -85,11 +95,19 @@ def shrink(
     for x in reversed(members):
         if x == members[-1] or len(left) < len(members):
             tests.expect(Queries.of(z, target, [*kept, *without(left, z)]) for z in left)
-        if tests.separated(x, target, [*kept, *without(left, x)], len(members)):
+        if tests.separated(x, target, [*kept, *without(left, x)], survivors(len(members))):
             left.remove(x)
         elif tests.exhausted:
             break
     return left
+
+
+def grow(tests: Tests, target: Node, members: Sequence[Node]) -> list[Node]:
+    """Return the columns to add, strongest first, so that no other depends on the target."""
+    grown = list(members)
+    while dependent := tests.dependent(tests.outside(target, grown), target, grown):
+        grown.append(dependent[0])
+    return grown[len(members) :]
 
 
 def assign_roles(
@@ -100,9 +118,8 @@ def assign_roles(
     tests.expect(
         batch for x in unknown for batch in tests.subsets(x, target, without(members, x), sizes)
     )
+    among = survivors(len(unknown))
     direct = [
-        x
-        for x in unknown
-        if tests.separator(x, target, without(members, x), sizes, len(unknown)) is None
+        x for x in unknown if tests.separator(x, target, without(members, x), sizes, among) is None
     ]
     return Found(direct, without(members, *direct))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from .._typing import Ints
 from ..ci import Queries
 from .neighbours import recognize_pc
 from .steps import Found, Neighbours, assign_roles, prune, shrink, union, without
@@ -16,38 +15,35 @@ def stmb(tests: Tests, target: Node) -> Found:
     pooled blanket is shrunk at the end.
     """
     own = recognize_pc(tests, target)
-    spouses = _find_spouses(tests, target, own, tests.outside(target, own.members))
+    spouses = _find_spouses(tests, target, own)
 
-    pool = len(own.members) + len(spouses) - 1
-    demoted = (
-        prune(tests, target, own.members, tests.sizes(pool, least=1), spouses) if spouses else {}
-    )
-    if demoted:
-        own.separators |= demoted
-        spouses = _find_spouses(tests, target, own, tests.outside(target, own.members))
+    sizes = tests.sizes(len(own.members) + len(spouses) - 1, least=1)
+    false_neighbours = prune(tests, target, own.members, sizes, spouses) if spouses else {}
+    if false_neighbours:
+        own.separators |= false_neighbours
+        spouses = _find_spouses(tests, target, own)
 
     members = shrink(tests, target, own.members + spouses)
-    return (
-        assign_roles(tests, target, members, spouses)
-        if demoted
-        else Found(without(members, *spouses), without(members, *own.members))
-    )
+    return assign_roles(tests, target, members, spouses)
 
 
-def _find_spouses(tests: Tests, target: Node, own: Neighbours, outsiders: Ints) -> list[Node]:
-    """Return the outsiders that stay dependent on the target under every set with their child."""
+def _find_spouses(tests: Tests, target: Node, own: Neighbours) -> list[Node]:
+    """Return the outsiders that a neighbour connects to the target, and that are adjacent to it."""
     if tests.exhausted:
         return []
-    spouses, among = [], len(own.members) * len(outsiders)
+    outsiders, spouses = tests.outside(target, own.members), []
+    among = len(own.members) * len(outsiders)
     tests.expect(
         Queries.of(outsiders, target, own.separators_with(outsiders, child))
         for child in own.members
     )
     for child in own.members:
         opened = tests.dependent(outsiders, target, own.separators_with(outsiders, child), among)
+        # A spouse's link to the child is far stronger than the one it gains to the target, so it
+        # is there that a spouse is told from its own relatives.
         others = without(own.members, child)
         for size in tests.sizes(len(others) + len(opened), least=1):
-            prune(tests, target, opened, [size - 1], others, including=(child,))
+            prune(tests, child, opened, [size - 1], others, including=(target,))
         spouses += opened
     return union(spouses)
 

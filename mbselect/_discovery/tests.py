@@ -56,6 +56,7 @@ class Tests:
         self._columns = np.setdiff1d(self._table._schema.usable(), rules.forced, assume_unique=True)
         self._asked = np.zeros(0, bool)
         self._spent = 0
+        self._powerless: dict[tuple[Node, Node, Nodes], tuple[int, Nodes]] = {}
         # A batch may run past its first answer, which is worth it only while tests are cheap.
         self._first_batch = (
             int(np.clip(1e5 / self._table.n_rows, 1, 16)) if memo.test._is_batched else 0
@@ -121,27 +122,24 @@ class Tests:
         including: Nodes = (),
     ) -> Nodes | None:
         """Return the first subset of `pool` that, with `including`, separates x from the target."""
-        for sets in self._batches(pool, sizes, including, self._first_batch):
-            if not self.spend(len(sets)):
-                return None
-            queries, results = self._ask(Queries.of(x, target, sets))
-            linked = self._rejects(results, among)
-            separates = ~linked & (results[:, HAS_POWER] > 0)
-            found = separates.any()
-            deciding = (
-                separates.argmax()
-                if found
-                else np.where(linked, results[:, LOG_P], -np.inf).argmax()
-            )
-            if self.record and self.record.target in (x, target):
-                if found or linked[deciding]:
-                    one = slice(deciding, deciding + 1)
-                    self.record.add(queries[one], results[one], linked[one])
-                self.record.unsettled[x + target - self.record.target] |= not (
-                    found or linked.all()
-                )
-            if found:
-                return tuple(sets[deciding].tolist())
+        for size in sizes:
+            # Where no set of one size had power, no larger set from the same columns will.
+            known_size, known_pool = self._powerless.get((x, target, including), (size, ()))
+            if size > known_size and set(pool) <= set(known_pool):
+                break
+            had_power = False
+            for sets in self._batches(pool, [size], including, self._first_batch):
+                if not self.spend(len(sets)):
+                    return None
+                queries, results = self._ask(Queries.of(x, target, sets))
+                linked, has_power = self._rejects(results, among), results[:, HAS_POWER] > 0
+                if self.record:
+                    self.record.add_search(queries, results, linked)
+                if (separates := has_power & ~linked).any():
+                    return tuple(sets[separates.argmax()].tolist())
+                had_power |= bool(has_power.any())
+            if not had_power and size > 0:
+                self._powerless[x, target, including] = size, tuple(pool)
         return None
 
     def expect(self, batches: Iterable[Queries]) -> None:

@@ -53,12 +53,13 @@ def _symmetric_blanket(tests: Tests, target: Node, search: Search) -> Found:
 
 def _add_spouses(tests: Tests, target: Node, search: Search, own: Neighbours) -> Found:
     """Add each neighbour's neighbours that it connects to the target."""
-    spouses, among = [], len(own.members) * len(tests.outside(target))
+    theirs = {
+        child: without(neighbours(tests, search, child).members, target, *own.members)
+        for child in own.members
+    }
+    spouses, among = [], sum(map(len, theirs.values()))
     for child in own.members:
-        candidates = np.array(
-            sorted(without(neighbours(tests, search, child).members, target, *own.members)),
-            np.int64,
-        )
+        candidates = np.array(sorted(theirs[child]), np.int64)
         spouses += tests.dependent(
             candidates, target, own.separators_with(candidates, child), among
         )

@@ -12,7 +12,7 @@ _TABULATED = 24
 
 @kernel
 def _log_rising(start: float, count: float, log_gamma: float) -> float:
-    """Return ``lgamma(start + count) - lgamma(start)``, by Stirling's series where that is exact."""
+    """Return ``lgamma(start + count) - lgamma(start)``, by Stirling's series for large values."""
     z = start + count
     if z < _TABULATED:
         return math.lgamma(z) - log_gamma
@@ -55,4 +55,6 @@ def score_families(counts: Floats, offsets: Ints, inner: Ints, priors: Floats, o
                                 out[q, a] += sign * rising[k, whole, a]
                         else:
                             for a in range(n_priors):
-                                out[q, a] += sign * _log_rising(starts[k, a], cell, log_gammas[k, a])
+                                out[q, a] += sign * _log_rising(
+                                    starts[k, a], cell, log_gammas[k, a]
+                                )

@@ -1,7 +1,7 @@
 """Regress two columns on a set of others, and measure what their residuals share.
 
 A column is a few *terms*: rows of the matrix `terms`, whose row 0 is the constant. Its *leading*
-terms stand for its value; the others let it bend. Each query gives one row of output: see
+terms stand for its value; the others let it bend. Each query gives one small matrix: see
 `mbselect._data.terms.Fit` for the fields.
 """
 
@@ -11,8 +11,10 @@ from .._typing import Array, Floats, Ints
 from .compiler import integer, kernel
 
 _FIRST, _LEADING, _TOTAL, _EXACT, _BENDS = range(5)  # the fields of `layout`
+_X_TERMS, _Y_TERMS, _OVERLAP, _INFLATION, _SET = range(5)  # the rows of the output
 _TOLERANCE = 1e-10  # share of a term's square below which it adds no direction
 _MOST_INTERACTIONS = 96
+_MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
 _DECISIVE = 60.0  # a chi-square this far above twice its mean needs no closer look
 
 
@@ -125,6 +127,105 @@ def _overlap(a: Array, n_a: int, b: Array, n_b: int, weights: Array) -> float:
 
 
 @kernel
+def _remove_set(
+    terms: Array,
+    weights: Array,
+    design: Ints,
+    length: int,
+    basis: Floats,
+    rank: int,
+    row: Array,
+    out: Array,
+) -> None:
+    """Write `row` less its regression on the first `rank` basis vectors."""
+    products, coefficients = np.empty(length), np.zeros(length)
+    for k in range(length):
+        products[k] = _dot(terms[design[k]], row, weights)
+    for r in range(rank):
+        along = 0.0
+        for k in range(length):
+            along += basis[r, k] * products[k]
+        for k in range(length):
+            coefficients[k] += along * basis[r, k]
+    _evaluate(terms, design, length, coefficients, out)
+    for i in range(len(out)):
+        out[i] = row[i] - out[i]
+
+
+@kernel
+def _explained(
+    gram: Floats, design: Ints, sides: Floats, start: int, stop: int, curves: Floats
+) -> float:
+    """Return how much the set's `curves` explain of a side, as a multiple of its residual."""
+    total = 0.0
+    for r in range(len(sides)):
+        for c in range(len(curves)):
+            along = 0.0
+            for k in range(start, stop):
+                for m in range(curves.shape[1]):
+                    along += sides[r, k] * gram[design[k], design[m]] * curves[c, m]
+            total += along * along
+    return total
+
+
+@kernel
+def _add_pairs(rows: Array, count: int, n_rows: float) -> int:
+    """Append the centred products of orthonormal rows, scaled as if normal; count them."""
+    end, root = count, np.float32(np.sqrt(n_rows))
+    for a in range(count):
+        for b in range(a + 1):
+            scale = np.float32(np.sqrt(0.5) if a == b else 1.0)
+            mean = np.float32(1.0 / root if a == b else 0.0)
+            for i in range(rows.shape[1]):
+                rows[end, i] = scale * (root * rows[a, i] * rows[b, i] - mean)
+            end += 1
+    return end - count
+
+
+@kernel
+def _compare_rows(
+    sides: Array,
+    curves: Array,
+    counts: Ints,
+    squares: Array,
+    weights: Array,
+    n_rows: float,
+    result: Floats,
+) -> None:
+    """Measure the parts that need the residuals row by row, and each part's inflation."""
+    for part in range(4):  # x's value or curves, with y's value or curves
+        x_bent, y_bent = part & 1, part >> 1
+        a, b = counts[0, x_bent], counts[1, y_bent]
+        result[_X_TERMS, part], result[_Y_TERMS, part] = a, b
+        if a and b:
+            x_rows = curves[0, 2:] if x_bent else sides[0]
+            # Two sets of curves could share the conditioning set itself, so one has it removed.
+            y_rows = curves[1 + x_bent, 2:] if y_bent else sides[1]
+            if part:
+                result[_OVERLAP, part] = _overlap(x_rows, a, y_rows, b, weights)
+            spread = n_rows * _dot(squares[0, x_bent], squares[1, y_bent], weights)
+            result[_INFLATION, part] = spread / (a * b + 2 * result[_OVERLAP, part])
+
+    a, b, product = counts[0, 0], counts[1, 0], curves[2, :1]
+    for paired in range(2):  # the product of the values, with the set's columns or their pairs
+        part, width = 4 + paired, counts[2, paired]
+        if 0 < a * b * width <= _MOST_INTERACTIONS:
+            z_rows = sides[2, counts[2, 0] * paired :]
+            for i in range(a):
+                for j in range(b):
+                    for r in range(product.shape[1]):
+                        product[0, r] = sides[0, i, r] * sides[1, j, r]
+                    result[_OVERLAP, part] += n_rows * _overlap(
+                        product, integer(1), z_rows, width, weights
+                    )
+            for r in range(product.shape[1]):
+                product[0, r] = squares[0, 0, r] * squares[1, 0, r]
+            spread = n_rows**2 * _dot(product[0], squares[2, paired], weights)
+            result[_INFLATION, part] = spread / (a * b * width)
+            result[_X_TERMS, part], result[_Y_TERMS, part] = a * b, width
+
+
+@kernel
 def regress(
     terms: Array,
     weights: Array,
@@ -139,17 +240,18 @@ def regress(
     sides: Array,
     out: Floats,
 ) -> None:
-    """Fill `out` for each query; without `use_rows`, from the Gram matrix alone.
+    """Fill the zeros in `out` for each query; without `use_rows`, from the Gram matrix alone.
 
     The conditioning set's bending terms are limited to about `room`. `basis` (square) and `sides`
     (x, y and the set, by terms, by rows) are scratch space.
     """
     zero, height = integer(0), sides.shape[2]
     design = np.zeros(len(basis), np.int64)
-    curves = np.empty((2, 6, height), np.float32)
-    squares = np.empty((6, height), np.float32)  # row sums for x, y, the set, two curves; scratch
-    ends, n_leading, n_bent = np.zeros(2, np.int64), np.zeros(2, np.int64), np.zeros(2, np.int64)
-    z_rank = z_leading = z_length = y_length = n_given = zero
+    curves = np.empty((3, 6, height), np.float32)  # of x, of y, and of y less the set
+    # For x, y and the set: how many plain and bent rows each has, and their sums of squares.
+    counts, squares = np.zeros((3, 2), np.int64), np.empty((3, 2, height), np.float32)
+    ends, n_leading = np.zeros(2, np.int64), np.zeros(2, np.int64)
+    z_rank = z_leading = z_length = y_length = n_given = n_bending = zero
     have_rows = False
 
     for q in range(len(x)):
@@ -157,9 +259,10 @@ def regress(
         for k in range(given.shape[1] if q else 0):
             new_run |= given[q, k] != given[q - 1, k]
         if new_run:
-            have_rows, n_given, z_length = False, zero, zero + 1
-            for k in range(given.shape[1]):
-                n_given += given[q, k] >= 0
+            have_rows, n_given, n_bending, z_length = False, zero, zero, zero + 1
+            for column in given[q]:
+                if column >= 0:
+                    n_given, n_bending = n_given + 1, n_bending + layout[column, _BENDS]
             z_rank = _extend(terms, weights, gram, design, zero, basis, zero, zero, zero)
             for stage in range(2):
                 for column in given[q]:
@@ -197,9 +300,7 @@ def regress(
 
         n_rows, (a, b) = gram[0, 0], n_leading
         result, products = out[q], basis[-1]
-        result[:] = 0.0
-        result[0], result[1], result[2] = n_rows - z_rank, a, b
-        result[7:11] = 1.0
+        result[_SET, 0], result[_X_TERMS, 0], result[_Y_TERMS, 0] = n_rows - z_rank, a, b
         if a == 0 or b == 0:
             continue
         for j in range(ends[1] - z_rank):
@@ -207,50 +308,48 @@ def regress(
                 products[k] = 0.0
                 for m in range(y_length):
                     products[k] += gram[design[k], design[m]] * basis[z_rank + j, m]
-            for i in range(ends[0] - ends[1]):
+            for i in range(ends[0] - ends[1] if j < b else a):
                 product = 0.0
                 for k in range(y_length, length):
                     product += basis[ends[1] + i, k] * products[k]
-                if i < a or j < b:
-                    result[3 if i < a and j < b else 4 if j < b else 5] += product * product
-        result[11], result[12] = ends[0] - ends[1] - a, ends[1] - z_rank - b
-        if not use_rows or (n_given > 1 and result[0] * result[3] > _DECISIVE + 2 * a * b):
+                result[_OVERLAP, (i >= a) + 2 * (j >= b)] += product * product
+        result[_X_TERMS, 1], result[_Y_TERMS, 1] = ends[0] - ends[1] - a, b
+        result[_X_TERMS, 2], result[_Y_TERMS, 2] = a, ends[1] - z_rank - b
+        chi_square = (n_rows - z_rank) * result[_OVERLAP, 0]
+        if not use_rows or (n_given > 1 and chi_square > _DECISIVE + 2 * a * b):
             continue
 
+        bends = basis[1 + z_leading : z_rank, :z_length]
+        result[_SET, 1] = len(bends)
+        result[_SET, 2] = _explained(
+            gram, design, basis[ends[1] : ends[1] + a], y_length, length, bends
+        )
+        result[_SET, 3] = _explained(
+            gram, design, basis[z_rank : z_rank + b], z_length, y_length, bends
+        )
         for side in range(1 if have_rows else 2):
-            begin = z_rank if side else ends[1]
+            begin, counts[side, 0], counts[side, 1] = (
+                z_rank if side else ends[1],
+                n_leading[side],
+                0,
+            )
             for r in range(n_leading[side]):
                 _evaluate(terms, design, length, basis[begin + r], sides[side, r])
-            _add_squares(sides[side], n_leading[side], squares[side])
-            n_bent[side] = 0
+            _add_squares(sides[side], n_leading[side], squares[side, 0])
             if layout[y[q] if side else x[q], _BENDS]:
-                n_bent[side] = _curves(sides[side, 0], weights, n_rows, curves[side])
-                _add_squares(curves[side, 2:], n_bent[side], squares[3 + side])
-        if not have_rows and z_leading <= _MOST_INTERACTIONS:
-            for r in range(z_leading):
+                counts[side, 1] = _curves(sides[side, 0], weights, n_rows, curves[side])
+                _add_squares(curves[side, 2:], counts[side, 1], squares[side, 1])
+        if not have_rows:
+            for r in range(2, 2 + counts[1, 1]):
+                _remove_set(
+                    terms, weights, design, z_length, basis, z_rank, curves[1, r], curves[2, r]
+                )
+            counts[2, 0], counts[2, 1] = z_leading if z_leading <= _MOST_INTERACTIONS else 0, 0
+            for r in range(counts[2, 0]):
                 _evaluate(terms, design, z_length, basis[1 + r], sides[2, r])
-            _add_squares(sides[2], z_leading, squares[2])
-        have_rows = True
-
-        # Fields 7 to 10 are each part's variance, as a multiple of what equal spreads would give.
-        result[7] = n_rows * _dot(squares[0], squares[1], weights) / (a * b + 2 * result[3])
-        for side in range(2):
-            other = n_leading[1 - side]
-            if n_bent[side]:
-                bent = curves[side, 2:]
-                result[4 + side] = _overlap(bent, n_bent[side], sides[1 - side], other, weights)
-                spread = n_rows * _dot(squares[3 + side], squares[1 - side], weights)
-                result[8 + side] = spread / (n_bent[side] * other + 2 * result[4 + side])
-                result[11 + side] = n_bent[side]
-        if 0 < a * b * z_leading <= _MOST_INTERACTIONS:
-            for i in range(a):
-                for j in range(b):
-                    for r in range(height):
-                        squares[5, r] = sides[0, i, r] * sides[1, j, r]
-                    result[6] += n_rows * _overlap(
-                        squares[5:], zero + 1, sides[2], z_leading, weights
-                    )
-            for r in range(height):
-                squares[5, r] = squares[0, r] * squares[1, r]
-            result[10] = n_rows**2 * _dot(squares[5], squares[2], weights) / (a * b * z_leading)
-            result[13] = z_leading
+            if z_leading == n_bending == n_given and z_leading <= _MOST_PAIRED:
+                counts[2, 1] = _add_pairs(sides[2], z_leading, n_rows)
+            _add_squares(sides[2], counts[2, 0], squares[2, 0])
+            _add_squares(sides[2, counts[2, 0] :], counts[2, 1], squares[2, 1])
+            have_rows = True
+        _compare_rows(sides, curves, counts, squares, weights, n_rows, result)

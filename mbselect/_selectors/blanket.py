@@ -12,7 +12,7 @@ from .._checks import check_count
 from .._discovery import Found
 from .._discovery.equivalents import find_equivalents
 from .._discovery.record import Record
-from .._discovery.steps import without
+from .._discovery.steps import union, without
 from .._discovery.tests import Tests
 from .._explanation import ROLES, Explanation, explain
 from .._search import Settings, as_blanket, search
@@ -47,12 +47,10 @@ class BlanketSelector(TableSelector):
         -------
         self
         """
-        given: dict[str, Any] = {
-            field.name: getattr(self, field.name)
-            for field in fields(Settings)
-            if hasattr(self, field.name)
-        }
-        settings = Settings(**given | {"algorithm": self._algorithm()})
+        names = [field.name for field in fields(Settings) if hasattr(self, field.name)]
+        given: dict[str, Any] = {name: getattr(self, name) for name in names}
+        given["algorithm"] = self._algorithm()
+        settings = Settings(**given)
         check_count("min_features_to_select", self.min_features_to_select, 0)
         source = self._open(X, y, sample_weight)
         target = source.n_features
@@ -64,6 +62,7 @@ class BlanketSelector(TableSelector):
                 as_blanket(found, source.labels, tests.n_tests),
                 tests.exhausted,
             )
+            _complete_record(Tests(memo, tests.rules, record), record, found)
             tests = Tests(memo, tests.rules)  # what follows is no part of the search
             roles = self._assign_roles(tests, target, found, forced)
             evidence = record.evidence(
@@ -73,7 +72,7 @@ class BlanketSelector(TableSelector):
             schema = memo.test.table_._schema
 
         self._remember_columns(X, target)
-        self.blanket_, self.n_tests_, self.alpha_ = blanket, blanket.n_tests, tests.rules.alpha
+        self.blanket_, self.n_tests_ = blanket, blanket.n_tests
         self.support_ = roles[:target] != ROLES.index(None)
         self.is_categorical_ = ~schema.continuous[:target]
         self.target_type_ = (
@@ -142,6 +141,14 @@ class BlanketSelector(TableSelector):
         """
         check_is_fitted(self, "support_")
         return explain(self._evidence, self._column_labels(), self.equivalents_)
+
+
+def _complete_record(tests: Tests, record: Record, found: Found) -> None:
+    """Find a separating set for each column that the search dropped on other grounds."""
+    members = found.direct + found.spouses
+    sizes = union(tests.sizes(len(members)), [len(members)])
+    for column in without(record.still_linked(), *members):
+        tests.separator(column, record.target, members, sizes, among=1)
 
 
 def _equivalents(

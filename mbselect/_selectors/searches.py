@@ -14,7 +14,8 @@ class MarkovBlanketSelector(BlanketSelector):
     ----------
     alpha : float or "auto", default="auto"
         At each step of the search, the chance of keeping any column that does not belong.
-        "auto" is 0.01 from 2,000 rows up, and more lenient on fewer; see ``alpha_``.
+        "auto" is 0.01, and with the default test also keeps a few related columns that a small
+        table cannot show to be negligible.
     ci_test : str or CITest, default="auto"
         The test of independence: "auto", "pooled", "g", "chi2", "cmi", "regression", "fisher-z",
         "permutation", or an object from `mbselect.ci`.
@@ -60,8 +61,6 @@ class MarkovBlanketSelector(BlanketSelector):
         For each selected column, the dropped ones that tell the same about the target.
     n_tests_ : int
         How many distinct tests the search used.
-    alpha_ : float
-        The value of alpha that was used.
     is_categorical_ : ndarray of bool
         Which columns were read as categories.
     target_type_ : str
@@ -137,7 +136,7 @@ class STMBSelector(BlanketSelector):
 
     Attributes
     ----------
-    support_, blanket_, equivalents_, n_tests_, alpha_, is_categorical_, target_type_
+    support_, blanket_, equivalents_, n_tests_, is_categorical_, target_type_
         As in `MarkovBlanketSelector`.
 
     Examples
@@ -200,7 +199,7 @@ class IPCMBSelector(BlanketSelector):
 
     Attributes
     ----------
-    support_, blanket_, equivalents_, n_tests_, alpha_, is_categorical_, target_type_
+    support_, blanket_, equivalents_, n_tests_, is_categorical_, target_type_
         As in `MarkovBlanketSelector`.
 
     Examples

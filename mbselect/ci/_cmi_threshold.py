@@ -7,14 +7,13 @@ from .._data.queries import Queries
 from .._data.summary import Wanted
 from .._data.table import Table
 from .._typing import Floats
-from ._base import EFFECT_SIZE, LOG_P, ROWS_PER_DOF, BatchedTest, as_batch
+from ._base import EFFECT_SIZE, LOG_P, BatchedTest, as_batch
 
 
 class CMIThresholdTest(BatchedTest):
     """Call two columns dependent when their conditional mutual information passes a threshold.
 
-    The p-value is 0 or 1, so ``alpha`` has no effect. A conditional test is skipped, and has no
-    power, when its table has fewer than five rows for each nominal degree of freedom.
+    The p-value is 0 or 1, so ``alpha`` has no effect.
 
     Parameters
     ----------
@@ -22,6 +21,9 @@ class CMIThresholdTest(BatchedTest):
         The threshold. The default is that of Gao and Ji (2017).
     n_bins : int, optional
         Quantile bins for a continuous column. By default 3 to 5, growing with the rows.
+    min_rows_per_dof : float, default=0
+        A conditional test is skipped, and has no power, when its table has fewer rows than this
+        for each nominal degree of freedom.
 
     Examples
     --------
@@ -31,18 +33,22 @@ class CMIThresholdTest(BatchedTest):
     (1.0, 0.0)
     """
 
-    def __init__(self, bits: float = 0.02, *, n_bins: int | None = None) -> None:
+    def __init__(
+        self, bits: float = 0.02, *, n_bins: int | None = None, min_rows_per_dof: float = 0.0
+    ) -> None:
         self.bits = bits
         self.n_bins = n_bins
+        self.min_rows_per_dof = min_rows_per_dof
 
     def prepare(self, table: Table) -> None:
         check_between("bits", self.bits, 0, np.inf, closed=True)
+        check_between("min_rows_per_dof", self.min_rows_per_dof, 0, np.inf, closed=True)
 
     def compute_many(self, queries: Queries) -> Floats:
         table = self.table_
         x_levels, y_levels = table.levels[queries.x], table.levels[queries.y]
         dof = table._table_sizes(queries) * (1 - 1 / x_levels) * (1 - 1 / y_levels)
-        has_power = table.n_rows >= ROWS_PER_DOF * dof
+        has_power = table.n_rows >= self.min_rows_per_dof * np.minimum(dof, 1e300)
         counted = has_power | (queries.given < 0).all(axis=1)
         statistic = np.zeros(len(queries))
         statistic[counted] = table._summarise(queries[counted], Wanted.G).statistic

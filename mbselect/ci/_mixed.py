@@ -4,11 +4,12 @@ import numpy as np
 
 from .._data.queries import Queries, look_up
 from .._data.table import Table
-from .._data.terms import Regressions
-from .._typing import Floats
-from ._base import HAS_POWER, LOG_P, BatchedTest
-from ._pooled import pooled_tests
+from .._data.terms import Fit, Regressions
+from .._typing import Bools, Floats, Ints
+from ._base import HAS_POWER, LOG_P, ROWS_PER_DOF, BatchedTest
+from ._pooled import CLEAR_LOG_P, pooled_tests
 from ._regression import judge_fit
+from ._tails import log_chi2_tail
 
 _BINNED_SHARE = 0.2  # of the error rate, where bins and regression both have a say
 
@@ -40,13 +41,16 @@ class MixedTest(BatchedTest):
             return pooled_tests(table, queries)
         continuous = table._schema.continuous
         # Bins of a conditioning column would leave some of its effect behind, as false dependence.
-        counted = look_up(continuous, queries.given, False).sum(axis=1) == 0
+        n_continuous = look_up(continuous, queries.given, False).sum(axis=1)
+        counted = n_continuous == 0
         regressed = ~counted | continuous[queries.x] | continuous[queries.y]
 
         results = np.zeros((len(queries), 6))
         if regressed.any():
             fit = self._regressions.fit(queries[regressed], use_rows=table._has_rows)
             results[regressed] = judge_fit(fit, table.n_rows)
+            blind = _may_miss_interactions(fit, n_continuous[regressed], table.n_rows)
+            results[regressed, HAS_POWER] *= ~blind | (results[regressed, LOG_P] < CLEAR_LOG_P)
         if counted.any():
             binned, smooth, both = (
                 pooled_tests(table, queries[counted]),
@@ -58,3 +62,18 @@ class MixedTest(BatchedTest):
             bins_win = ~both | ((binned[:, LOG_P] < smooth[:, LOG_P]) & (binned[:, HAS_POWER] > 0))
             results[counted] = np.where(bins_win[:, None], binned, smooth)
         return results
+
+
+def _may_miss_interactions(fit: Fit, n_continuous: Ints, n_rows: float) -> Bools:
+    """Tell where relations clearly bend, and the rows are too few to fill the set's space.
+
+    Such data may hold interactions of a higher order than the regression sees, so it is held to
+    what a table would need: five rows for each cell, with three bins a column and two outcomes.
+    """
+    is_sparse: Bools = n_continuous > np.log(n_rows / (2 * ROWS_PER_DOF)) / np.log(3)
+    if not is_sparse.any():
+        return is_sparse
+    dof = fit.n_curves[:, None] * np.column_stack([fit.x_terms[:, 0], fit.y_terms[:, 0]])
+    log_p = log_chi2_tail(fit.curvature * np.maximum(fit.residual_dof, 0)[:, None], dof)
+    blind: Bools = is_sparse & (log_p.min(axis=1) < CLEAR_LOG_P)
+    return blind

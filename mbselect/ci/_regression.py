@@ -45,7 +45,7 @@ def judge_fit(fit: Fit, n_rows: float) -> Floats:
     unexplained = np.maximum(1 - fit.overlap / n_correlations, 1e-12)
     rows = np.maximum(residual_dof - (fit.x_terms + fit.y_terms + 1) / 2, 0)
     statistic = -rows * n_correlations * np.log(unexplained)
-    statistic[:, 3] = rows[:, 0] * fit.overlap[:, 3]  # a score statistic, with no bound of 1
+    statistic[:, 4:] = rows[:, :1] * fit.overlap[:, 4:]  # score statistics, with no bound of 1
     statistic /= np.maximum(fit.inflation, 1)
 
     n_others = (dof[:, 1:] > 0).sum(axis=1)
