@@ -6,7 +6,8 @@ blankets. There are two settings, on the same splits:
 
 paper     A column of numbers with over five values is cut into five bins of equal width, and a
           missing value is a category. The test is a threshold of 0.02 bits on conditional mutual
-          information, STMB is Algorithm 2 as printed, and 3-NN sees the codes.
+          information, skipped on thin tables as in the authors' code. STMB is Algorithm 2 as
+          printed, and 3-NN sees the codes.
 defaults  The selectors get the raw table and their default parameters. 3-NN sees standardised
           numbers, with the mean for a missing one, and one-hot text.
 
@@ -37,6 +38,7 @@ from .report import markdown, spread, with_mean, write
 from .tables import LARGE, TABLES, load_table
 
 N_BINS = 5
+PAPERS_TEST = CMIThresholdTest(0.02, min_rows_per_dof=5)
 SETTINGS = {"paper": "The paper's protocol", "defaults": "Our defaults"}
 PRINTED = pd.DataFrame.from_dict(
     {
@@ -84,8 +86,8 @@ def run(
     """Compare the selectors on one table."""
     if setting == "paper":
         selectors = default_selectors(categorical_features=[True] * X.shape[1])
-        selectors["IPCMB"].set_params(ci_test=CMIThresholdTest(0.02))
-        selectors["STMB"].set_params(ci_test=CMIThresholdTest(0.02), variant="paper")
+        selectors["IPCMB"].set_params(ci_test=PAPERS_TEST)
+        selectors["STMB"].set_params(ci_test=PAPERS_TEST, variant="paper")
     else:
         selectors = default_selectors()
         if auto:

@@ -1,4 +1,4 @@
-"""Code a whole block of small whole numbers at once, in two passes at memory speed."""
+"""Code a whole block of small whole numbers at once, at memory speed."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
@@ -23,14 +23,22 @@ class Ranges(NamedTuple):
     fractions: Bools
 
 
-def find_ranges(values: Array, threads: int) -> Ranges:
-    """Scan a block. A column of nothing but NaN has `low` above `high`."""
+class Plan(NamedTuple):
+    """How to code each column: ``value - low`` below its span, and the span itself for NaN."""
+
+    low: Array
+    spans: Array  # 0 for a column that is not coded in bulk
+    holes: Bools
+
+
+def find_ranges(values: Array, n_rows: int, threads: int) -> Ranges:
+    """Scan a block's first rows. A column of nothing but NaN has `low` above `high`."""
     least, most = (-np.inf, np.inf) if values.dtype.kind == "f" else _limits(values.dtype)
     width = values.shape[1]
 
     def scan(rows: slice) -> Ranges:
         # Several short rows are read as one long row, which fills the vector registers.
-        fold = max(1, 512 // width) if _by_rows(values) else 1
+        fold = 1 if _by_columns(values) else max(1, 512 // width)
         size = fold * width
         found = Ranges(
             np.full(size, most, values.dtype),
@@ -47,50 +55,41 @@ def find_ranges(values: Array, threads: int) -> Ranges:
             _kernels.ranges_by_rows(part[whole:], *found)
         return found
 
-    parts = _over_rows(scan, values, threads)
+    parts = _over_rows(scan, n_rows, width, threads)
     low, high, holes, fractions = (
         np.concatenate(field).reshape(-1, width) for field in zip(*parts, strict=True)
     )
     return Ranges(low.min(axis=0), high.max(axis=0), holes.max(axis=0), fractions.max(axis=0))
 
 
-def pack(
-    values: Array,
-    low: Array,
-    hole_code: Ints,
-    first: Ints,
-    depth: Ints,
-    planes: Words,
-    threads: int,
-) -> None:
-    """Write ``value - low`` to the planes, for the columns whose `depth` is not 0."""
-    holes = hole_code.astype(np.uint8)
+def pack(values: Array, plan: Plan, first: Ints, depth: Ints, planes: Words, threads: int) -> bool:
+    """Write the codes to the planes, and tell whether the plan covered every value."""
 
-    def write(rows: slice) -> None:
+    def write(rows: slice) -> bool:
+        strays = np.zeros(values.shape[1], bool)
         if _by_columns(values):
             columns = _read_only(values.T)
             _kernels.pack_by_columns(
-                columns, rows.start, rows.stop, low, holes, first, depth, planes
+                columns, rows.start, rows.stop, *plan, first, depth, planes, strays
             )
-            return
-        for start, part in _contiguous(values, rows):
-            _kernels.pack_by_rows(part, low, holes, first, depth, start // 64, planes)
+        else:
+            for start, part in _contiguous(values, rows):
+                _kernels.pack_by_rows(part, *plan, first, depth, start // 64, planes, strays)
+        return not strays[plan.spans > 0].any()
 
-    _over_rows(write, values, threads)
+    return all(_over_rows(write, len(values), values.shape[1], threads))
 
 
-def _over_rows(work: Callable[[slice], Result], values: Array, threads: int) -> list[Result]:
-    threads = threads if values.size > 2**20 else 1
-    height = min(-(-len(values) // threads), _MOST_CELLS_PER_CALL // values.shape[1])
-    return thread_map(work, slices(len(values), height + 64 - height % 64), threads)
+def _over_rows(
+    work: Callable[[slice], Result], n_rows: int, width: int, threads: int
+) -> list[Result]:
+    threads = threads if n_rows * width > 2**20 else 1
+    height = min(-(-n_rows // threads), _MOST_CELLS_PER_CALL // width)
+    return thread_map(work, slices(n_rows, height + 64 - height % 64), threads)
 
 
 def _by_columns(values: Array) -> bool:
     return values.flags.f_contiguous
-
-
-def _by_rows(values: Array) -> bool:
-    return not values.flags.f_contiguous
 
 
 def _contiguous(values: Array, rows: slice) -> Iterator[tuple[int, Array]]:

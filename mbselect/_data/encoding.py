@@ -20,58 +20,88 @@ from .packed import PackedTable, depth_of
 from .raw import MISSING_CATEGORY, Block, RawTable
 from .schema import NO_HOLES, Schema
 
+_FEWEST_ROWS_TO_GUESS = 128
+
 
 def encode(raw: RawTable, options: Options, weights: Floats | None, threads: int) -> PackedTable:
     """Encode a dense table: blocks of small whole numbers in bulk, other columns one by one."""
+    if not options.uses_values:
+        return PackedTable(_blank_schema(raw), raw, weights)
+    # The first rows usually show every level, and packing checks that; it saves a whole pass.
+    table = None
+    if raw.n_rows > _FEWEST_ROWS_TO_GUESS and raw.n_rows * len(raw.labels) > 2**18:
+        table = _encode_from(
+            max(_FEWEST_ROWS_TO_GUESS, raw.n_rows // 32), raw, options, weights, threads
+        )
+    table = table or _encode_from(raw.n_rows, raw, options, weights, threads)
+    assert table is not None  # ranges from all rows cannot be wrong
+    table._schema.set_aside.update(raw.unusable)
+    return table
+
+
+def _blank_schema(raw: RawTable) -> Schema:
     schema = Schema.blank(raw.labels)
     schema.text = set(raw.categories)
-    if not options.uses_values:
-        return PackedTable(schema, raw, weights)
+    return schema
+
+
+def _encode_from(
+    n_seen: int, raw: RawTable, options: Options, weights: Floats | None, threads: int
+) -> PackedTable | None:
+    """Encode with the ranges of the first rows, or return None if they are not enough."""
+    schema = _blank_schema(raw)
     n_rows = raw.n_rows if weights is None else float(weights.sum())
     continuous = np.zeros(len(raw.labels), bool)
     continuous[[at for at, categorical in options.categorical.items() if not categorical]] = True
 
-    plans = [_plan_in_bulk(block, schema, continuous, n_rows, threads) for block in raw.blocks]
+    plans = [
+        _plan_in_bulk(
+            block, bulk.find_ranges(block.values, n_seen, threads), schema, continuous, n_rows
+        )
+        for block in raw.blocks
+    ]
     singles = [
         position
-        for block, (_, in_bulk) in zip(raw.blocks, plans, strict=True)
-        for position in block.positions[~in_bulk].tolist()
+        for block, plan in zip(raw.blocks, plans, strict=True)
+        for position in block.positions[plan.spans == 0].tolist()
     ]
+    if n_seen < raw.n_rows and 8 * len(singles) > len(raw.labels):
+        return None  # too much would be done twice if the guess failed
     _plan_singly(raw, singles, schema, options, weights, threads)
 
     table = PackedTable(schema, raw, weights)
-    for block, (low, in_bulk) in zip(raw.blocks, plans, strict=True):
-        if in_bulk.any():
-            at = block.positions
-            depth = depth_of(schema.levels[at]) * in_bulk
-            holes = schema.hole_code[at]
-            bulk.pack(block.values, low, holes, table._first[at], depth, table._planes, threads)
+    for block, plan in zip(raw.blocks, plans, strict=True):
+        depth = depth_of(schema.levels[block.positions]) * (plan.spans > 0)
+        first = table._first[block.positions]
+        if plan.spans.any() and not bulk.pack(
+            block.values, plan, first, depth, table._planes, threads
+        ):
+            return None
     thread_map(
         lambda at: table._store(at, schema.codings[at].encode(raw.exact(at))), singles, threads
     )
-
     _close_gaps(table, np.delete(np.arange(len(raw.labels)), singles))
-    schema.set_aside.update(raw.unusable)
     return table
 
 
 def _plan_in_bulk(
-    block: Block, schema: Schema, continuous: Bools, n_rows: float, threads: int
-) -> tuple[Array, Bools]:
+    block: Block, ranges: bulk.Ranges, schema: Schema, continuous: Bools, n_rows: float
+) -> bulk.Plan:
     """Find the columns whose code is their distance from their least value; set their levels."""
-    low, high, holes, fractions = bulk.find_ranges(block.values, threads)
+    low, high, holes, fractions = ranges
     with np.errstate(invalid="ignore", over="ignore"):
         span = high.astype(np.float64) - low + 1
     most = min(MOST_CODE_LEVELS if block.coded else MOST_PLAIN_LEVELS, n_rows / 2)
     in_bulk = ~fractions & (span >= 1) & (span <= most) & (np.abs(high.astype(np.float64)) < 2**24)
     in_bulk &= ~continuous[block.positions] | block.coded
+    plan = bulk.Plan(low, np.where(in_bulk, span, 0).astype(np.uint8), holes)
     at, span, holes = block.positions[in_bulk], span[in_bulk], holes[in_bulk]
     schema.levels[at] = span + holes
     if block.coded:
         schema.hole_code[at] = np.where(low[in_bulk] == MISSING_CATEGORY, 0, NO_HOLES)
     else:
         schema.hole_code[at] = np.where(holes, span, NO_HOLES)
-    return low, in_bulk
+    return plan
 
 
 def _plan_singly(

@@ -1,15 +1,18 @@
 """A table in memory, held as bit planes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .. import _kernels
-from .._typing import Array, Floats, Ints
-from .queries import Queries
+from .._typing import Array, Bools, Floats, Ints
+from .queries import NO_COLUMN, Queries
 from .raw import RawTable
 from .schema import Schema
 from .table import Table, offsets_of
 
 NO_WEIGHTS = np.empty(0)
+_FEWEST_ROWS_TO_FOCUS = 50_000
 
 
 class PackedTable(Table):
@@ -20,6 +23,7 @@ class PackedTable(Table):
         super().__init__(schema, raw.n_rows if weights is None else float(weights.sum()), weights)
         self._raw = raw
         self._height = raw.n_rows
+        self._joint: tuple[Bools, Ints, PackedTable] | None = None
         self._first = offsets_of(depth_of(schema.levels))
         self._planes = np.zeros((self._first[-1], (raw.n_rows + 63) // 64), np.uint64)
 
@@ -50,7 +54,28 @@ class PackedTable(Table):
             packed = np.packbits((codes & (1 << bit)) != 0, bitorder="little")
             self._planes[self._first[column] + bit].view(np.uint8)[: len(packed)] = packed
 
+    def _focus(self, columns: Sequence[int]) -> None:
+        """Count the columns' joint table once, if it is much shorter than the rows."""
+        if self._height < _FEWEST_ROWS_TO_FOCUS or len(columns) < 4:
+            return
+        chosen = np.array(sorted(columns))
+        if self._joint and self._joint[0][chosen].all():
+            return
+        levels = self.levels[chosen]
+        if np.log(levels).sum() <= np.log(min(self._height / 5, 2**20)):
+            whole = Queries.of(chosen[-1], chosen[-2], chosen[:-2])
+            counts = self._count(whole, np.array([0, levels.prod()]))
+            cells = np.flatnonzero(counts)
+            codes = list(np.unravel_index(cells, levels))
+            is_held = np.zeros(len(self.levels) + 1, bool)
+            is_held[chosen] = is_held[NO_COLUMN] = True
+            self._joint = is_held, chosen, PackedTable.from_codes(codes, levels, counts[cells])
+
     def _count(self, queries: Queries, offsets: Ints) -> Floats:
+        if self._joint:
+            is_held, columns, joint = self._joint
+            if all(is_held[field].all() for field in (queries.x, queries.y, queries.given)):
+                return joint._count(queries.renumbered(columns), offsets)
         counts = np.zeros(offsets[-1])
         weights = NO_WEIGHTS if self.weights is None else self.weights
         _kernels.count_tables(

@@ -1,6 +1,7 @@
 """Statistics of contingency tables, from whichever source counted them."""
 
 from enum import IntEnum
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -35,13 +36,32 @@ class Summary(NamedTuple):
 
 
 def summarise_tables(
-    counts: Floats, offsets: Ints, x_levels: Ints, y_levels: Ints, wanted: Wanted
+    counts: Floats,
+    offsets: Ints,
+    x_levels: Ints,
+    y_levels: Ints,
+    wanted: Wanted,
+    whole: bool = True,
 ) -> Floats:
-    """Return a row of `Summary` fields for each flat table."""
+    """Return a row of `Summary` fields for each flat table; `whole` if all counts are."""
     out = np.empty((len(x_levels), len(Summary._fields)))
-    scratch = _scratch(max(x_levels.max(), y_levels.max()))
-    _kernels.summarise_tables(counts, offsets, x_levels, y_levels, int(wanted), *scratch, out)
+    height = int(((x_levels + 1) * (y_levels + 1)).max()) + 2
+    block, pool = (
+        np.empty((height, max(1, min(136, 2**16 // height)))),
+        np.empty((_POOL_SIZE, _POOL_SIZE)),
+    )
+    deviances = _deviances()[: None if whole else 0]
+    _kernels.summarise_tables(
+        counts, offsets, x_levels, y_levels, int(wanted), deviances, block, pool, out
+    )
     return out
+
+
+@cache
+def _deviances() -> Array:
+    table = np.zeros((48, 48, 48), np.float32)
+    _kernels.tabulate_deviances(table)
+    return table
 
 
 def summarise_rows(

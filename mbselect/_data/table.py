@@ -43,7 +43,6 @@ class Table(ABC):
 
     _has_rows = True  # False where only sums over the rows can be had
     _has_values = True  # False where reading every column's numbers would cost too much
-    _cells_per_piece = 2**16
 
     def __init__(self, schema: Schema, n_rows: float, weights: Floats | None) -> None:
         self._schema = schema
@@ -52,6 +51,7 @@ class Table(ABC):
         self.levels = schema.levels
         self.n_rows = n_rows
         self.weights = weights
+        self._is_whole = weights is None or not (weights % 1).any()
 
     @abstractmethod
     def codes(self, column: int) -> Array:
@@ -73,12 +73,15 @@ class Table(ABC):
         """Read the columns' numbers from `raw` from now on."""
         self._raw = raw
 
+    def _focus(self, columns: Sequence[int]) -> None:  # noqa: B027
+        """Take note that many tests among these few columns are to come."""
+
     def _pieces(self, sizes: Ints) -> list[slice]:
         """Cut a batch into pieces that fit the cache, share the threads and let Ctrl-C through."""
         # Counting a table costs about one step for each 64 rows of each cell, up to one a row.
         work = self.n_rows * np.minimum(sizes, 256) / 256 + 16 * sizes
         total, cells = work.sum(), sizes.sum()
-        n_pieces = max(int(total / 1e8), int(cells // self._cells_per_piece)) + 1
+        n_pieces = max(int(total / 1e8), int(cells // max(2**17, self.n_rows / 4))) + 1
         if total > 1e6:
             n_pieces += -n_pieces % self._threads
         if n_pieces == 1:
@@ -116,7 +119,9 @@ class Table(ABC):
             batch, offsets = queries[piece], offsets_of(sizes[piece])
             counts = self._count(batch, offsets)
             x_levels, y_levels = self.levels[batch.x], self.levels[batch.y]
-            out[piece] = summarise_tables(counts, offsets, x_levels, y_levels, wanted)
+            out[piece] = summarise_tables(
+                counts, offsets, x_levels, y_levels, wanted, self._is_whole
+            )
 
         thread_map(summarise, self._pieces(sizes) if len(queries) else [], self._threads)
         return out

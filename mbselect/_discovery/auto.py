@@ -53,7 +53,7 @@ def vote(tests: Tests, region: list[Node]) -> Votes:
 def settle(tests: Tests, target: Node, votes: Votes) -> Found:
     """Take the majority's blanket, and grow it while some column still depends on the target."""
     direct, spouses = votes.blanket(target)
-    missed = grow(tests, target, direct + spouses)
+    missed = _missed(tests, target, direct + spouses)
     for x in without(votes.joined[target], *missed) if tests.record else ():
         share = votes.share(target, x)
         how_often = f"{'' if share > 0.5 else 'only '}{share:.0%}"
@@ -67,9 +67,13 @@ def settle(tests: Tests, target: Node, votes: Votes) -> Found:
 def _by_tests(tests: Tests, target: Node) -> Found:
     """Run STMB, then add what its small sets hid: among many parents, each one is weak."""
     direct, spouses = stmb(tests, target)
-    if tests.exhausted or not (missed := grow(tests, target, direct + spouses)):
+    if tests.exhausted or not (missed := _missed(tests, target, direct + spouses)):
         return Found(direct, spouses)
     return assign_roles(tests, target, shrink(tests, target, direct + missed + spouses), spouses)
+
+
+def _missed(tests: Tests, target: Node, members: list[Node]) -> list[Node]:
+    return grow(tests, target, members, tests.dependent(tests.outside(target), target))
 
 
 def _near(tests: Tests, target: Node, neighbour: Node) -> list[Node]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..ci._base import HAS_POWER
-from .steps import Found, assign_roles, shrink
+from .steps import Found, assign_roles, shrink, still_dependent
 from .tests import Node, Tests
 
 _KIAMB_SHARE = 0.8  # the authors' recommended K
@@ -66,10 +66,11 @@ def _grow_and_shrink(
     interleaved: bool = False,
 ) -> Found:
     members: list[Node] = []
+    dependent: list[Node] = []
     visited = set()  # on finite data, interleaving can go round in a circle
     while frozenset(members) not in visited:
         visited.add(frozenset(members))
-        if dependent := tests.dependent(tests.outside(target, members), target, members):
+        if dependent := still_dependent(tests, target, members, dependent):
             members += admit(dependent, members)
         if interleaved:
             members = shrink(tests, target, members)

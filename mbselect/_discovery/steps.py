@@ -71,6 +71,7 @@ def prune(
     away, and both be lost. Returns the separating sets.
     """
     separators = {}
+    tests.focus([target, *candidates, *helpers, *including])
     among = len(candidates) if list(sizes) == [1] and not including else survivors(len(candidates))
     tests.expect(
         batch
@@ -92,6 +93,7 @@ def shrink(
 ) -> list[Node]:
     """Drop, last first, each member that the others and `kept` separate from the target."""
     left = list(members)
+    tests.focus([target, *members, *kept])
     for x in reversed(members):
         if x == members[-1] or len(left) < len(members):
             tests.expect(Queries.of(z, target, [*kept, *without(left, z)]) for z in left)
@@ -102,11 +104,28 @@ def shrink(
     return left
 
 
-def grow(tests: Tests, target: Node, members: Sequence[Node]) -> list[Node]:
+def still_dependent(
+    tests: Tests, target: Node, members: list[Node], earlier: Sequence[Node]
+) -> list[Node]:
+    """Return columns that depend on the target given the members, strongest first.
+
+    Those that did `earlier` are tried first, and all columns only when none of them is left
+    (Borboudakis and Tsamardinos 2019): a pass over all with a large set is most of the cost.
+    """
+    outside = tests.outside(target, members)
+    dependent = tests.dependent(without(earlier, *members), target, members, len(outside))
+    if dependent or not tests.can_condition_on(members):
+        return dependent
+    return tests.dependent(outside, target, members)
+
+
+def grow(
+    tests: Tests, target: Node, members: Sequence[Node], suspects: Sequence[Node]
+) -> list[Node]:
     """Return the columns to add, strongest first, so that no other depends on the target."""
     grown = list(members)
-    while dependent := tests.dependent(tests.outside(target, grown), target, grown):
-        grown.append(dependent[0])
+    while suspects := still_dependent(tests, target, grown, suspects):
+        grown.append(suspects[0])
     return grown[len(members) :]
 
 
@@ -119,6 +138,7 @@ def assign_roles(
         batch for x in unknown for batch in tests.subsets(x, target, without(members, x), sizes)
     )
     among = survivors(len(unknown))
+    tests.focus([target, *members])
     direct = [
         x for x in unknown if tests.separator(x, target, without(members, x), sizes, among) is None
     ]

@@ -18,6 +18,7 @@ from .record import Record
 Node: TypeAlias = int
 Nodes: TypeAlias = tuple[Node, ...]
 
+_FIRST_BATCH = 16
 _LARGEST_BATCH = 4096
 _LARGEST_ROUND = 20_000
 
@@ -57,10 +58,8 @@ class Tests:
         self._asked = np.zeros(0, bool)
         self._spent = 0
         self._powerless: dict[tuple[Node, Node, Nodes], tuple[int, Nodes]] = {}
-        # A batch may run past its first answer, which is worth it only while tests are cheap.
-        self._first_batch = (
-            int(np.clip(1e5 / self._table.n_rows, 1, 16)) if memo.test._is_batched else 0
-        )
+        # A batch may run past its first answer, which is worth it only where tests share work.
+        self._first_batch = _FIRST_BATCH if memo.test._is_batched else 0
 
     @property
     def n_tests(self) -> int:
@@ -164,6 +163,15 @@ class Tests:
         """Yield the questions that `separator` might ask."""
         for sets in self._batches(pool, sizes, including, _LARGEST_BATCH):
             yield Queries.of(x, target, sets)
+
+    def can_condition_on(self, given: Sequence[Node]) -> bool:
+        """Tell whether tests given this set could have power at all."""
+        return not given or self.memo.test._can_condition_on([*self.rules.forced, *given])
+
+    def focus(self, columns: Sequence[Node]) -> None:
+        """Say that the next tests are all among these columns, which may let them share counts."""
+        if len(columns) <= 20:
+            self._table._focus([*self.rules.forced, *columns])
 
     def note(self, columns: Iterable[Node], reason: str) -> None:
         """Record a reason that no single test gives."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .contingency import summarise_cells as summarise_cells
     from .contingency import summarise_tables as summarise_tables
+    from .contingency import tabulate_deviances as tabulate_deviances
     from .counting import count_sparse as count_sparse
     from .counting import count_tables as count_tables
     from .families import score_families as score_families
@@ -17,11 +18,13 @@ if TYPE_CHECKING:
     from .packing import ranges_by_columns as ranges_by_columns
     from .packing import ranges_by_rows as ranges_by_rows
     from .regression import regress as regress
+    from .tails import log_chi2_tails as log_chi2_tails
 
 _MODULES = {
     "count_sparse": "counting",
     "count_tables": "counting",
     "find_or_add": "memo",
+    "log_chi2_tails": "tails",
     "pack_by_columns": "packing",
     "pack_by_rows": "packing",
     "ranges_by_columns": "packing",
@@ -32,6 +35,7 @@ _MODULES = {
     "score_families": "families",
     "summarise_cells": "contingency",
     "summarise_tables": "contingency",
+    "tabulate_deviances": "contingency",
 }
 
 

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,6 +29,27 @@ def _popcount(_: Any, word: Any) -> Any:
     return numba.int64(word), generate
 
 
+def _add_where(_: Any, cells: Any, start: Any, word: Any, step: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cells, start, word, step = arguments
+        lanes = ir.VectorType(ir.IntType(32), 64)
+        data = context.make_array(signature.args[0])(context, builder, cells).data
+        place = builder.bitcast(builder.gep(data, [start]), lanes.as_pointer())
+        zeros = ir.Constant(lanes, None)
+        steps = builder.shuffle_vector(
+            builder.insert_element(zeros, step, ir.IntType(32)(0)), zeros, zeros
+        )
+        chosen = builder.select(
+            builder.bitcast(word, ir.VectorType(ir.IntType(1), 64)), steps, zeros
+        )
+        builder.store(builder.add(builder.load(place, align=4), chosen), place, align=4)
+        return context.get_dummy_value()
+
+    return numba.void(cells, numba.int64, numba.uint64, numba.uint32), generate
+
+
+# Add `step` to each of 64 cells from `start` whose bit is set in `word`: a few masked vector adds.
+add_where: Callable[[Any, int, Any, Any], None] = intrinsic(_add_where)
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 
 # A bare 0 or 1 has a type of its own, for which numba would compile a called kernel once more.

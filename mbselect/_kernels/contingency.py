@@ -6,8 +6,8 @@ the values that `wanted` takes.
 
 import numpy as np
 
-from .._typing import Floats, Ints
-from .compiler import integer, kernel
+from .._typing import Array, Floats, Ints
+from .compiler import kernel
 
 _G, _PEARSON, _POOLED = range(3)
 _MOST_POOLED = 64  # degrees of freedom; the pooled statistic costs their cube
@@ -39,6 +39,25 @@ def _expected_deviance(row: float, column: float, total: float) -> float:
         observed += 1.0
         chance /= observed * (total - row - column + observed)
     return 2.0 * (deviance / chances - _x_log_x(row * column / total))
+
+
+@kernel
+def _finish(pool: Floats, size: int, out: Floats) -> None:
+    """Solve for the pooled statistic and its rank, and clear rounding error from the first."""
+    n_rows = out[3]
+    pooled = rank = 0.0
+    for a in range(size):  # Gaussian elimination that skips null directions
+        if pool[a, a] > 1e-9 + 1e-13 * n_rows:
+            inverse = 1.0 / pool[a, a]
+            pooled += pool[size, a] ** 2 * inverse
+            rank += 1
+            for b in range(a + 1, size + 1):
+                factor = pool[b, a] * inverse
+                for c in range(a + 1, min(b + 1, size)):
+                    pool[b, c] -= factor * pool[c, a]
+
+    out[0] = out[0] if out[1] > 0.0 and out[0] > 1e-13 * n_rows else 0.0
+    out[5], out[6] = pooled, rank
 
 
 @kernel
@@ -133,19 +152,19 @@ def summarise_cells(
             margins[1, live[1, j]] = 0.0
         start = stop
 
-    pooled = rank = 0.0
-    for a in range(size if pooling else 0):  # Gaussian elimination that skips null directions
-        if pool[a, a] > 1e-9 + 1e-13 * n_rows:
-            inverse = 1.0 / pool[a, a]
-            pooled += pool[size, a] ** 2 * inverse
-            rank += 1
-            for b in range(a + 1, size + 1):
-                factor = pool[b, a] * inverse
-                for c in range(a + 1, min(b + 1, size)):
-                    pool[b, c] -= factor * pool[c, a]
+    out[0], out[1], out[2], out[3], out[4] = statistic, dof, n_strata, n_rows, expected
+    _finish(pool, size * pooling, out)
 
-    out[0] = statistic if statistic > 1e-13 * n_rows else 0.0
-    out[1], out[2], out[3], out[4], out[5], out[6] = dof, n_strata, n_rows, expected, pooled, rank
+
+@kernel
+def tabulate_deviances(table: Array) -> None:
+    """Fill in `_expected_deviance` for all small whole margins, indexed by total, row, column."""
+    for total in range(2, len(table)):
+        for row in range(1, total):
+            for column in range(1, total):
+                table[total, row, column] = _expected_deviance(
+                    float(row), float(column), float(total)
+                )
 
 
 @kernel
@@ -155,43 +174,130 @@ def summarise_tables(
     x_levels: Ints,
     y_levels: Ints,
     wanted: int,
-    margins: Floats,
-    live: Ints,
+    deviances: Array,
+    block: Floats,
     pool: Floats,
     out: Floats,
 ) -> None:
-    """Summarise the flat tables that `count_tables` wrote."""
-    largest = 0
+    """Summarise the flat tables that `count_tables` wrote.
+
+    Strata are copied, many at a time, to the columns of the scratch `block`, whose rows are the
+    cells, both margins and three more. Loops then run across strata, free of branches.
+    `deviances` is empty where counts need not be whole numbers.
+    """
+    starts, side = np.empty(block.shape[1], np.uint64), len(deviances)
+    flat, least = (
+        deviances.reshape(deviances.size),
+        1.0 if side else _EMPTY,
+    )  # one row tells nothing
     for q in range(len(x_levels)):
-        largest = max(largest, offsets[q + 1] - offsets[q])
-    strata, x, y = (
-        np.empty(largest, np.int64),
-        np.empty(largest, np.int64),
-        np.empty(largest, np.int64),
-    )
-    occupied = np.empty(largest)
-    for q in range(len(x_levels)):
-        n_cells, stratum, at = integer(0), 0, offsets[q]
-        while at < offsets[q + 1]:
-            for j in range(y_levels[q]):
-                for i in range(x_levels[q]):
-                    if counts[at] > _EMPTY:
-                        strata[n_cells], x[n_cells], y[n_cells] = stratum, i, j
-                        occupied[n_cells] = counts[at]
-                        n_cells += 1
-                    at += 1
-            stratum += 1
-        summarise_cells(
-            strata,
-            x,
-            y,
-            occupied,
-            n_cells,
-            x_levels[q],
-            y_levels[q],
-            wanted,
-            margins,
-            live,
-            pool,
-            out[q],
+        n_x, n_y = x_levels[q], y_levels[q]
+        n_cells, size = n_x * n_y, (n_x - 1) * (n_y - 1)
+        xs, ys, total = n_cells, n_cells + n_x, n_cells + n_x + n_y  # rows of the block
+        first, second = total + 1, total + 2
+        if wanted != _POOLED or size > _MOST_POOLED or offsets[q + 1] - offsets[q] == n_cells:
+            size = 0
+        for a in range(size + 1):
+            for b in range(size):
+                pool[a, b] = 0.0
+        statistic = dof = n_strata = n_rows = expected = 0.0
+
+        at = np.uint64(offsets[q])
+        while at < np.uint64(offsets[q + 1]):
+            filled, largest = np.uint64(0), 0.0
+            while at < np.uint64(offsets[q + 1]) and filled < np.uint64(block.shape[1]):
+                rows = 0.0
+                for c in range(n_cells):
+                    rows += counts[at + np.uint64(c)]
+                starts[filled], block[total, filled] = at, rows
+                n_rows, n_strata, largest = (
+                    n_rows + rows,
+                    n_strata + (rows > _EMPTY),
+                    max(largest, rows),
+                )
+                at, filled = at + np.uint64(n_cells), filled + np.uint64(rows > least)
+            width = np.int64(filled)
+            for c in range(n_cells):
+                for s in range(width):
+                    block[c, s] = counts[starts[s] + np.uint64(c)]
+
+            for r in range(xs, total):
+                for s in range(width):
+                    block[r, s] = 0.0
+            for j in range(n_y):
+                for i in range(n_x):
+                    for s in range(width):
+                        block[xs + i, s] += block[j * n_x + i, s]
+                    for s in range(width):
+                        block[ys + j, s] += block[j * n_x + i, s]
+            for s in range(width):
+                block[first, s] = block[second, s] = -1.0
+            for r in range(xs, total):
+                live = first if r < ys else second
+                for s in range(width):
+                    block[live, s] += block[r, s] > _EMPTY
+            for s in range(width):
+                dof += block[first, s] * block[second, s]
+
+            if wanted == _PEARSON:
+                for c in range(n_cells):
+                    for s in range(width):
+                        mean = block[xs + c % n_x, s] * block[ys + c // n_x, s] / block[total, s]
+                        statistic += (block[c, s] - mean) ** 2 / mean if mean > _EMPTY**2 else 0.0
+                continue
+            for r in range(total + 1):
+                terms = 0.0
+                if len(deviances) and largest < len(_X_LOG_X):
+                    for s in range(width):
+                        terms += _X_LOG_X[np.uint32(block[r, s])]
+                else:
+                    for s in range(width):
+                        terms += _x_log_x(block[r, s]) if block[r, s] > _EMPTY else 0.0
+                statistic += -2.0 * terms if xs <= r < total else 2.0 * terms
+            if wanted != _POOLED:
+                continue
+
+            for i in range(xs, ys if side else xs):
+                for j in range(ys, total):
+                    for s in range(width):
+                        place = (block[total, s] * side + block[i, s]) * side + block[j, s]
+                        expected += flat[np.uint32(place if block[total, s] < side else 0.0)]
+            for s in range(width if largest >= side else 0):
+                rows = block[total, s]
+                if rows >= side and rows > 1.0 and block[first, s] * block[second, s] > 0.0:
+                    for i in range(xs, ys):
+                        for j in range(ys, total):
+                            if block[i, s] > _EMPTY and block[j, s] > _EMPTY:
+                                expected += _expected_deviance(block[i, s], block[j, s], rows)
+
+            # Cochran-Mantel-Haenszel sums, over all but the last level of x and of y.
+            for s in range(width if size else 0):
+                rows = block[total, s]
+                block[first, s] = 1.0 / (rows * rows * (rows - 1.0)) if rows > 1.0 else 0.0
+            for a in range(size):
+                i, j = divmod(a, n_y - 1)
+                deviation = 0.0
+                for s in range(width):
+                    product = block[xs + i, s] * block[ys + j, s]
+                    deviation += (block[j * n_x + i, s] - product / block[total, s]) * (
+                        block[first, s] > 0.0
+                    )
+                    block[second, s] = product * block[first, s]
+                pool[size, a] += deviation
+                for k in range(i + 1):
+                    for m in range(n_y - 1 if k < i else j + 1):
+                        covariance = 0.0
+                        for s in range(width):
+                            along_x = block[total, s] * (k == i) - block[xs + k, s]
+                            along_y = block[total, s] * (m == j) - block[ys + m, s]
+                            covariance += block[second, s] * along_x * along_y
+                        pool[a, k * (n_y - 1) + m] += covariance
+
+        out[q, 0], out[q, 1], out[q, 2], out[q, 3], out[q, 4] = (
+            statistic,
+            dof,
+            n_strata,
+            n_rows,
+            expected,
         )
+        _finish(pool, size, out[q])

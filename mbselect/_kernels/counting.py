@@ -8,27 +8,25 @@ whose groups are worked out once.
 import numpy as np
 
 from .._typing import Array, Floats, Ints, Words
-from .compiler import integer, kernel, popcount
+from .compiler import add_where, integer, kernel, popcount
 
-_BLOCK = 128  # words at a time, so that the masks stay in cache
+_BLOCK = 80  # words at a time, so that the masks stay in cache
 _MOST_MASKS = 256
-_MOST_POPCOUNTS = 256  # per word; above this one histogram step per row is cheaper
+_MOST_POPCOUNTS = 600  # per word; above this one histogram step per row is cheaper
 
 
 @kernel
-def _split_masks(
-    planes: Words, first: int, levels: int, word: int, width: int, masks: Words, n_masks: int
-) -> None:
-    """Replace each mask by one for each level of a column."""
-    for old in range(n_masks - 1, -1, -1):
-        for level in range(levels - 1, -1, -1):
-            source, new, bit = old, old * levels + level, 0
-            while 1 << bit < levels:
-                plane = planes[first + bit, word : word + width]
-                flip = np.uint64(0) if level >> bit & 1 else ~np.uint64(0)
-                for w in range(width):
-                    masks[new, w] = masks[source, w] & (plane[w] ^ flip)
-                source, bit = new, bit + 1
+def _mask_levels(planes: Words, first: int, levels: int, word: int, width: int, out: Words) -> None:
+    """Write the mask of each level of a column."""
+    for level in range(levels):
+        for w in range(width):
+            out[level, w] = ~np.uint64(0)
+        bit = 0
+        while 1 << bit < levels:
+            flip = np.uint64(0) if level >> bit & 1 else ~np.uint64(0)
+            for w in range(width):
+                out[level, w] &= planes[first + bit, np.uint64(word + w)] ^ flip
+            bit += 1
 
 
 @kernel
@@ -38,12 +36,8 @@ def _add_codes(
     """Add ``stride * code`` to each row's cell number."""
     bit = 0
     while 1 << bit < levels:
-        halves = planes[first + bit, word : word + width].view(np.uint32)
-        step = np.uint32(stride << bit)
-        for h in range(2 * width):
-            half = halves[h]
-            for i in range(32):
-                cells[32 * h + i] += step if half & np.uint32(1 << i) else np.uint32(0)
+        for w in range(width):
+            add_where(cells, 64 * w, planes[first + bit, word + w], np.uint32(stride << bit))
         bit += 1
 
 
@@ -67,6 +61,7 @@ def count_tables(
     n_words = planes.shape[1]
     block = min(_BLOCK, n_words)
     masks = np.empty((_MOST_MASKS, block), np.uint64)
+    spare = np.empty((_MOST_MASKS, block), np.uint64)
     x_masks = np.empty((_MOST_POPCOUNTS + 1, block), np.uint64)
     sizes = np.empty(_MOST_MASKS, np.int64)
     groups = np.empty(64 * block, np.uint32)
@@ -91,7 +86,7 @@ def count_tables(
                 grouping[n_grouping] = column
                 n_grouping, n_groups = n_grouping + 1, n_groups * levels[column]
         # Masks cost more to build than to use, which only a long run repays.
-        mask_cost = 4 * n_groups // (stop - start)
+        mask_cost = 3 * n_groups // (stop - start)
 
         for word in range(0, n_words, block):
             width = min(block, n_words - word)
@@ -107,7 +102,13 @@ def count_tables(
                         n_masks = one
                         for k in range(n_grouping):
                             c = grouping[k]
-                            _split_masks(planes, first[c], levels[c], word, width, masks, n_masks)
+                            _mask_levels(planes, first[c], levels[c], word, width, x_masks)
+                            masks, spare = spare, masks
+                            for g in range(n_masks):
+                                for level in range(levels[c]):
+                                    new = g * levels[c] + level
+                                    for w in range(width):
+                                        masks[new, w] = spare[g, w] & x_masks[level, w]
                             n_masks *= levels[c]
                         for g in range(n_groups):
                             size = 0
@@ -116,8 +117,7 @@ def count_tables(
                             sizes[g] = size
                         have_masks = True
                     if x_levels > 3:
-                        x_masks[0] = ~np.uint64(0)
-                        _split_masks(planes, x_first, x_levels, word, width, x_masks, one)
+                        _mask_levels(planes, x_first, x_levels, word, width, x_masks)
                     for g in range(n_groups):
                         counts[at + g * x_levels] += sizes[g]
                     for level in range(1, x_levels):
@@ -145,8 +145,12 @@ def count_tables(
                     cells[i] = groups[i] * np.uint32(x_levels)
                 _add_codes(planes, x_first, x_levels, word, width, one, cells)
                 table = counts[at:]
-                for i in range(height):
-                    table[cells[i]] += weights[64 * word + i] if weighted else 1.0
+                if weighted:
+                    for i in range(height):
+                        table[cells[i]] += weights[np.uint64(64 * word + i)]
+                else:
+                    for i in range(height):
+                        table[cells[i]] += 1.0
         start = stop
 
 

@@ -4,6 +4,8 @@ Plane ``k`` of a column holds bit ``k`` of each row's code, 64 rows to a word. E
 in two forms, so that the inner loop runs along memory whichever way the block is laid out.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .._typing import Array, Bools, Ints, Words
@@ -43,43 +45,85 @@ def ranges_by_columns(
 
 
 @kernel
-def pack_by_rows(
-    rows: Array, low: Array, hole_code: Array, first: Ints, depth: Ints, word: int, planes: Words
-) -> None:
-    """Write ``value - low``, or `hole_code` for NaN, to `depth` planes from `first`, at `word`.
+def _code(value: Any, low: Any, span: np.uint8, has_holes: bool) -> tuple[np.uint8, bool]:
+    """Return a value's code, and whether it has one."""
+    distance = value - low
+    inside = (distance >= 0) & (distance < span)
+    code = np.uint8(distance) if inside else span
+    return code, (inside & (code == distance)) | (has_holes & (value != value))
 
-    Codes have at most eight bits, so that one vector instruction handles many columns.
+
+@kernel
+def pack_by_rows(
+    rows: Array,
+    low: Array,
+    spans: Array,
+    holes: Bools,
+    first: Ints,
+    depth: Ints,
+    word: int,
+    planes: Words,
+    strays: Bools,
+) -> None:
+    """Write ``value - low``, or the span for NaN, to `depth` planes from `first`, at `word`.
+
+    `strays` marks columns with a value that has no code. Codes have eight bits, so that one vector
+    instruction handles many columns.
     """
     n_rows, n_columns = rows.shape
-    codes = np.zeros((64, n_columns), np.uint8)
-    octet = np.empty(n_columns, np.uint8)
-    words = np.empty(n_columns, np.uint64)
-    deepest = 0
-    for j in range(n_columns):
-        deepest = max(deepest, depth[j])
+    # Short rows are read eight at a time, as one long row, which fills the vector registers.
+    width = 8 * n_columns
+    lows, tops, gaps = (
+        np.empty(width, low.dtype),
+        np.empty(width, np.uint8),
+        np.empty(width, np.bool_),
+    )
+    wrong, codes = np.zeros(width, np.bool_), np.zeros((8, width), np.uint8)
+    octets, deepest = np.empty(width, np.uint8), 0
+    for i in range(8):
+        for j in range(n_columns):
+            at = i * n_columns + j
+            lows[at], tops[at], gaps[at], deepest = (
+                low[j],
+                spans[j],
+                holes[j],
+                max(deepest, depth[j]),
+            )
+    flat = rows.reshape(rows.size)
+
     for start in range(0, n_rows, 64):
-        tile = rows[start : start + 64]
-        for i in range(64):
-            if i < len(tile):
-                for j in range(n_columns):
-                    value = tile[i, j]
-                    codes[i, j] = np.uint8(value - low[j]) if value == value else hole_code[j]
-            else:
-                codes[i] = 0
+        for i in range(8):
+            tile = flat[(start + 8 * i) * n_columns : (start + 8 * i + 8) * n_columns]
+            for j in range(len(tile)):
+                code, fits = _code(tile[j], lows[j], tops[j], gaps[j])
+                codes[i, j] = code
+                wrong[j] |= not fits
+            for j in range(len(tile), width):
+                codes[i, j] = 0
         for bit in range(deepest):
             mask = np.uint8(1 << bit)
-            words[:] = 0
-            for byte in range(8):
-                for j in range(n_columns):
-                    gathered = 0
-                    for i in range(8):
-                        gathered |= (1 << i) if codes[8 * byte + i, j] & mask else 0
-                    octet[j] = gathered
-                for j in range(n_columns):
-                    words[j] |= np.uint64(octet[j]) << np.uint64(8 * byte)
+            for j in range(width):  # byte k of column j gathers rows k, k + 8, k + 16 and so on
+                gathered = 0
+                for i in range(8):
+                    gathered |= (1 << i) if codes[i, j] & mask else 0
+                octets[j] = gathered
             for j in range(n_columns):
+                bits = np.uint64(0)
+                for k in range(8):
+                    bits |= np.uint64(octets[np.uint64(k * n_columns + j)]) << np.uint64(8 * k)
                 if bit < depth[j]:
-                    planes[first[j] + bit, word + start // 64] = words[j]
+                    planes[first[j] + bit, word + start // 64] = _transposed(bits)
+    for j in range(width):
+        strays[j % n_columns] |= wrong[j]
+
+
+@kernel
+def _transposed(bits: np.uint64) -> np.uint64:
+    """Transpose a word as a matrix of eight by eight bits, by swapping ever larger squares."""
+    for shift, corner in ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0xF0F0F0F0)):
+        swapped = (bits ^ (bits >> np.uint64(shift))) & np.uint64(corner)
+        bits ^= swapped ^ (swapped << np.uint64(shift))
+    return bits
 
 
 @kernel
@@ -88,28 +132,31 @@ def pack_by_columns(
     start: int,
     stop: int,
     low: Array,
-    hole_code: Array,
+    spans: Array,
+    holes: Bools,
     first: Ints,
     depth: Ints,
     planes: Words,
+    strays: Bools,
 ) -> None:
-    """Do the same, to any depth, for rows `start` to `stop` of a columns-by-rows block."""
+    """Do the same for rows `start` to `stop` of a columns-by-rows block."""
     codes = np.empty(4096, np.uint8)
     octets = codes.view(np.uint64)
     for j in range(columns.shape[0]):
-        least, hole = low[j], hole_code[j]
-        for begin in range(start, stop, len(codes)):
+        least, top, gap, wrong = low[j], spans[j], holes[j], False
+        for begin in range(start, stop if top else start, len(codes)):
             tile = columns[j, begin : min(stop, begin + len(codes))]
             n_words = (len(tile) + 63) // 64
+            for i in range(len(tile)):
+                code, fits = _code(tile[i], least, top, gap)
+                codes[i] = code
+                wrong |= not fits
+            for i in range(len(tile), 64 * n_words):
+                codes[i] = 0
             for bit in range(depth[j]):
-                if bit % 8 == 0:
-                    for i in range(len(tile)):
-                        value = tile[i]
-                        codes[i] = (np.int32(value - least) if value == value else hole) >> bit
-                    codes[len(tile) : 64 * n_words] = 0
                 out = planes[first[j] + bit, begin // 64 : begin // 64 + n_words].view(np.uint8)
-                shift = np.uint64(bit % 8)
                 for i in range(8 * n_words):
                     # The product gathers the lowest bit of each of eight bytes into the top byte.
-                    lowest = (octets[i] >> shift) & np.uint64(0x0101010101010101)
+                    lowest = (octets[i] >> np.uint64(bit)) & np.uint64(0x0101010101010101)
                     out[i] = (lowest * np.uint64(0x0102040810204080)) >> np.uint64(56)
+        strays[j] |= wrong

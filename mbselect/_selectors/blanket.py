@@ -13,10 +13,11 @@ from .._discovery import Found
 from .._discovery.equivalents import find_equivalents
 from .._discovery.record import Record
 from .._discovery.steps import union, without
-from .._discovery.tests import Tests
+from .._discovery.tests import Tests, rounded
 from .._explanation import ROLES, Explanation, explain
 from .._search import Settings, as_blanket, search
 from .._typing import Array
+from ..ci._base import LOG_P
 from .base import TableSelector
 
 Selector = TypeVar("Selector", bound="BlanketSelector")
@@ -68,7 +69,7 @@ class BlanketSelector(TableSelector):
             evidence = record.evidence(
                 np.isin(roles, [ROLES.index("direct"), ROLES.index("spouse")])
             )
-            equivalents = _equivalents(tests, target, found, roles, evidence)
+            equivalents = _equivalents(tests, target, found, roles)
             schema = memo.test.table_._schema
 
         self._remember_columns(X, target)
@@ -151,14 +152,15 @@ def _complete_record(tests: Tests, record: Record, found: Found) -> None:
         tests.separator(column, record.target, members, sizes, among=1)
 
 
-def _equivalents(
-    tests: Tests, target: int, found: Found, roles: Array, evidence: dict[str, Array]
-) -> dict[int, list[int]]:
+def _equivalents(tests: Tests, target: int, found: Found, roles: Array) -> dict[int, list[int]]:
     selected = np.flatnonzero(roles).tolist()
     equivalents: dict[int, list[int]] = {column: [] for column in selected}
     for member in (found.direct + found.spouses) if tests.memo.test._uses_values else ():
-        # A spouse tells nothing by itself, so it is compared under a set that gave it a say.
-        given = evidence["given_member"][evidence["given_owner"] == member].tolist()
-        context = without(given, *tests.rules.forced) if member in found.spouses else []
+        context: list[int] = []
+        if member in found.spouses and found.direct:  # it tells nothing but beside its child
+            sets = np.array(found.direct)[:, None]
+            context = [
+                found.direct[rounded(tests.results(member, target, sets)[:, LOG_P]).argmin()]
+            ]
         equivalents[member] = find_equivalents(tests, target, member, tuple(context), selected)
     return equivalents

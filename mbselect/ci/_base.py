@@ -152,6 +152,9 @@ class CITest(BaseEstimator):
         n_bins = getattr(self, "n_bins", None)
         return Options(categorical, target, n_bins, self._uses_values)
 
+    def _can_condition_on(self, given: list[int]) -> bool:
+        return True
+
     def _bind(self: Test, table: Table) -> Test:
         self.table_ = table
         self.prepare(table)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._data.queries import Queries, look_up
+from .._data.summary import Wanted
 from .._data.table import Table
 from .._data.terms import Fit, Regressions
 from .._typing import Bools, Floats, Ints
@@ -34,6 +35,16 @@ class MixedTest(BatchedTest):
     def prepare(self, table: Table) -> None:
         regresses = table._has_values and table._schema.continuous.any()
         self._regressions = Regressions(table) if regresses else None
+
+    def _can_condition_on(self, given: list[int]) -> bool:
+        table = self.table_
+        if self._regressions is not None:
+            return True
+        most_strata = table.n_rows / ROWS_PER_DOF
+        if np.log(table.levels[given]).sum() <= np.log(most_strata):
+            return True
+        one_table = Queries.of(given[0], given[0], given)
+        return bool(table._summarise(one_table, Wanted.G).n_strata[0] <= most_strata)
 
     def compute_many(self, queries: Queries) -> Floats:
         table = self.table_
