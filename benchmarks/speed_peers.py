@@ -17,7 +17,8 @@ if (!requireNamespace("{package}", quietly = TRUE)) quit(status = 3)
 arguments <- commandArgs(TRUE)
 n <- as.integer(arguments[2]); p <- as.integer(arguments[3])
 cells <- matrix(readBin(arguments[1], "integer", n * (p + 1), size = 1), n)
-d <- as.data.frame(lapply(seq_len(p + 1), function(j) factor(cells[, j])), col.names = paste0("V", 0:p))
+columns <- lapply(seq_len(p + 1), function(j) factor(cells[, j]))
+d <- as.data.frame(columns, col.names = paste0("V", 0:p))
 X <- d[-(p + 1)]; y <- d[[p + 1]]; target <- names(d)[p + 1]
 seconds <- Inf
 for (i in 1:2) seconds <- min(seconds, system.time(found <- {call})[["elapsed"]])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Array, Bools, Floats, Ints
+from .._typing import Bools, Floats, Ints
 from .._workers import thread_map
 from . import bulk
 from .kinds import (

@@ -122,6 +122,9 @@ class Regressions:
         self._weights = np.empty(0) if table.weights is None else table.weights
         self._terms: Array = np.empty((0, 0), np.float32)
         self._gram, self._used = np.empty((0, 0)), 0
+        # Where the pool cannot hold every column, terms are kept aside to save working them out.
+        self._kept_aside: dict[int, Array] = {}
+        self._spare_bytes = _POOL_BYTES // 4 if self._expansion.total.sum() >= _POOL_TERMS else 0
         if not table._has_rows:
             self._layout = self._expansion.layout(np.arange(len(table.labels)))
             self._gram = table._gram(self._expansion)  # type: ignore[attr-defined]
@@ -196,4 +199,9 @@ class Regressions:
     def _fill(self, column: int) -> None:
         first = self._layout[column, 0]
         out = self._terms[first : first + self._expansion.total[column]]
+        if column in self._kept_aside:
+            out[:] = self._kept_aside[column]
+            return
         self._expansion.fill(self._table, column, out)
+        if self._spare_bytes >= out.nbytes:
+            self._kept_aside[column], self._spare_bytes = out.copy(), self._spare_bytes - out.nbytes

@@ -61,7 +61,9 @@ def settle(tests: Tests, target: Node, votes: Votes) -> Found:
             [x],
             f"is in the blanket in {how_often} of the graphs that fit best",
         )
-    return Found(direct + missed, spouses)
+    # Among graphs that fit alike, one may draw an edge where the columns are plainly independent.
+    linked = tests.dependent(direct + missed, target, among=1) or direct + missed
+    return Found(linked, without(direct + missed + spouses, *linked))
 
 
 def _by_tests(tests: Tests, target: Node) -> Found:

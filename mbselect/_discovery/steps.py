@@ -11,6 +11,8 @@ from .._typing import Ints
 from ..ci import Queries
 from .tests import Node, Nodes, Tests
 
+_LARGE_SET = 5
+
 
 class Found(NamedTuple):
     """A blanket, by column position."""
@@ -109,14 +111,18 @@ def still_dependent(
 ) -> list[Node]:
     """Return columns that depend on the target given the members, strongest first.
 
-    Those that did `earlier` are tried first, and all columns only when none of them is left
-    (Borboudakis and Tsamardinos 2019): a pass over all with a large set is most of the cost.
+    A pass over all columns with a large set is most of a search's cost, so it comes last: after
+    those that were dependent `earlier`, and those that a single member connects to the target.
     """
     outside = tests.outside(target, members)
-    dependent = tests.dependent(without(earlier, *members), target, members, len(outside))
-    if dependent or not tests.can_condition_on(members):
+    if dependent := tests.dependent(without(earlier, *members), target, members, len(outside)):
         return dependent
-    return tests.dependent(outside, target, members)
+    if len(members) >= _LARGE_SET:
+        tests.expect(Queries.of(outside, target, [x]) for x in members)
+        opened = union(*(tests.dependent(outside, target, [x]) for x in members))
+        if dependent := tests.dependent(opened, target, members, len(outside)):
+            return dependent
+    return tests.dependent(outside, target, members) if tests.can_condition_on(members) else []
 
 
 def grow(

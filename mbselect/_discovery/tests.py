@@ -56,7 +56,7 @@ class Tests:
         self._table = memo.test.table_
         self._columns = np.setdiff1d(self._table._schema.usable(), rules.forced, assume_unique=True)
         self._asked = np.zeros(0, bool)
-        self._spent = 0
+        self._spent = self._n_requests = 0  # a test that is asked for again counts in neither
         self._powerless: dict[tuple[Node, Node, Nodes], tuple[int, Nodes]] = {}
         # A batch may run past its first answer, which is worth it only where tests share work.
         self._first_batch = _FIRST_BATCH if memo.test._is_batched else 0
@@ -128,9 +128,11 @@ class Tests:
                 break
             had_power = False
             for sets in self._batches(pool, [size], including, self._first_batch):
-                if not self.spend(len(sets)):
+                if self.exhausted:
                     return None
+                before = self._n_requests
                 queries, results = self._ask(Queries.of(x, target, sets))
+                self.spend(self._n_requests - before)
                 linked, has_power = self._rejects(results, among), results[:, HAS_POWER] > 0
                 if self.record:
                     self.record.add_search(queries, results, linked)
@@ -165,7 +167,7 @@ class Tests:
             yield Queries.of(x, target, sets)
 
     def can_condition_on(self, given: Sequence[Node]) -> bool:
-        """Tell whether tests given this set could have power at all."""
+        """Tell whether testing every column given this set could have power, at a fair cost."""
         return not given or self.memo.test._can_condition_on([*self.rules.forced, *given])
 
     def focus(self, columns: Sequence[Node]) -> None:
@@ -205,6 +207,7 @@ class Tests:
             self._asked = np.concatenate(
                 [self._asked, np.zeros(len(results) - len(self._asked), bool)]
             )
+        self._n_requests += len(rows) - int(np.count_nonzero(self._asked[rows]))
         self._asked[rows] = True
         self._report(len(rows))
         return queries, results[rows]

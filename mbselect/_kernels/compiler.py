@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,6 +20,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # numba found no writable folder
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call `function`. It needs no entry from Python, which shortens compilation."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def _popcount(_: Any, word: Any) -> Any:

@@ -7,7 +7,7 @@ the values that `wanted` takes.
 import numpy as np
 
 from .._typing import Array, Floats, Ints
-from .compiler import kernel
+from .compiler import helper, kernel
 
 _G, _PEARSON, _POOLED = range(3)
 _MOST_POOLED = 64  # degrees of freedom; the pooled statistic costs their cube
@@ -15,13 +15,13 @@ _EMPTY = 1e-9  # fractional weights leave rounding error in cells that no row re
 _X_LOG_X = np.arange(4096.0) * np.log(np.maximum(np.arange(4096.0), 1.0))
 
 
-@kernel
+@helper
 def _x_log_x(x: float) -> float:
     whole = np.uint64(x)
     return float(_X_LOG_X[whole] if whole < len(_X_LOG_X) and whole == x else x * np.log(x))
 
 
-@kernel
+@helper
 def _expected_deviance(row: float, column: float, total: float) -> float:
     """Return the mean of ``2 O log(O / E)`` for one cell, over tables with these margins."""
     mean = row * column / total
@@ -41,7 +41,7 @@ def _expected_deviance(row: float, column: float, total: float) -> float:
     return 2.0 * (deviance / chances - _x_log_x(row * column / total))
 
 
-@kernel
+@helper
 def _finish(pool: Floats, size: int, out: Floats) -> None:
     """Solve for the pooled statistic and its rank, and clear rounding error from the first."""
     n_rows = out[3]

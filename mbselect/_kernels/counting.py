@@ -8,14 +8,14 @@ whose groups are worked out once.
 import numpy as np
 
 from .._typing import Array, Floats, Ints, Words
-from .compiler import add_where, integer, kernel, popcount
+from .compiler import add_where, helper, integer, kernel, popcount
 
 _BLOCK = 80  # words at a time, so that the masks stay in cache
 _MOST_MASKS = 256
 _MOST_POPCOUNTS = 600  # per word; above this one histogram step per row is cheaper
 
 
-@kernel
+@helper
 def _mask_levels(planes: Words, first: int, levels: int, word: int, width: int, out: Words) -> None:
     """Write the mask of each level of a column."""
     for level in range(levels):
@@ -29,7 +29,7 @@ def _mask_levels(planes: Words, first: int, levels: int, word: int, width: int, 
             bit += 1
 
 
-@kernel
+@helper
 def _add_codes(
     planes: Words, first: int, levels: int, word: int, width: int, stride: int, cells: Array
 ) -> None:

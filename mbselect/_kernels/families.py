@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from .._typing import Floats, Ints
-from .compiler import kernel
+from .compiler import helper, kernel
 
 _TABULATED = 24
 
 
-@kernel
+@helper
 def _log_rising(start: float, count: float, log_gamma: float) -> float:
     """Return ``lgamma(start + count) - lgamma(start)``, by Stirling's series for large values."""
     z = start + count

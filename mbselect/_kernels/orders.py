@@ -10,12 +10,12 @@ import math
 import numpy as np
 
 from .._typing import Floats, Ints
-from .compiler import kernel
+from .compiler import helper, kernel
 
 _NEGLIGIBLE = 9.0  # a family this far below the best allowed one adds nothing to the sum
 
 
-@kernel
+@helper
 def _log_add(a: float, b: float) -> float:
     high, low = max(a, b), min(a, b)
     return high if low < high - _NEGLIGIBLE else high + math.log1p(math.exp(low - high))

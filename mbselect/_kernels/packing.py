@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array, Bools, Ints, Words
-from .compiler import kernel
+from .compiler import helper, kernel
 
 
 @kernel
@@ -44,7 +44,7 @@ def ranges_by_columns(
         low[j], high[j], holes[j], fractions[j] = least, most, hole, fraction
 
 
-@kernel
+@helper
 def _code(value: Any, low: Any, span: np.uint8, has_holes: bool) -> tuple[np.uint8, bool]:
     """Return a value's code, and whether it has one."""
     distance = value - low
@@ -117,7 +117,7 @@ def pack_by_rows(
         strays[j % n_columns] |= wrong[j]
 
 
-@kernel
+@helper
 def _transposed(bits: np.uint64) -> np.uint64:
     """Transpose a word as a matrix of eight by eight bits, by swapping ever larger squares."""
     for shift, corner in ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0xF0F0F0F0)):

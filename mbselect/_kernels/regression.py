@@ -8,7 +8,7 @@ terms stand for its value; the others let it bend. Each query gives one small ma
 import numpy as np
 
 from .._typing import Array, Floats, Ints
-from .compiler import integer, kernel
+from .compiler import helper, integer, kernel
 
 _FIRST, _LEADING, _TOTAL, _EXACT, _BENDS = range(5)  # the fields of `layout`
 _X_TERMS, _Y_TERMS, _OVERLAP, _INFLATION, _SET = range(5)  # the rows of the output
@@ -18,7 +18,7 @@ _MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
 _DECISIVE = 60.0  # a chi-square this far above twice its mean needs no closer look
 
 
-@kernel
+@helper
 def _dot(a: Array, b: Array, weights: Array) -> float:
     total = 0.0
     if len(weights):
@@ -30,7 +30,7 @@ def _dot(a: Array, b: Array, weights: Array) -> float:
     return total
 
 
-@kernel
+@helper
 def _extend(
     terms: Array,
     weights: Array,
@@ -71,7 +71,7 @@ def _extend(
     return rank + 1
 
 
-@kernel
+@helper
 def _evaluate(terms: Array, design: Ints, length: int, coefficients: Floats, out: Array) -> None:
     """Write the values of one basis vector on every row."""
     out[:] = 0.0
@@ -82,7 +82,7 @@ def _evaluate(terms: Array, design: Ints, length: int, coefficients: Floats, out
                 out[i] += coefficient * term[i]
 
 
-@kernel
+@helper
 def _add_squares(rows: Array, count: int, out: Array) -> None:
     out[:] = 0.0
     for r in range(count):
@@ -90,7 +90,7 @@ def _add_squares(rows: Array, count: int, out: Array) -> None:
             out[i] += rows[r, i] * rows[r, i]
 
 
-@kernel
+@helper
 def _curves(residual: Array, weights: Array, n_rows: float, out: Array) -> int:
     """Write orthonormal bounded curves of a residual, free of its line, from row 2; count them."""
     scale = np.float32(np.sqrt(n_rows))
@@ -116,7 +116,7 @@ def _curves(residual: Array, weights: Array, n_rows: float, out: Array) -> int:
     return rank - 2
 
 
-@kernel
+@helper
 def _overlap(a: Array, n_a: int, b: Array, n_b: int, weights: Array) -> float:
     """Return the sum of squared products between two sets of rows."""
     total = 0.0
@@ -126,7 +126,7 @@ def _overlap(a: Array, n_a: int, b: Array, n_b: int, weights: Array) -> float:
     return total
 
 
-@kernel
+@helper
 def _remove_set(
     terms: Array,
     weights: Array,
@@ -152,7 +152,7 @@ def _remove_set(
         out[i] = row[i] - out[i]
 
 
-@kernel
+@helper
 def _explained(
     gram: Floats, design: Ints, sides: Floats, start: int, stop: int, curves: Floats
 ) -> float:
@@ -168,7 +168,7 @@ def _explained(
     return total
 
 
-@kernel
+@helper
 def _add_pairs(rows: Array, count: int, n_rows: float) -> int:
     """Append the centred products of orthonormal rows, scaled as if normal; count them."""
     end, root = count, np.float32(np.sqrt(n_rows))
@@ -182,7 +182,7 @@ def _add_pairs(rows: Array, count: int, n_rows: float) -> int:
     return end - count
 
 
-@kernel
+@helper
 def _compare_rows(
     sides: Array,
     curves: Array,

@@ -13,6 +13,7 @@ from ._regression import judge_fit
 from ._tails import log_chi2_tail
 
 _BINNED_SHARE = 0.2  # of the error rate, where bins and regression both have a say
+_MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
 
 
 class MixedTest(BatchedTest):
@@ -40,7 +41,7 @@ class MixedTest(BatchedTest):
         table = self.table_
         if self._regressions is not None:
             return True
-        most_strata = table.n_rows / ROWS_PER_DOF
+        most_strata = min(table.n_rows / ROWS_PER_DOF, _MOST_STRATA_PER_PASS / len(table.labels))
         if np.log(table.levels[given]).sum() <= np.log(most_strata):
             return True
         one_table = Queries.of(given[0], given[0], given)
