@@ -13,6 +13,8 @@ from ._regression import judge_fit
 from ._tails import log_chi2_tail
 
 _BINNED_SHARE = 0.2  # of the error rate, where bins and regression both have a say
+# No table could fill the space of more columns, so waiting for one would keep every column.
+_MOST_FILLABLE = 16
 _MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
 
 
@@ -83,6 +85,7 @@ def _may_miss_interactions(fit: Fit, n_continuous: Ints, n_rows: float) -> Bools
     what a table would need: five rows for each cell, with three bins a column and two outcomes.
     """
     is_sparse: Bools = n_continuous > np.log(n_rows / (2 * ROWS_PER_DOF)) / np.log(3)
+    is_sparse &= n_continuous <= _MOST_FILLABLE
     if not is_sparse.any():
         return is_sparse
     dof = fit.n_curves[:, None] * np.column_stack([fit.x_terms[:, 0], fit.y_terms[:, 0]])
