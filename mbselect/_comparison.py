@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
@@ -17,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ._checks import check_count
 from ._data.kinds import Options
 from ._data.raw import RawTable
-from ._data.reading import as_array, frame_labels, is_dask, is_pandas
+from ._data.reading import is_dask, take_rows
 from ._data.source import check_target, declared_types, open_source
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
@@ -151,9 +149,9 @@ def compare(
     errors: dict[tuple[str, str], list[float]] = {(s, m): [] for s in selectors for m in models}
     for train, test in splits:
         if transformer is None:
-            seen, (numbers, owners) = _take(X, train), encode(raw, train, len(raw.labels) - 1)
+            seen, (numbers, owners) = take_rows(X, train), encode(raw, train, len(raw.labels) - 1)
         else:
-            numbers = np.asarray(clone(transformer).fit(_take(X, train)).transform(X))
+            numbers = np.asarray(clone(transformer).fit(take_rows(X, train)).transform(X))
             seen, owners = numbers[train], np.arange(numbers.shape[1])
         selections.append(_select_all(selectors, seen, target[train], len(raw.labels) - 1))
         for (name, model), so_far in errors.items():
@@ -233,14 +231,6 @@ def _read(X: Any, y: Any, target_type: str) -> tuple[RawTable, Array, bool]:
     if table._schema.continuous[position]:
         return source.raw, values, True
     return source.raw, np.unique(values, return_inverse=True)[1], False
-
-
-def _take(X: Any, rows: Ints) -> Any:
-    if is_pandas(X):
-        return X.iloc[rows]
-    if frame_labels(X) is not None:
-        return nw.from_native(X, eager_only=True)[rows].to_native()
-    return X.tocsr()[rows] if sparse.issparse(X) else as_array(X)[rows]
 
 
 def _select_all(

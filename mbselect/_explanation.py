@@ -85,7 +85,7 @@ class Explanation:
     def __repr__(self) -> str:
         cells, footer = self._cells()
         cells = [[printable(cell) for cell in row] for row in cells]
-        widths = [min(40, max(len(row[k]) for row in cells)) for k in range(5)]
+        widths = [max(len(row[k]) for row in cells) for k in range(5)]
         lines = [
             "  ".join([*(f"{row[k]:{'<' if k < 2 else '>'}{widths[k]}}" for k in range(5)), row[5]])
             for row in cells
@@ -134,7 +134,7 @@ def explain(
             reason += f"; it is equivalent to {_names([stands_for[label]])}"
         figures = (
             math.exp(evidence["log_p"][column]),
-            float(evidence["effect_size"][column]),
+            abs(float(evidence["effect_size"][column])),
             float(evidence["n_rows"][column]),
         )
         rows.append(

@@ -1,5 +1,7 @@
 """Type and code the dense columns of a table, from its own rows only."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._typing import Bools, Floats, Ints
@@ -14,8 +16,9 @@ from .kinds import (
     Options,
     Tally,
     choose_coding,
-    is_table_of_codes,
+    could_all_be_codes,
 )
+from .ordering import are_unordered
 from .packed import PackedTable, depth_of
 from .raw import MISSING_CATEGORY, Block, RawTable
 from .schema import NO_HOLES, Schema
@@ -121,21 +124,29 @@ def _plan_singly(
         return choose_coding(tally, categorical, n_bins), tally if small else None
 
     plans = dict(zip(positions, thread_map(plan, positions, threads), strict=True))
-    adopt_codings(schema, plans, options)
+    adopt_codings(schema, plans, options, lambda tallies: are_unordered(raw, tallies, weights))
 
 
 def adopt_codings(
-    schema: Schema, plans: dict[int, tuple[Coding, Tally | None]], options: Options
+    schema: Schema,
+    plans: dict[int, tuple[Coding, Tally | None]],
+    options: Options,
+    unordered: Callable[[dict[int, Tally]], bool] = lambda _: False,
 ) -> None:
-    """Record each column's coding, but read all as categories if the table is one of codes."""
+    """Record each column's coding, but read all as categories if the table is one of codes.
+
+    It is when it holds only small whole numbers, and either most columns are plainly categories
+    or the order of the others' values does not matter: its author has then coded everything.
+    """
     for position, (coding, _) in plans.items():
         schema.adopt(position, coding)
     inferred = [at for at in plans if schema.continuous[at] and at not in options.categorical]
-    tallies = [tally for at in inferred if (tally := plans[at][1]) is not None]
-    n_plain = int((~schema.continuous).sum())
-    has_text = bool(schema.text - {options.target})
-    if not has_text and len(tallies) == len(inferred) and is_table_of_codes(n_plain, tallies):
-        for position, tally in zip(inferred, tallies, strict=True):
+    tallies = {at: tally for at in inferred if (tally := plans[at][1]) is not None}
+    if schema.text - {options.target} or len(tallies) < len(inferred):
+        return
+    mostly_plain = len(tallies) <= (~schema.continuous).sum()
+    if could_all_be_codes(list(tallies.values())) and (mostly_plain or unordered(tallies)):
+        for position, tally in tallies.items():
             schema.adopt(position, choose_coding(tally, True, 0))
 
 

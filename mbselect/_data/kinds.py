@@ -143,18 +143,9 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
     return Coding(values[firsts[firsts < len(values)]], has_holes=has_holes, scale=scale)
 
 
-def is_table_of_codes(n_plain: int, others: list[Tally]) -> bool:
-    """Tell whether numbers with many levels are category codes, judging by the whole table.
-
-    They are when every column holds small whole numbers, most are plainly categories, and the
-    rest mostly count from 0 or 1: that is a table whose author has coded everything.
-    """
-    return (
-        len(others) <= n_plain
-        and all(
-            0 <= tally.values[0] <= tally.values[-1] < MOST_CODE_LEVELS
-            and not (tally.values % 1).any()
-            for tally in others
-        )
-        and sum(tally.could_be_codes() for tally in others) >= 0.75 * len(others)
-    )
+def could_all_be_codes(tallies: list[Tally]) -> bool:
+    """Tell whether columns hold only small whole numbers, and mostly count from 0 or 1."""
+    return all(
+        0 <= tally.values[0] <= tally.values[-1] < MOST_CODE_LEVELS and not (tally.values % 1).any()
+        for tally in tallies
+    ) and 2 * sum(tally.could_be_codes() for tally in tallies) > len(tallies)

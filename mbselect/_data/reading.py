@@ -308,3 +308,21 @@ def _gather(labels: list[Hashable], n_rows: int, columns: Iterable[tuple[int, Co
         stacked = np.array(vectors).T if len(vectors) > 1 else vectors[0][:, None]
         table.blocks.append(Block(np.array(positions), stacked, coded))
     return table
+
+
+def take_rows(data: Any, rows: Array) -> Any:
+    """Return some rows of a table or a column, in the kind of container that it came in."""
+    if is_pandas(data):
+        return data.iloc[rows]
+    if sparse.issparse(data):
+        return data.tocsr()[rows]
+    native = (
+        data
+        if isinstance(data, np.ndarray)
+        else nw.from_native(data, allow_series=True, pass_through=True)
+    )
+    return (
+        native[rows].to_native()
+        if isinstance(native, nw.DataFrame | nw.Series)
+        else as_array(data)[rows]
+    )

@@ -12,7 +12,7 @@ from sklearn.utils import assert_all_finite, check_random_state, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._checks import check_between, check_count, check_jobs
-from .._data.reading import as_array, frame_labels, is_dask, is_pandas
+from .._data.reading import as_array, frame_labels, is_dask, is_pandas, take_rows
 from .._progress import progress
 from .._typing import Bools, Floats, Ints
 from .base import TableSelector
@@ -208,17 +208,9 @@ def _indexable(data: Any) -> Any:
     return data if is_pandas(data) or wrapped is not data else as_array(data)
 
 
-def _take(data: Any, rows: Ints) -> Any:
-    if is_pandas(data):
-        return data.iloc[rows]
-    if isinstance(data, np.ndarray) or sparse.issparse(data):
-        return data[rows]
-    return nw.from_native(data, allow_series=True)[rows].to_native()
-
-
 def _choose(selector: Any, X: Any, y: Any, rows: Ints) -> Bools:
     # Every job gets the whole table, so that joblib can send it to each worker only once.
-    return np.asarray(selector.fit(_take(X, rows), _take(y, rows)).get_support(), bool)
+    return np.asarray(selector.fit(take_rows(X, rows), take_rows(y, rows)).get_support(), bool)
 
 
 def _stability_index(frequencies: Floats, n_resamples: int) -> float:

@@ -141,3 +141,17 @@ def test_the_default_test_sees_curves_on_both_sides_and_three_way_products():
     assert test.test(0, 1, given=[4]).p_value < 1e-8
     assert test.test(0, 5, given=[2, 3]).p_value < 1e-8
     assert test.test(1, 5, given=[2, 3]).p_value > 1e-3
+
+
+def test_whole_numbers_with_dozens_of_values_are_categories_only_if_their_order_means_nothing():
+    rng = np.random.default_rng(0)
+    chain = [rng.integers(30, size=5000)]
+    for _ in range(4):
+        chain.append(noisy(rng, rng.permutation(30)[chain[-1]], 30))
+    arbitrary = np.column_stack(chain)
+    selector = MarkovBlanketSelector().fit(np.delete(arbitrary, 2, axis=1), arbitrary[:, 2])
+    assert selector.is_categorical_.all()
+    assert selector.blanket_.members == (1, 2)
+
+    smooth = np.clip(rng.normal(15, 4, (5000, 1)) + rng.normal(0, 4, (5000, 5)), 0, 29).astype(int)
+    assert not STMBSelector().fit(smooth[:, 1:], smooth[:, 0] > 15).is_categorical_.any()
