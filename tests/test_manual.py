@@ -1,4 +1,4 @@
-"""The examples in the pages on data and on custom tests run, with their assertions."""
+"""The examples in the manual run, with their assertions."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize("page", ["custom-tests.md", "data.md"])
+@pytest.mark.parametrize("page", ["algorithms.md", "custom-tests.md", "data.md"])
 def test_examples(page):
     text = (DOCS / page).read_text(encoding="utf-8")
     code = "\n".join(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
