@@ -1,19 +1,20 @@
 """The benefit of the doubt: on few rows, keep columns that have not been shown to be negligible.
 
 A test that fails to reject on a hundred rows rules out very little, so a strict blanket predicts
-badly from small tables of weak, correlated columns. From about a thousand rows this adds nothing.
+badly from small tables of weak, correlated columns. From about 500 rows this adds next to nothing.
 """
 
 import math
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._typing import Bools, Floats
 from ..ci._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS
 from .steps import Found
 from .tests import Node, Tests, rounded
 
-_NEGLIGIBLE_BITS = 0.02  # Gao and Ji's threshold for independence
+_NEGLIGIBLE_BITS = 0.03  # a partial correlation of 0.2
 _ONE_SIDED_Z = 1.645
 _ROWS_FOR_ONE_STRAY = 50  # the unrelated columns let in average (this / rows) ** 2
 
@@ -48,7 +49,6 @@ def add_doubtful(tests: Tests, target: Node, found: Found, n_rows: float) -> lis
 
 def _is_negligible(results: Floats) -> Bools:
     """Tell where the 95% upper bound on the effect is small, or the column is determined."""
-    per_bit = 2 * math.log(2) * results[:, N_ROWS]
-    noncentrality = np.maximum(results[:, EFFECT_SIZE] * per_bit - results[:, DOF], 0)
-    bound = (np.sqrt(noncentrality) + _ONE_SIDED_Z) ** 2 / per_bit
+    z = -ndtri(np.exp(results[:, LOG_P]) / 2)
+    bound = (z + _ONE_SIDED_Z) ** 2 / (2 * math.log(2) * results[:, N_ROWS])
     return (results[:, HAS_POWER] > 0) & ~((bound >= _NEGLIGIBLE_BITS) & (results[:, DOF] > 0))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._data.kinds import Options
 from .._data.queries import Queries, look_up
 from .._data.summary import Wanted
 from .._data.table import Table
@@ -82,9 +83,10 @@ def _may_miss_interactions(fit: Fit, n_continuous: Ints, n_rows: float) -> Bools
     """Tell where relations clearly bend, and the rows are too few to fill the set's space.
 
     Such data may hold interactions of a higher order than the regression sees, so it is held to
-    what a table would need: five rows for each cell, with three bins a column and two outcomes.
+    what a table would need: five rows a degree of freedom, with its usual bins and two outcomes.
     """
-    is_sparse: Bools = n_continuous > np.log(n_rows / (2 * ROWS_PER_DOF)) / np.log(3)
+    bins = Options().bins_for(n_rows)
+    is_sparse: Bools = n_continuous > np.log(n_rows / (ROWS_PER_DOF * (bins - 1))) / np.log(bins)
     is_sparse &= n_continuous <= _MOST_FILLABLE
     if not is_sparse.any():
         return is_sparse
