@@ -15,8 +15,9 @@ interaction   The set acts through the product of two of its columns, which the 
 
 A rejection is a p-value of at most 0.05, whether or not the test reports that it had power. The
 threshold test has no alpha, and rejects above 0.02 bits. EstimatorTest runs on 15 nearest
-neighbours. It and PermutationTest are slow, and get a tenth of the repeats. DSeparationTest reads
-a graph rather than data, and is left out. Power means little where the false-positive rate is high.
+neighbours. It and PermutationTest are slow, and get a tenth of the repeats and at most 300 rows.
+DSeparationTest reads a graph rather than data, and is left out.
+Power means little where the false-positive rate is high.
 """
 
 import math
@@ -49,6 +50,7 @@ TESTS = {
     "permutation": ci.PermutationTest(),
     "estimator": ci.EstimatorTest(KNeighborsRegressor(15)),
 }
+MOST_ROWS_IF_SLOW = 300
 SLOW = ("permutation", "estimator")
 CELL = ["data", "rows", "given"]
 _NO_POWER = "With *, the test mostly reported too few rows, and a search would not act on it."
@@ -146,6 +148,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         run(test, *cell, math.ceil(repeats[test]), options.seed)
         for cell in with_progress(cells)
         for test in options.tests
+        if test not in SLOW or cell[1] <= MOST_ROWS_IF_SLOW
     )
     write(options.output, "calibration", records, sections(records))
 

@@ -3,13 +3,15 @@
 Every node is the target in turn, with a search of its own, and the test is a threshold of 0.02
 bits on conditional mutual information. Figures are means over the nodes, then over the ten
 samples, with their standard deviation. Tests are counted once for each distinct question in a
-search, those skipped for want of rows included. "STMB" is Algorithm 2 as printed.
+search. "STMB" is Algorithm 2 as printed. A search stops at 10,000 tests on subsets: on few rows and
+many levels, sampling bias alone passes the threshold, and nearly nothing is ever ruled out.
 
 Hailfinder's published graph numbers its nodes differently from the samples' columns, so the same
 answers are scored against both that graph and the renumbered one. The paper's Child10 has 1,000
 and 5,000 rows; the samples that we have are of 500 and 5,000.
 """
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +24,7 @@ from .common import add_subset, make_parser, mean_distance, positive, with_progr
 from .networks import PUBLISHED, load_edges, load_sample, true_members
 from .report import markdown, mean_and_deviation, spread, write
 
+BUDGET = 10_000
 ALGORITHMS = {"IPCMB": "ipcmb", "STMB": "stmb-paper", "corrected STMB": "stmb"}
 AS_PUBLISHED = "hailfinder, published graph"
 CELL = ["network", "rows"]
@@ -49,10 +52,10 @@ def run(network: str, n_rows: int, version: int) -> list[dict[str, object]]:
         truths[AS_PUBLISHED] = true_members(load_edges(network, "edges_as_published"), columns)
     records: list[dict[str, object]] = []
     for name, algorithm in ALGORITHMS.items():
-        blankets = {
-            column: find_blanket(codes, at, algorithm=algorithm, ci_test=CMIThresholdTest(0.02))
-            for at, column in enumerate(columns)
-        }
+        options = {"algorithm": algorithm, "ci_test": CMIThresholdTest(0.02), "max_tests": BUDGET}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*(budget of max_tests|may be leakage)")
+            blankets = {c: find_blanket(codes, at, **options) for at, c in enumerate(columns)}
         found = {column: [columns[at] for at in b.members] for column, b in blankets.items()}
         records += [
             {
