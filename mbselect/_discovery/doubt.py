@@ -51,4 +51,5 @@ def _is_negligible(results: Floats) -> Bools:
     """Tell where the 95% upper bound on the effect is small, or the column is determined."""
     z = -ndtri(np.exp(results[:, LOG_P]) / 2)
     bound = (z + _ONE_SIDED_Z) ** 2 / (2 * math.log(2) * results[:, N_ROWS])
-    return (results[:, HAS_POWER] > 0) & ~((bound >= _NEGLIGIBLE_BITS) & (results[:, DOF] > 0))
+    may_matter: Bools = (bound >= _NEGLIGIBLE_BITS) & (results[:, DOF] > 0)
+    return (results[:, HAS_POWER] > 0) & ~may_matter
