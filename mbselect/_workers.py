@@ -1,8 +1,10 @@
 """Threads for the kernels, which release the GIL."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 from joblib import effective_n_jobs
@@ -23,12 +25,34 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], threads: i
     """Apply `work` to every item, in order, on up to `threads` threads."""
     if threads == 1 or len(items) < 2:
         return [work(item) for item in items]
-    # Not joblib.Parallel: it polls for results every 10 ms, longer than most batches take.
-    pool = ThreadPoolExecutor(threads)
+    waiting = deque([*range(len(items)), *[None] * threads])  # None ends a thread's turn
+    results: dict[int, Result] = {}
+
+    def drain() -> None:
+        try:
+            for index in iter(waiting.popleft, None):
+                results[index] = work(items[index])
+        except BaseException:
+            waiting.extendleft([None] * threads)  # the other threads stop too
+            raise
+
+    # The caller works as well, so it never waits for a pool that other fits are keeping busy.
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(threads, len(items)) - 1)]
     try:
-        return list(pool.map(work, items))
+        drain()
     finally:
-        pool.shutdown(cancel_futures=True)
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """Return this process's threads; a forked child has none of its parent's."""
+    # Not joblib.Parallel: it polls for results every 10 ms, longer than most batches take.
+    return ThreadPoolExecutor(os.cpu_count(), "mbselect")
 
 
 def slices(length: int, step: int) -> list[slice]:

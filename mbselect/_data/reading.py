@@ -143,12 +143,15 @@ def _read_pandas(frame: Any, labels: list[Hashable]) -> RawTable:
             position
         )
     others = plain.pop("", [])
-    part = frame if len(others) == len(labels) else frame.iloc[:, others]
-    columns = (_read_pandas_series(series, label) for label, series in part.items())
+
+    def part(positions: list[int]) -> Any:
+        return frame if len(positions) == len(labels) else frame.iloc[:, positions]
+
+    named = part(others).items() if others else ()
+    columns = (_read_pandas_series(series, label) for label, series in named)
     table = _gather(labels, len(frame), zip(others, columns, strict=True))
     for positions in plain.values():
-        part = frame if len(positions) == len(labels) else frame.iloc[:, positions]
-        table.blocks.append(Block(np.array(positions), _plain_numbers(part.to_numpy())))
+        table.blocks.append(Block(np.array(positions), _plain_numbers(part(positions).to_numpy())))
     return table
 
 

@@ -1,6 +1,6 @@
 """What is known about a table's columns once they are typed."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -39,9 +39,11 @@ class Schema:
         if coding.set_aside:
             self.set_aside[position] = coding.set_aside
 
-    def usable(self) -> Ints:
-        """Return the columns that are not set aside."""
-        return np.delete(np.arange(len(self.labels)), list(self.set_aside))
+    def usable(self, besides: Iterable[int] = ()) -> Ints:
+        """Return the columns that are not set aside, less some."""
+        is_usable = np.ones(len(self.labels), bool)
+        is_usable[[*self.set_aside, *besides]] = False
+        return is_usable.nonzero()[0]
 
     def position(self, label: Hashable) -> int:
         """Find a column by its label."""

@@ -14,7 +14,7 @@ def jmi(table: Table, target: Node, n_wanted: int, forced: list[Node]) -> list[N
     I(x, s; t) = I(s; t) + I(x; t | s), whose first term is the same for every x; and the second
     is the G statistic, up to a constant factor.
     """
-    left = np.setdiff1d(table._schema.usable(), [target, *forced])
+    left = table._schema.usable(besides=[target, *forced])
     chosen, scores = list(forced), np.zeros(len(left))
     for column in forced[:-1]:
         scores += _information(table, left, target, [column])

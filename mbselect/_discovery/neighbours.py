@@ -7,6 +7,7 @@ import numpy as np
 
 from ..ci._base import LOG_P
 from .steps import Neighbours, prune, without
+from .subsets import subsets
 from .tests import Node, Tests
 
 Search: TypeAlias = Callable[[Tests, Node], Neighbours]
@@ -60,8 +61,8 @@ def get_pcd(tests: Tests, target: Node) -> Neighbours:
 
 
 def _weakest_association(tests: Tests, x: Node, target: Node, pool: list[Node]) -> float:
-    batches = tests.subsets(x, target, pool, tests.sizes(len(pool)))
-    log_p = max(tests.results(x, target, batch.given)[:, LOG_P].max() for batch in batches)
+    batches = (sets for size in tests.sizes(len(pool)) for sets in subsets(pool, size))
+    log_p = max(tests.results(x, target, sets)[:, LOG_P].max() for sets in batches)
     return float(np.float32(log_p))  # rounded, so that ties fall to the order of marginal strength
 
 

@@ -45,30 +45,30 @@ class Record:
         )
         self._remember(self._parted, columns, parts)
 
-    def add_search(self, queries: Queries, results: Floats, linked: Bools) -> None:
-        """Note tests of one pair: the first to separate it, or else the weakest to link it."""
-        pair = int(queries.x[0]), int(queries.y[0])
-        if self.target not in pair:
+    def add_separation(self, queries: Queries, results: Floats, place: int) -> None:
+        """Note that one test in a batch about one pair separated it."""
+        column = self._other(queries)
+        if column is not None and not self._is_apart[column]:
+            self._parted[column], self._is_apart[column] = (len(self._batches), place), True
+            self._batches.append((queries.given, results))
+
+    def add_failed_search(self, queries: Queries, results: Floats, linked: Bools) -> None:
+        """Note a batch of tests that did not separate their pair, and the weakest to link it."""
+        if (column := self._other(queries)) is None:
             return
-        column = sum(pair) - self.target
-        separates = ~linked & (results[:, HAS_POWER] > 0)
-        if separates.any():
-            if not self._is_apart[column]:
-                self._parted[column] = len(self._batches), separates.argmax()
-            self._is_apart[column] = True
-        else:
-            self.unsettled[column] |= not linked.all()
-            if not linked.any():
-                return
-            log_p, self._is_apart[column] = results[:, LOG_P], False
-            weakest = np.flatnonzero(linked)[log_p[linked].argmax()]
-            if log_p[weakest] < self._weakest[column]:
-                return
-            self._weakest[column], self._linked[column] = (
-                log_p[weakest],
-                (len(self._batches), weakest),
-            )
-        self._batches.append((queries.given, results))
+        links = linked.nonzero()[0]
+        self.unsettled[column] |= len(links) < len(linked)
+        if len(links):
+            weakest, self._is_apart[column] = links[results[links, LOG_P].argmax()], False
+            if results[weakest, LOG_P] >= self._weakest[column]:
+                self._weakest[column] = results[weakest, LOG_P]
+                self._linked[column] = len(self._batches), weakest
+                self._batches.append((queries.given, results))
+
+    def _other(self, queries: Queries) -> int | None:
+        """Return the column that a batch pairs with the target, if it concerns the target."""
+        x, y = int(queries.x[0]), int(queries.y[0])
+        return x if y == self.target else y if x == self.target else None
 
     def _remember(self, places: Ints, columns: Ints, which: Ints) -> None:
         places[columns[which], 0], places[columns[which], 1] = len(self._batches) - 1, which
@@ -87,17 +87,18 @@ class Record:
         results = np.full((len(kept), 6), np.nan)
         owners, members = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         for number in np.unique(places[places[:, 0] != NO_TEST, 0]).tolist():
-            columns = np.flatnonzero(places[:, 0] == number)
-            given, batch = self._batches[number]
-            results[columns], given = batch[places[columns, 1]], given[places[columns, 1]]
-            owners.append(np.broadcast_to(columns[:, None], given.shape)[given >= 0])
-            members.append(given[given >= 0])
+            columns = (places[:, 0] == number).nonzero()[0]
+            (given, batch), rows = self._batches[number], places[columns, 1]
+            results[columns] = batch[rows]
+            owners.append(columns.repeat(given.shape[1]))
+            members.append(given[rows].ravel())
+        owner, member = np.concatenate(owners), np.concatenate(members)
         return {
             "log_p": results[:, LOG_P].copy(),
             "effect_size": results[:, 4].astype(np.float32),
             "n_rows": results[:, 5].copy(),
             "parted": parted,
             "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
-            "given_owner": np.concatenate(owners).astype(np.int32),
-            "given_member": np.concatenate(members).astype(np.int32),
+            "given_owner": owner[member >= 0].astype(np.int32),
+            "given_member": member[member >= 0].astype(np.int32),
         }

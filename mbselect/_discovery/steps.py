@@ -75,11 +75,7 @@ def prune(
     separators = {}
     tests.focus([target, *candidates, *helpers, *including])
     among = len(candidates) if list(sizes) == [1] and not including else survivors(len(candidates))
-    tests.expect(
-        batch
-        for x in reversed(candidates)
-        for batch in tests.subsets(x, target, [*helpers, *without(candidates, x)], sizes, including)
-    )
+    tests.expect_separators(candidates, target, [*helpers, *candidates], sizes, including)
     for index in reversed(range(len(candidates))):
         pool = [*helpers, *candidates[:index], *candidates[index + 1 :]]
         separator = tests.separator(candidates[index], target, pool, sizes, among, including)
@@ -98,7 +94,8 @@ def shrink(
     tests.focus([target, *members, *kept])
     for x in reversed(members):
         if x == members[-1] or len(left) < len(members):
-            tests.expect(Queries.of(z, target, [*kept, *without(left, z)]) for z in left)
+            questions = (Queries.of(z, target, [*kept, *without(left, z)]) for z in left)
+            tests.expect(questions, likely=len(left) == len(members))
         if tests.separated(x, target, [*kept, *without(left, x)], survivors(len(members))):
             left.remove(x)
         elif tests.exhausted:
@@ -140,11 +137,9 @@ def assign_roles(
 ) -> Found:
     """Call a member direct exactly when no subset of the other members separates it."""
     unknown, sizes = without(members, *spouses), tests.sizes(len(members) - 1)
-    tests.expect(
-        batch for x in unknown for batch in tests.subsets(x, target, without(members, x), sizes)
-    )
     among = survivors(len(unknown))
     tests.focus([target, *members])
+    tests.expect_separators(unknown, target, members, sizes)
     direct = [
         x for x in unknown if tests.separator(x, target, without(members, x), sizes, among) is None
     ]

@@ -1,10 +1,8 @@
 """What stands between a search and a test: levels, memory, budget and the record of decisions."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain, combinations, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,12 +12,12 @@ from ..ci import Queries
 from ..ci._base import HAS_POWER, LOG_P, STATISTIC
 from .memo import Memo
 from .record import Record
+from .subsets import first_questions, subsets
 
 Node: TypeAlias = int
 Nodes: TypeAlias = tuple[Node, ...]
 
 _FIRST_BATCH = 16
-_LARGEST_BATCH = 4096
 _LARGEST_ROUND = 20_000
 
 
@@ -54,7 +52,7 @@ class Tests:
         self.found: dict[Any, Any] = {}  # parts of a search that it may need again
         self.exhausted = False
         self._table = memo.test.table_
-        self._columns = np.setdiff1d(self._table._schema.usable(), rules.forced, assume_unique=True)
+        self._columns = self._table._schema.usable(besides=rules.forced)
         self._asked = np.zeros(0, bool)
         self._spent = self._n_requests = 0  # a test that is asked for again counts in neither
         self._powerless: dict[tuple[Node, Node, Nodes], tuple[int, Nodes]] = {}
@@ -127,44 +125,58 @@ class Tests:
             if size > known_size and set(pool) <= set(known_pool):
                 break
             had_power = False
-            for sets in self._batches(pool, [size], including, self._first_batch):
+            for sets in subsets(pool, size, including, self._first_batch):
                 if self.exhausted:
                     return None
                 before = self._n_requests
                 queries, results = self._ask(Queries.of(x, target, sets))
                 self.spend(self._n_requests - before)
                 linked, has_power = self._rejects(results, among), results[:, HAS_POWER] > 0
+                separates = has_power & ~linked
+                if separates[first := int(separates.argmax())]:
+                    if self.record:
+                        self.record.add_separation(queries, results, first)
+                    return tuple(sets[first].tolist())
                 if self.record:
-                    self.record.add_search(queries, results, linked)
-                if (separates := has_power & ~linked).any():
-                    return tuple(sets[separates.argmax()].tolist())
-                had_power |= bool(has_power.any())
+                    self.record.add_failed_search(queries, results, linked)
+                had_power |= bool(np.count_nonzero(has_power))
             if not had_power and size > 0:
                 self._powerless[x, target, including] = size, tuple(pool)
         return None
 
-    def expect(self, batches: Iterable[Queries]) -> None:
-        """Compute ahead, in one go, where each batch would cost a pass over distributed data."""
-        if not self._table._has_rows:
-            taken, total = [], 0
-            for batch in batches:
-                taken.append(batch)
-                if (total := total + len(batch)) > _LARGEST_ROUND:
-                    break
-            if total:
-                self.memo.rows(self._with_forced(Queries.join(taken)))
+    def expect(self, batches: Iterable[Queries], likely: bool = True) -> None:
+        """Compute ahead, in one go, what is about to be asked in several batches.
 
-    def subsets(
+        Tests that are not `likely` to be needed are worth it only where a batch costs a pass over
+        distributed data.
+        """
+        if not self._first_batch or self.exhausted or (self._table._has_rows and not likely):
+            return
+        taken, total = [], 0
+        for batch in batches:
+            taken.append(batch)
+            if (total := total + len(batch)) > _LARGEST_ROUND:
+                break
+        if total:
+            self.memo.rows(self._with_forced(Queries.join(taken)))
+
+    def expect_separators(
         self,
-        x: Node,
+        columns: Sequence[Node],
         target: Node,
         pool: Sequence[Node],
-        sizes: Iterable[int],
+        sizes: Sequence[int],
         including: Nodes = (),
-    ) -> Iterator[Queries]:
-        """Yield the questions that `separator` might ask."""
-        for sets in self._batches(pool, sizes, including, _LARGEST_BATCH):
-            yield Queries.of(x, target, sets)
+    ) -> None:
+        """Expect a `separator` search for each of some members of `pool`, among the others."""
+        columns = [x for x in columns if (x, target, including) not in self._powerless]
+        if len(columns) * len(sizes) > 1:
+            count = _FIRST_BATCH
+            if not self._table._has_rows:
+                count = max(count, _LARGEST_ROUND // len(columns))
+            self.expect(
+                first_questions(columns, target, pool, size, including, count) for size in sizes
+            )
 
     def can_condition_on(self, given: Sequence[Node]) -> bool:
         """Tell whether testing every column given this set could have power, at a fair cost."""
@@ -226,47 +238,9 @@ class Tests:
         ordered: list[Node] = columns[order].tolist()
         return ordered
 
-    @staticmethod
-    def _batches(
-        pool: Sequence[Node], sizes: Iterable[int], including: Nodes, first: int
-    ) -> Iterator[Ints]:
-        """Yield subsets by size, those of the pool's first members first, in growing batches."""
-        members, length = np.array([*pool, *including], np.int64), max(first, 1)
-        for size in sizes:
-            for picks in _combinations(len(pool), size, len(including)):
-                start = 0
-                while start < len(picks):
-                    yield members[picks[start : start + length]]
-                    start, length = start + length, min(8 * length, _LARGEST_BATCH) if first else 1
-
 
 def rounded(values: Floats) -> Floats:
     """Drop the digits that depend on the order of summation, so that equal values compare equal."""
     fractions, exponents = np.frexp(values)
     shortened: Floats = np.ldexp(np.rint(fractions * 2**26), exponents - 26)
     return shortened
-
-
-def _combinations(pool: int, size: int, extra: int) -> Iterator[Ints]:
-    """Yield arrays of positions: each subset of `pool` of one size, then `extra` fixed ones."""
-    if math.comb(pool, size) <= _LARGEST_BATCH and size <= 8:
-        yield _few_combinations(pool, size, extra)
-        return
-    subsets, length = combinations(range(pool), size), 64
-    while len(picks := _as_positions(list(islice(subsets, length)), pool, size, extra)):
-        yield picks
-        length = _LARGEST_BATCH
-
-
-@lru_cache(maxsize=256)
-def _few_combinations(pool: int, size: int, extra: int) -> Ints:
-    return _as_positions(list(combinations(range(pool), size)), pool, size, extra)
-
-
-def _as_positions(subsets: list[tuple[int, ...]], pool: int, size: int, extra: int) -> Ints:
-    positions = np.empty((len(subsets), size + extra), np.int64)
-    positions[:, :size] = np.fromiter(chain.from_iterable(subsets), np.int64).reshape(
-        len(subsets), size
-    )
-    positions[:, size:] = np.arange(pool, pool + extra)
-    return positions
