@@ -12,7 +12,10 @@ from .compiler import helper, integer, kernel
 
 _FIRST, _LEADING, _TOTAL, _EXACT, _BENDS = range(5)  # the fields of `layout`
 _X_TERMS, _Y_TERMS, _OVERLAP, _INFLATION, _SET = range(5)  # the rows of the output
-_TOLERANCE = 1e-10  # share of a term's square below which it adds no direction
+# A term adds no direction if its residual's square is below this share of the squares of the
+# multiples of terms that cancel in it. Rounding error grows with those, not with the term itself.
+_LEADING_TOLERANCE = 1e-10  # a column is told from its near-copy
+_CURVE_TOLERANCE = 1e-7  # curves of a heavily tied column are nearly all alike, and can be spared
 _MOST_INTERACTIONS = 96
 _MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
 _DECISIVE = 60.0  # a chi-square this far above twice its mean needs no closer look
@@ -41,6 +44,7 @@ def _extend(
     rank: int,
     skip_from: int,
     skip_to: int,
+    is_curve: bool,
 ) -> int:
     """Orthonormalise the term at `position` against the basis less a range; return the new rank.
 
@@ -64,7 +68,10 @@ def _extend(
             for k in range(position):
                 basis[rank, k] -= along * basis[r, k]
             square -= along * along
-    if square <= _TOLERANCE * products[position]:
+    cancelled = 0.0
+    for k in range(position + 1):
+        cancelled += basis[rank, k] ** 2 * gram[design[k], design[k]]
+    if square <= (_CURVE_TOLERANCE if is_curve else _LEADING_TOLERANCE) * cancelled:
         return rank
     for k in range(position + 1):
         basis[rank, k] /= np.sqrt(square)
@@ -263,7 +270,7 @@ def regress(
             for column in given[q]:
                 if column >= 0:
                     n_given, n_bending = n_given + 1, n_bending + layout[column, _BENDS]
-            z_rank = _extend(terms, weights, gram, design, zero, basis, zero, zero, zero)
+            z_rank = _extend(terms, weights, gram, design, zero, basis, zero, zero, zero, zero > 0)
             for stage in range(2):
                 for column in given[q]:
                     if column >= 0:
@@ -272,7 +279,7 @@ def regress(
                         for t in range(leading if stage else 0, last if stage else leading):
                             design[z_length] = layout[column, _FIRST] + t
                             z_rank = _extend(
-                                terms, weights, gram, design, z_length, basis, z_rank, zero, zero
+                                terms, weights, gram, design, z_length, basis, z_rank, zero, zero, stage > 0
                             )
                             z_length += 1
                 if stage == 0:
@@ -285,14 +292,15 @@ def regress(
             length = z_length if side else y_length
             begin = z_rank if side else ends[1]
             design[length] = layout[column, _FIRST] + layout[column, _EXACT]
-            rank = _extend(terms, weights, gram, design, length, basis, begin, z_rank, begin)
+            rank = _extend(terms, weights, gram, design, length, basis, begin, z_rank, begin, zero > 0)
             determined = layout[column, _BENDS] and layout[column, _LEADING] == 1 and rank == begin
             rank, n_leading[side] = begin, 0
             for t in range(0 if determined else layout[column, _LEADING if use_rows else _TOTAL]):
                 design[length] = layout[column, _FIRST] + t
-                rank = _extend(terms, weights, gram, design, length, basis, rank, z_rank, begin)
+                is_curve = t >= layout[column, _LEADING]
+                rank = _extend(terms, weights, gram, design, length, basis, rank, z_rank, begin, is_curve)
                 length += 1
-                if t < layout[column, _LEADING]:
+                if not is_curve:
                     n_leading[side] = rank - begin
             ends[side] = rank
             if side:
