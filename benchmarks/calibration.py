@@ -8,6 +8,7 @@ categorical   x, y and the set are cut into three equal levels, with codes in no
 linear        Linear and Gaussian.
 curved        The set acts through squares and tanh, and the effect is a U-shape.
 mixed         x and every other column of the set are categories; y is continuous.
+counts        x and the set are counts with a long tail, four in five of them 0; y is continuous.
 heavy tails   Linear, with Student's t noise of 3 degrees of freedom.
 uneven spread Linear, but the noise of both x and y grows with the size of the set's first column.
 interaction   The set acts through the product of two of its columns, which the default test does
@@ -38,7 +39,16 @@ from .report import markdown, spread, write
 
 ALPHA, EFFECT = 0.05, 0.25
 PAIRS = 10  # of x and y in one table, which share a conditioning set and the cost of encoding
-KINDS = ("categorical", "linear", "curved", "mixed", "heavy tails", "uneven spread", "interaction")
+KINDS = (
+    "categorical",
+    "linear",
+    "curved",
+    "mixed",
+    "heavy tails",
+    "uneven spread",
+    "interaction",
+    "counts",
+)
 TESTS = {
     "auto": ci.MixedTest(),
     "pooled": ci.PooledTest(),
@@ -63,6 +73,9 @@ def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floa
     given[:, coded] = _cut(given[:, coded], rng)
     if kind == "curved":
         acting = np.where(np.arange(n_given) % 2, np.tanh(2 * given), _u_shape(given))
+    elif kind == "counts":
+        given = _count(given)
+        acting = 2 * np.log1p(given)
     elif kind == "interaction":
         acting = np.column_stack([given[:, 0] * given[:, 1], given[:, 2:]])
     else:
@@ -79,6 +92,8 @@ def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floa
     affected = y + EFFECT * (_u_shape(noise[0]) if kind == "curved" else noise[0])
     if kind in ("categorical", "mixed"):
         x = _cut(x, rng)
+    if kind == "counts":
+        x = _count((x - x.mean()) / x.std())
     if kind == "categorical":
         y, affected = _cut(y, rng), _cut(affected, rng)
     return np.hstack([x, y, affected, given])
@@ -86,6 +101,10 @@ def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floa
 
 def _cut(values: Floats, rng: np.random.Generator) -> Floats:
     return rng.permutation(3)[norm.ppf([1 / 3, 2 / 3]).searchsorted(values)]
+
+
+def _count(values: Floats) -> Floats:
+    return np.floor(np.exp(1.3 * values - 1.1))
 
 
 def _u_shape(values: Floats) -> Floats:
@@ -119,6 +138,7 @@ def sections(records: pd.DataFrame) -> dict[str, str]:
     marks = spread(records, CELL, "test", "has_power").map(lambda share: "*" * (share < 50))
     trusted = records.assign(rate=records["false_positives"].where(records["has_power"] >= 50))
     cells = null.map("{:.1f} / ".format) + power.map("{:.0f}".format) + marks
+    cells = cells.where(null.notna(), "")
     return {
         "Highest false-positive rate in any cell, %": f"{worst}\n\n{note}",
         "The same, in the cells where the test reports power": markdown(

@@ -15,6 +15,7 @@ from .steps import Found
 from .tests import Node, Tests, rounded
 
 _NEGLIGIBLE_BITS = 0.03  # a partial correlation of 0.2
+_FEW_ROWS = 500  # with more, a smaller set than the whole blanket has had the power to decide
 _ONE_SIDED_Z = 1.645
 _ROWS_FOR_ONE_STRAY = 50  # the unrelated columns let in average (this / rows) ** 2
 
@@ -52,4 +53,5 @@ def _is_negligible(results: Floats) -> Bools:
     z = -ndtri(np.exp(results[:, LOG_P]) / 2)
     bound = (z + _ONE_SIDED_Z) ** 2 / (2 * math.log(2) * results[:, N_ROWS])
     may_matter: Bools = (bound >= _NEGLIGIBLE_BITS) & (results[:, DOF] > 0)
-    return (results[:, HAS_POWER] > 0) & ~may_matter
+    is_unheard: Bools = (results[:, HAS_POWER] == 0) & (results[:, N_ROWS] < _FEW_ROWS)
+    return ~(may_matter | is_unheard)

@@ -1,37 +1,41 @@
 """Simultaneous Markov blanket discovery (Gao and Ji 2017), corrected and as printed."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from ..ci import Queries
+from ..ci._base import LOG_P
 from .neighbours import recognize_pc
-from .steps import Found, Neighbours, assign_roles, prune, shrink, union, without
-from .tests import Node, Tests
+from .steps import Found, Neighbours, assign_roles, prune, shrink, survivors, union, without
+from .tests import Node, Nodes, Tests, rounded
 
 
 def stmb(tests: Tests, target: Node) -> Found:
     """Find spouses and false neighbours together, with no symmetry check.
 
     Two repairs make Algorithm 2 exact: a false neighbour is considered again as a spouse, and the
-    pooled blanket is shrunk at the end.
+    pooled blanket is shrunk at the end, spouses first.
     """
     own = recognize_pc(tests, target)
     spouses = _find_spouses(tests, target, own)
 
     sizes = tests.sizes(len(own.members) + len(spouses) - 1, least=1)
-    false_neighbours = prune(tests, target, own.members, sizes, spouses) if spouses else {}
+    false_neighbours = prune(tests, target, own.members, sizes, list(spouses)) if spouses else {}
     if false_neighbours:
         own.separators |= false_neighbours
         spouses = _find_spouses(tests, target, own)
 
-    members = shrink(tests, target, own.members + spouses)
-    return assign_roles(tests, target, members, spouses)
+    confirmed = _confirm_spouses(tests, target, own.members, spouses)
+    direct = shrink(tests, target, own.members, kept=confirmed)
+    return assign_roles(tests, target, direct + confirmed, confirmed)
 
 
-def _find_spouses(tests: Tests, target: Node, own: Neighbours) -> list[Node]:
-    """Return the outsiders that a neighbour connects to the target, and that are adjacent to it."""
+def _find_spouses(tests: Tests, target: Node, own: Neighbours) -> dict[Node, Nodes]:
+    """Map outsiders to the adjacent neighbours that connect them to the target: their children."""
+    spouses: dict[Node, Nodes] = {}
     if tests.exhausted:
-        return []
-    outsiders, spouses = tests.outside(target, own.members), []
+        return spouses
+    outsiders = tests.outside(target, own.members)
     among = len(own.members) * len(outsiders)
     tests.expect(
         Queries.of(outsiders, target, own.separators_with(outsiders, child))
@@ -44,8 +48,41 @@ def _find_spouses(tests: Tests, target: Node, own: Neighbours) -> list[Node]:
         others = without(own.members, child)
         for size in tests.sizes(len(others) + len(opened), least=1):
             prune(tests, child, opened, [size - 1], others, including=(target,))
-        spouses += opened
-    return union(spouses)
+        spouses |= {x: (*spouses.get(x, ()), child) for x in opened}
+    return spouses
+
+
+def _confirm_spouses(
+    tests: Tests, target: Node, direct: list[Node], spouses: dict[Node, Nodes]
+) -> list[Node]:
+    """Drop, last first, each spouse that other members explain away.
+
+    A spouse's link to the target is weak, and a needless conditioning column can hide it. So it is
+    tried only if it has rivals: members that, given its children, tell as much about it as the
+    target does. A member can pass on no more than it holds.
+    """
+    members, among = [*direct, *spouses], survivors(len(direct) + len(spouses))
+    tests.focus([target, *members])
+    tests.expect(
+        Queries.of([target, *without(members, x, *children)], x, children)
+        for x, children in spouses.items()
+    )
+    tests.expect(Queries.of(x, target, without(members, x)) for x in spouses)
+    for x, children in reversed(spouses.items()):
+        others = without(members, x)
+        pool = without(others, *children)
+        log_p = rounded(tests.results([target, *pool], x, children)[:, LOG_P])
+        rivals = list(compress(pool, log_p[1:] <= log_p[0]))
+        if not rivals and log_p[0] <= tests.log_level(among):
+            continue
+        # Where all the members are too many for the rows, a few rivals may still decide.
+        sizes = [size - 1 for size in tests.sizes(len(rivals) + 1, least=1)]
+        if (
+            tests.separated(x, target, others, among)
+            or tests.separator(x, target, rivals, sizes, among, including=children) is not None
+        ):
+            members = others
+    return without(members, *direct)
 
 
 def stmb_as_printed(tests: Tests, target: Node) -> Found:

@@ -279,7 +279,16 @@ def regress(
                         for t in range(leading if stage else 0, last if stage else leading):
                             design[z_length] = layout[column, _FIRST] + t
                             z_rank = _extend(
-                                terms, weights, gram, design, z_length, basis, z_rank, zero, zero, stage > 0
+                                terms,
+                                weights,
+                                gram,
+                                design,
+                                z_length,
+                                basis,
+                                z_rank,
+                                zero,
+                                zero,
+                                stage > 0,
                             )
                             z_length += 1
                 if stage == 0:
@@ -292,13 +301,17 @@ def regress(
             length = z_length if side else y_length
             begin = z_rank if side else ends[1]
             design[length] = layout[column, _FIRST] + layout[column, _EXACT]
-            rank = _extend(terms, weights, gram, design, length, basis, begin, z_rank, begin, zero > 0)
+            rank = _extend(
+                terms, weights, gram, design, length, basis, begin, z_rank, begin, zero > 0
+            )
             determined = layout[column, _BENDS] and layout[column, _LEADING] == 1 and rank == begin
             rank, n_leading[side] = begin, 0
             for t in range(0 if determined else layout[column, _LEADING if use_rows else _TOTAL]):
                 design[length] = layout[column, _FIRST] + t
                 is_curve = t >= layout[column, _LEADING]
-                rank = _extend(terms, weights, gram, design, length, basis, rank, z_rank, begin, is_curve)
+                rank = _extend(
+                    terms, weights, gram, design, length, basis, rank, z_rank, begin, is_curve
+                )
                 length += 1
                 if not is_curve:
                     n_leading[side] = rank - begin

@@ -65,3 +65,18 @@ def test_a_batch_that_overflows_the_pool_of_terms_equals_single_tests(test, monk
     expected = [single.compute(*query) for query in queries]
     monkeypatch.setattr(terms, "_POOL_TERMS", 24)
     assert_allclose(test().fit(data).compute_many(queries), expected, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("test", [RegressionTest, MixedTest])
+@pytest.mark.parametrize("seed", range(4))
+def test_nearly_collinear_curves_of_sparse_counts_neither_hide_nor_invent_a_link(test, seed):
+    random = np.random.default_rng(seed)
+    counts = np.floor(np.exp(1.6 * random.normal(size=(2000, 30)) - 2))
+    x, unrelated, noise = random.normal(size=(3, 2000))
+    fitted = test().fit(
+        np.column_stack([counts, x, unrelated, 0.4 * x + noise]), categorical_features=[]
+    )
+    sets = np.arange(30).reshape(15, 2)
+    linked, apart = (fitted.compute_many(Queries.of(column, 32, sets))[:, 0] for column in (30, 31))
+    assert_allclose(linked, fitted.test(30, 32).log_p, rtol=0.1)
+    assert apart.min() > np.log(1e-3)
