@@ -20,6 +20,7 @@ after upgrading a peer.
 
 import argparse
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from itertools import product
@@ -78,9 +79,10 @@ def score_blankets(
     yield case | {"method": "find_all_blankets", "distance": mean_distance(found, truth)}
     if not options.skip_single:
         found = dict.fromkeys(data, ())  # a constant column cannot be a target
-        found |= {
-            name: find_blanket(data, name).members for name in data.columns[data.nunique() > 1]
-        }
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*may be leakage")  # some nodes are deterministic
+            for name in data.columns[data.nunique() > 1]:
+                found[name] = find_blanket(data, name).members
         yield case | {"method": "find_blanket", "distance": mean_distance(found, truth)}
     for peer in PROGRAMS if live else ():
         try:

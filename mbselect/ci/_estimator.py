@@ -66,9 +66,9 @@ class EstimatorTest(CITest):
         features = [terms[order] for terms in features]
         u, v = (self._residuals(terms[order], features) for terms in sides)
         pairs = [(u, v)]
-        pairs += [
-            (_size(a), b) for a, b, at in ((u, v, x), (v, u, y)) if self.table_.is_continuous(at)
-        ]
+        for own, other, column in ((u, v, x), (v, u, y)):
+            if self.table_.is_continuous(column):  # its spread may follow the set too
+                pairs.append((self._residuals(_size(own), features), other))
         statistic, dof = np.array([_covariance_statistic(a, b) for a, b in pairs]).T
         log_p = log_chi2_tail(statistic, dof)
         best, n_rows = int(log_p.argmin()), len(u)

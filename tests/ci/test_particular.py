@@ -110,3 +110,10 @@ def test_too_few_complete_rows_prove_nothing(n_complete):
     frame = pd.DataFrame({"x": pd.Categorical(x), "y": x % 2, "z": np.nan})
     frame.loc[: n_complete - 1, "z"] = 1.0
     assert not CompleteRows(ci.GTest()).fit(frame).test("x", "y", ["z"]).has_power
+
+
+def test_an_estimators_bias_is_not_mistaken_for_a_link_with_the_others_spread():
+    z, e, f = np.random.default_rng(0).normal(size=(3, 1000))
+    data = np.column_stack([np.abs(z) * e, z**2 + 0.3 * f, z])
+    test = ci.EstimatorTest(KNeighborsRegressor(100)).fit(data)
+    assert test.test(0, 1, given=[2]).p_value > 0.01
