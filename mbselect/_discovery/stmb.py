@@ -75,13 +75,13 @@ def _confirm_spouses(
         rivals = list(compress(pool, log_p[1:] <= log_p[0]))
         if not rivals and log_p[0] <= tests.log_level(among):
             continue
-        # Where all the members are too many for the rows, a few rivals may still decide.
-        sizes = [size - 1 for size in tests.sizes(len(rivals) + 1, least=1)]
-        if (
-            tests.separated(x, target, others, among)
-            or tests.separator(x, target, rivals, sizes, among, including=children) is not None
-        ):
+        if tests.separated(x, target, others, among):
             members = others
+        elif tests.results(x, target, others)[0, LOG_P] > tests.log_level(among):
+            # All the members were too many for the rows, but a few rivals may still decide.
+            sizes = [size - 1 for size in tests.sizes(len(rivals) + 1, least=1)]
+            if tests.separator(x, target, rivals, sizes, among, including=children) is not None:
+                members = others
     return without(members, *direct)
 
 
