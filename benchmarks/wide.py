@@ -18,9 +18,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
 
 from mbselect import IPCMBSelector, JMISelector, MarkovBlanketSelector, STMBSelector
 from mbselect._comparison import ALL_COLUMNS, SizedLike, compare
+from mbselect._typing import Array, Bools, Ints
 
 from .common import add_subset, make_parser, positive, with_progress
 from .prediction import columns_table, error_table, failure_notes, score_records
@@ -43,7 +45,7 @@ def run(table: str, n_folds: int) -> list[dict[str, object]]:
         "L1": OnNumbers(l1),
         ALL_COLUMNS: None,
     }
-    folds = StratifiedKFold(n_folds, shuffle=True, random_state=0).split(X, y)
+    folds = list(StratifiedKFold(n_folds, shuffle=True, random_state=0).split(X, y))
     scores = compare(X, y, folds, selectors)
     records = score_records(scores, table=table)
     if table == "madelon":
@@ -51,7 +53,17 @@ def run(table: str, n_folds: int) -> list[dict[str, object]]:
             relevant = score.supports[:, MADELON_RELEVANT].sum(axis=1)
             others = score.supports.sum(axis=1) - relevant
             record.update(relevant=relevant.mean(), others=others.mean(), most_others=others.max())
+            record["unscaled"] = unscaled_error(np.asarray(X), np.asarray(y), folds, score.supports)
     return records
+
+
+def unscaled_error(X: Array, y: Array, folds: Sequence[tuple[Ints, Ints]], kept: Bools) -> float:
+    """Return 3-NN's error, in per cent, on each fold's columns in their own units."""
+    errors = []
+    for (train, test), columns in zip(folds, kept, strict=True):
+        model = KNeighborsClassifier(3).fit(X[train][:, columns], y[train])
+        errors.append(1 - model.score(X[test][:, columns], y[test]))
+    return round(100 * float(np.mean(errors)), 2)
 
 
 def run_noise(seed: int, n_columns: int) -> Iterator[dict[str, object]]:
@@ -85,8 +97,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         }
         if "madelon" in tables:
             kept = records[records["table"] == "madelon"].set_index("selector")
-            kept = kept[["relevant", "others", "most_others"]]
-            kept.columns = ["relevant, of 20", "others", "most others in a fold"]
+            kept = kept[["relevant", "others", "most_others", "unscaled"]]
+            kept.columns = [
+                "relevant, of 20",
+                "others",
+                "most others in a fold",
+                "unscaled error, %",
+            ]
             sections["Madelon's columns"] = markdown(kept, "g")
         write(options.output, "wide", records, sections)
     if "noise" in options.tables:
