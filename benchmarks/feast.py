@@ -18,6 +18,7 @@ gives 21.27 and 20.23. Without MBSELECT_DATA the tables are downloaded from Open
 """
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -147,11 +148,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     tables = {name: load_table(name) for name in options.tables}
     splits = {name: options.large_splits if name in LARGE else options.splits for name in tables}
+    jobs = list(product(options.settings, tables))
+    # The largest go first, so that no core is left with one of them at the end.
+    queue = sorted(jobs, key=lambda job: tables[job[1]][0].size, reverse=True)
     parts = Parallel(options.jobs, pre_dispatch="n_jobs", batch_size=1)(
         delayed(run)(setting, name, *tables[name], splits[name], options.seed, options.auto)
-        for setting, name in with_progress([(s, t) for s in options.settings for t in tables])
+        for setting, name in with_progress(queue)
     )
-    records, text = pd.DataFrame([row for part in parts for row in part]), {}
+    records, text = pd.DataFrame([row for job in jobs for row in parts[queue.index(job)]]), {}
     for setting, part in records.groupby("setting", sort=False):
         text |= sections(part, SETTINGS[setting])
     write(options.output, "feast", records, text)
