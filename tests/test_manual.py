@@ -9,7 +9,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize(
-    "page", ["../README.md", "algorithms.md", "custom-tests.md", "data.md", "tests.md"]
+    "page", ["../README.md", "algorithms.md", "custom-tests.md", "data.md", "speed.md", "tests.md"]
 )
 def test_examples(page):
     text = (DOCS / page).read_text(encoding="utf-8")
