@@ -80,3 +80,13 @@ def test_columns_that_differ_only_in_what_the_target_ignores_are_equivalent():
     y = shared ^ (random.random(3000) < 0.2)
     selector = STMBSelector().fit(np.column_stack([2 * shared + u, 2 * shared + v]), y)
     assert selector.equivalents_ in ({0: (1,)}, {1: (0,)})
+
+
+@pytest.mark.parametrize("as_codes", [False, True])
+def test_a_proxy_is_explained_by_the_one_column_that_it_follows(as_codes):
+    random = np.random.default_rng(0)
+    causes = random.integers(3, size=(3, 5000)) if as_codes else random.normal(size=(3, 5000))
+    proxy = np.where(random.random(5000) < 0.7, causes[1], random.permutation(causes[1]))
+    y = causes.sum(axis=0) + random.normal(size=5000) > causes.mean() * 3
+    row = MarkovBlanketSelector().fit(np.column_stack([*causes, proxy]), y).explain()[3]
+    assert (row["selected"], row["given"]) == (False, (1,))

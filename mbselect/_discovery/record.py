@@ -80,6 +80,19 @@ class Record:
         ).tolist()
         return linked
 
+    def parted_by(self, least_size: int) -> list[int]:
+        """Return the columns that were once linked, and then parted by a set at least so large."""
+        columns = np.flatnonzero((self._linked[:, 0] != NO_TEST) & self._is_apart)
+        return [
+            column
+            for column, (number, row) in zip(columns.tolist(), self._parted[columns], strict=True)
+            if np.count_nonzero(self._batches[number][0][row] >= 0) >= least_size
+        ]
+
+    def reopen(self, column: int) -> None:
+        """Let the next test that parts a column stand in place of the present one."""
+        self._is_apart[column] = False
+
     def evidence(self, kept: Bools) -> dict[str, Array]:
         """Return the deciding test of each column, as plain arrays that can be stored."""
         parted = ~kept & self._is_apart

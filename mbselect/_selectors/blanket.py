@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import check_count
 from .._discovery import Found
 from .._discovery.equivalents import find_equivalents
+from .._discovery.reasons import complete_record
 from .._discovery.record import Record
-from .._discovery.steps import union, without
+from .._discovery.steps import without
 from .._discovery.tests import Tests, rounded
 from .._explanation import ROLES, Explanation, explain
 from .._search import Settings, as_blanket, search
@@ -63,7 +64,7 @@ class BlanketSelector(TableSelector):
                 as_blanket(found, source.labels, tests.n_tests),
                 tests.exhausted,
             )
-            _complete_record(Tests(memo, tests.rules, record), record, found)
+            complete_record(Tests(memo, tests.rules, record), record, found)
             tests = Tests(memo, tests.rules)  # what follows is no part of the search
             roles = self._assign_roles(tests, target, found, forced)
             evidence = record.evidence(
@@ -142,14 +143,6 @@ class BlanketSelector(TableSelector):
         """
         check_is_fitted(self, "support_")
         return explain(self._evidence, self._column_labels(), self.equivalents_)
-
-
-def _complete_record(tests: Tests, record: Record, found: Found) -> None:
-    """Find a separating set for each column that the search dropped on other grounds."""
-    members = found.direct + found.spouses
-    sizes = union(tests.sizes(len(members)), [len(members)])
-    for column in without(record.still_linked(), *members):
-        tests.separator(column, record.target, members, sizes, among=1)
 
 
 def _equivalents(tests: Tests, target: int, found: Found, roles: Array) -> dict[int, list[int]]:
