@@ -49,7 +49,10 @@ def add_doubtful(tests: Tests, target: Node, found: Found, n_rows: float) -> lis
 
 
 def _is_negligible(results: Floats) -> Bools:
-    """Tell where the 95% upper bound on the effect is small, or the column is determined."""
+    """Tell where the 95% upper bound on the effect is small, or the column is determined.
+
+    On few rows, a test without power shows neither.
+    """
     z = -ndtri(np.exp(results[:, LOG_P]) / 2)
     bound = (z + _ONE_SIDED_Z) ** 2 / (2 * math.log(2) * results[:, N_ROWS])
     may_matter: Bools = (bound >= _NEGLIGIBLE_BITS) & (results[:, DOF] > 0)

@@ -17,7 +17,6 @@ class Memo:
         self.test = test
         self.size = 0
         self.results: Floats = np.empty((0, len(CIResult._fields)))
-        self.extras: dict[Any, Any] = {}  # what searches work out from the data, besides tests
         n_columns = len(test.table_.labels)
         self._tokens = np.random.PCG64(0).random_raw((n_columns, 4))
         self._keys = np.empty((0, 2), np.uint64)

@@ -5,16 +5,15 @@ import numpy as np
 from ..ci import Queries
 from ..ci._base import HAS_POWER, LOG_P
 from .record import Record
-from .steps import Found, union, without
+from .steps import Found, separator_among, without
 from .tests import Node, Tests
 
 
 def complete_record(tests: Tests, record: Record, found: Found) -> None:
     """Find a separating set for each column dropped on other grounds, and shorten long ones."""
     members = found.direct + found.spouses
-    sizes = union(tests.sizes(len(members)), [len(members)])
     for column in without(record.still_linked(), *members):
-        tests.separator(column, record.target, members, sizes, among=1)
+        separator_among(tests, column, record.target, members, among=1)
     if len(members) > 1:
         _blame_one_member(tests, record, without(record.parted_by(len(members)), *members), members)
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._typing import Array, Bools, Floats, Ints
-from ..ci import Queries
-from ..ci._base import HAS_POWER, LOG_P
+from ..ci import CIResult, Queries
+from ..ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS
 
 NO_TEST = -1
 
@@ -97,7 +97,7 @@ class Record:
         """Return the deciding test of each column, as plain arrays that can be stored."""
         parted = ~kept & self._is_apart
         places = np.where((parted | (self._linked[:, 0] < 0))[:, None], self._parted, self._linked)
-        results = np.full((len(kept), 6), np.nan)
+        results = np.full((len(kept), len(CIResult._fields)), np.nan)
         owners, members = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         for number in np.unique(places[places[:, 0] != NO_TEST, 0]).tolist():
             columns = (places[:, 0] == number).nonzero()[0]
@@ -108,8 +108,8 @@ class Record:
         owner, member = np.concatenate(owners), np.concatenate(members)
         return {
             "log_p": results[:, LOG_P].copy(),
-            "effect_size": results[:, 4].astype(np.float32),
-            "n_rows": results[:, 5].copy(),
+            "effect_size": results[:, EFFECT_SIZE].astype(np.float32),
+            "n_rows": results[:, N_ROWS].copy(),
             "parted": parted,
             "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
             "given_owner": owner[member >= 0].astype(np.int32),

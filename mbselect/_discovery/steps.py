@@ -103,6 +103,14 @@ def shrink(
     return left
 
 
+def separator_among(
+    tests: Tests, x: Node, target: Node, members: Sequence[Node], among: int
+) -> Nodes | None:
+    """Return a small set of members that separates x from the target, or else all, if they do."""
+    sizes = union(tests.sizes(len(members)), [len(members)])
+    return tests.separator(x, target, members, sizes, among)
+
+
 def still_dependent(
     tests: Tests, target: Node, members: list[Node], earlier: Sequence[Node]
 ) -> list[Node]:

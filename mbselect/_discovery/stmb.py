@@ -75,13 +75,12 @@ def _confirm_spouses(
         rivals = list(compress(pool, log_p[1:] <= log_p[0]))
         if not rivals and log_p[0] <= tests.log_level(among):
             continue
-        if tests.separated(x, target, others, among):
+        # Where all the members are too many for the rows, a few rivals may still decide.
+        if tests.separated(x, target, others, among) or (
+            tests.results(x, target, others)[0, LOG_P] > tests.log_level(among)
+            and _is_separated_with(tests, x, target, children, rivals, among)
+        ):
             members = others
-        elif tests.results(x, target, others)[0, LOG_P] > tests.log_level(among):
-            # All the members were too many for the rows, but a few rivals may still decide.
-            sizes = [size - 1 for size in tests.sizes(len(rivals) + 1, least=1)]
-            if tests.separator(x, target, rivals, sizes, among, including=children) is not None:
-                members = others
     return without(members, *direct)
 
 
@@ -94,7 +93,8 @@ def stmb_as_printed(tests: Tests, target: Node) -> Found:
     for y in own.members:  # lines 6 to 17
         spouses[y] = []
         for x in tests.dependent(outsiders, target, own.separators_with(outsiders, y)):
-            if _is_separated_with(tests, y, target, x, without(own.members, y)):
+            # Line 9. Subsets without x have been tried already, by the PC search.
+            if _is_separated_with(tests, y, target, (x,), without(own.members, y), among=1):
                 removed.append(y)
                 break
             spouses[y].append(x)
@@ -104,8 +104,8 @@ def stmb_as_printed(tests: Tests, target: Node) -> Found:
 
 
 def _is_separated_with(
-    tests: Tests, y: Node, target: Node, x: Node, others: Sequence[Node]
+    tests: Tests, x: Node, target: Node, including: Nodes, others: Sequence[Node], among: int
 ) -> bool:
-    """Test line 9. Subsets without x have been tried already, by the PC search."""
+    """Tell whether `including` and some others separate x; it counts as one towards the cap."""
     sizes = [size - 1 for size in tests.sizes(len(others) + 1, least=1)]
-    return tests.separator(y, target, others, sizes, 1, including=(x,)) is not None
+    return tests.separator(x, target, others, sizes, among, including) is not None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .neighbours import Search, get_pcd, hiton_pc, max_min_pc, neighbours, recognize_pc
-from .steps import Found, Neighbours, union, without
+from .steps import Found, Neighbours, separator_among, union, without
 from .tests import Node, Tests
 
 
@@ -45,8 +45,7 @@ def _symmetric_blanket(tests: Tests, target: Node, search: Search) -> Found:
     # in for it, which under faithfulness it always can.
     for x in without(failed, *found.spouses):
         members = found.direct + found.spouses
-        sizes = union(tests.sizes(len(members)), [len(members)])
-        if tests.separator(x, target, members, sizes, len(own.members)) is None:
+        if separator_among(tests, x, target, members, len(own.members)) is None:
             found.direct.append(x)
     return found
 
