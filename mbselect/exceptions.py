@@ -57,7 +57,7 @@ class DataWarning(UserWarning):
     >>> import warnings
     >>> from mbselect.ci import GTest
     >>> from mbselect.exceptions import DataWarning
-    >>> rows = [[str(number % 30), number % 2] for number in range(300)] + [["unknown", 0]]
+    >>> rows = [[str(number % 30 / 4), number % 2] for number in range(300)] + [["unknown", 0]]
     >>> with warnings.catch_warnings():
     ...     warnings.simplefilter("ignore", DataWarning)
     ...     table = GTest().fit(rows).table_
