@@ -1,0 +1,55 @@
+"""The public signatures and the command line, as a user's program meets them."""
+
+import inspect
+import io
+import json
+import runpy
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from unittest.mock import patch
+
+from tests.release.samples import clear_table
+
+# What follows "mbselect select FILE --target outcome --json".
+SELECTIONS = {
+    "default": [],
+    "stmb": ["--algorithm", "stmb", "--alpha", "0.001"],
+    "reading": [
+        *("--encoding", "utf-8", "--separator", ",", "--decimal", "point", "--dates", "day-first"),
+        *("--missing", "?", "--text", "spouse", "--ignore", "noise"),
+        *("--skip-row", "2", "--skip-row", "3"),
+    ],
+}
+
+
+def parameters_of(function):
+    """Return each parameter's name, kind and default, which is None if it has none."""
+    return [
+        [name, each.kind.name, None if each.default is each.empty else repr(each.default)]
+        for name, each in inspect.signature(function).parameters.items()
+    ]
+
+
+def run_command(*arguments):
+    """Run ``python -m mbselect`` in this process; return its status, output and messages."""
+    with (
+        patch.object(sys, "argv", ["mbselect", *map(str, arguments)]),
+        redirect_stdout(io.StringIO()) as output,
+        redirect_stderr(io.StringIO()) as messages,
+    ):
+        status = 0
+        try:
+            runpy.run_module("mbselect", run_name="__main__")
+        except SystemExit as stop:
+            status = stop.code
+    return status, output.getvalue(), messages.getvalue()
+
+
+def select_as_json(name, folder):
+    path = folder / "table.csv"
+    clear_table("frame", 2000).to_csv(path, index=False)
+    status, output, messages = run_command(
+        "select", path, "--target", "outcome", "--json", *SELECTIONS[name]
+    )
+    assert status == 0, messages
+    return json.loads(output)
