@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 
 from mbselect import STMBSelector, ci
-from tests.release.custom import SpearmanTest
 from tests.release.objects import (
     LEARNERS,
     SELECTORS,
@@ -27,9 +26,8 @@ from tests.release.samples import switched_table
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 ANSWERS, RESULTS = read_record("answers"), read_record("test-results")
-# Their statistics may improve, so they keep their verdicts and not their numbers. The custom
-# test's last digits depend on the BLAS.
-REGRESSIONS = ci.MixedTest, ci.RegressionTest, ci.EstimatorTest, SpearmanTest
+# Their statistics may improve, so they keep their verdicts and not their numbers.
+REGRESSIONS = ci.MixedTest, ci.RegressionTest, ci.EstimatorTest
 REGRESSING = [name for name, (test, *_) in TESTS.items() if isinstance(test, REGRESSIONS)]
 
 
@@ -40,6 +38,13 @@ def load(name):
 def load_twice(name):
     """Return the stored object, and what becomes of it when the current code pickles it."""
     return load(name), pickle.loads(pickle.dumps(load(name)))
+
+
+def assert_same_results(results, expected):
+    """Allow for the last digits alone, since a kernel sums in the order that suits the CPU."""
+    for result, other in zip(results, expected, strict=True):
+        numbers = [[float(each[field]) for field in other] for each in (result, other)]
+        np.testing.assert_allclose(*numbers, rtol=1e-10, atol=1e-10)
 
 
 def test_every_public_class_is_stored():
@@ -69,7 +74,7 @@ def test_a_parameter_added_since_has_its_default(name):
 @pytest.mark.parametrize("name", [name for name in TESTS if name not in REGRESSING])
 def test_a_test_gives_the_same_results(name):
     for test in (*load_twice(name), fit_test(load(name), TESTS[name][1])):
-        assert_as_recorded(plain(ask(test)), RESULTS[name])
+        assert_same_results(plain(ask(test)), RESULTS[name])
 
 
 @pytest.mark.parametrize("name", REGRESSING)
@@ -77,7 +82,7 @@ def test_a_regression_answers_as_a_fresh_one_and_keeps_its_verdicts(name):
     unfitted, kind, _ = TESTS[name]
     fresh = ask(fit_test(clone(unfitted), kind))
     for test in (*load_twice(name), fit_test(load(name), kind)):
-        assert plain(ask(test)) == plain(fresh)
+        assert_same_results(plain(ask(test)), plain(fresh))
     level = np.log(0.001)
     verdicts = [recorded["log_p"] < level for recorded in RESULTS[name]]
     assert [result.log_p < level for result in fresh] == verdicts
