@@ -86,9 +86,15 @@ def test_figure3(run, tmp_path):
 
 
 def test_generated(run):
-    records, _ = run(generated, "--networks 1 --columns 10 --kinds linear")
+    records, _ = run(generated, "--parts networks --seeds 0 --columns 10 --kinds linear")
     assert len(records) == len(generated.SELECTORS)
     assert (records["f1"] > 0.5).all()
+
+
+def test_generated_runs_a_kind_only_in_the_parts_that_have_it(run):
+    records, _ = run(generated, "--seeds 2-3 --columns 30 --kinds curved --selectors STMBSelector")
+    assert records[["part", "seed"]].to_numpy().tolist() == [["systems", 2], ["systems", 3]]
+    assert (records["precision"] > 0.5).all()
 
 
 def test_wide_counts_madelons_columns(run):
