@@ -74,10 +74,11 @@ def peer_blankets(peer: str, data: pd.DataFrame, seconds: float, folder: Path) -
 
 def is_installed(peer: str) -> bool:
     """Tell whether a peer can be run here."""
-    return find_spec("pyagrum") is not None if peer == MIIC else _has_bnlearn(_interpreter(peer))
+    return find_spec("pyagrum") is not None if peer == MIIC else _has_bnlearn(interpreter(peer))
 
 
-def _interpreter(peer: str) -> str:
+def interpreter(peer: str) -> str:
+    """Return the command that runs a peer's program."""
     return sys.executable if peer == MIIC else os.environ.get("MBSELECT_BNLEARN_RSCRIPT", "Rscript")
 
 
@@ -99,7 +100,7 @@ def _run(peer: str, csv_text: str, seconds: float) -> list[list[int]] | None:
         table.write_text(csv_text)
         try:
             done = subprocess.run(
-                [_interpreter(peer), program, table],
+                [interpreter(peer), program, table],
                 capture_output=True,
                 text=True,
                 timeout=seconds,
