@@ -2,29 +2,41 @@
 
 growth   Default STMB on int8 columns with a planted blanket, then ten times the rows or columns.
 large    10,000,000 x 100 in int8, and a sparse 100,000 x 100,000 with 5 million entries.
-startup  Fresh processes: the import, the first fit ever, and the first fit of a later process.
+startup  Fresh processes: the import, the first fit ever, and the first fit of a later process. Then
+         the README's first example as a whole process, with nothing compiled and once more.
+cost     The default selector on input that could cost more than its size suggests: 2,000 columns
+         from five factors under a small budget; a frequency table with huge weights; 30% of values
+         missing, with each treatment; and float32 numbers at 10,000,000 x 10 and 500 x 100,000.
 
 Memory is the peak beyond the input, as tracemalloc sees it.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mbselect import STMBSelector
+from mbselect import MarkovBlanketSelector, STMBSelector
 
 from .common import add_subset, make_parser, positive, with_progress
-from .planted import measure, planted
+from .planted import best_time, measure, peak_megabytes, planted
 from .report import markdown, write
 
 Records = list[dict[str, Any]]
+
+README = Path(__file__).parents[1] / "README.md"
+FREQUENCIES = (1e3, 1e15, 1e17)
 
 _FIRST_FIT = """
 import sys, time, numpy as np, sklearn.feature_selection
@@ -79,17 +91,76 @@ def startup(shrink: int) -> Records:
             cold, warm = (subprocess.check_output(command, env=environment).split() for _ in "12")
         times = {"import": warm[0], "first fit ever": cold[1], "first fit later": warm[1]}
         records.append({"data": ", ".join(case)} | {key: float(s) for key, s in times.items()})
+    cold, warm = time_processes(readme_example())
+    return [*records, {"data": "README example", "whole, first ever": cold, "whole, later": warm}]
+
+
+def readme_example() -> str:
+    """Return the README's first block of Python."""
+    text = README.read_text(encoding="utf-8")
+    return re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)[0]
+
+
+def time_processes(code: str) -> list[float]:
+    """Time two whole processes that run `code`, the first with nothing compiled."""
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+        for _ in range(2):
+            start = time.perf_counter()
+            subprocess.check_output([sys.executable, "-c", code], env=environment)
+            times.append(time.perf_counter() - start)
+    return times
+
+
+def cost(shrink: int) -> Records:
+    """Fit each awkward input."""
+    rng = np.random.default_rng(0)
+    records: Records = []
+
+    def add(label: str, X: Any, y: Any, weights: Any = None, **parameters: Any) -> None:
+        data = f"{X.shape[0]:,} x {X.shape[1]:,}, {label}"
+        print(data, file=sys.stderr, flush=True)
+        fit = partial(MarkovBlanketSelector(**parameters).fit, X, y, sample_weight=weights)
+        seconds, selector = best_time(fit)
+        records.append(
+            {"data": data, "input MB": X.nbytes / 1e6, "seconds": seconds}
+            | {"kept": int(selector.get_support().sum()), "peak MB": peak_megabytes(fit)}
+        )
+
+    def numbers(n_rows: int, n_columns: int) -> tuple[Any, Any]:
+        X = rng.standard_normal((n_rows, n_columns), dtype=np.float32)
+        return X, X[:, :4].sum(axis=1) + rng.standard_normal(n_rows, dtype=np.float32)
+
+    factors = rng.normal(size=(1000, 5))
+    X = factors @ rng.normal(size=(5, max(20, 2000 // shrink)))
+    X += rng.normal(size=X.shape)
+    add("five factors, max_tests=1000", X, factors.sum(axis=1), max_tests=1000)
+
+    cells = np.array(list(product((0, 1), repeat=6)))
+    X, y = cells[:, :-1], cells[:, -1]
+    for frequency in FREQUENCIES:
+        add(f"weights of {frequency:g}", X, y, frequency * (1 + (y == X[:, 0]) + (y == X[:, 1])))
+
+    X, y = numbers(max(300, 5000 // shrink), 50)
+    X[rng.random(X.shape) < 0.3] = np.nan
+    add("30% missing", X, y)
+    add("30% missing, omitted", X, y, missing="omit")
+    records[-1]["time ratio"] = records[-1]["seconds"] / records[-2]["seconds"]
+
+    add("float32", *numbers(max(300, 10_000_000 // shrink), 10))
+    add("float32", *numbers(500, max(20, 100_000 // shrink)))
     return records
 
 
-PARTS = {part.__name__: part for part in (growth, large, startup)}
+PARTS = {part.__name__: part for part in (growth, large, startup, cost)}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run the chosen parts."""
     parser = make_parser(__doc__)
     add_subset(parser, "--parts", PARTS)
-    parser.add_argument("--shrink", type=positive, default=1, help="divide the rows by this")
+    parser.add_argument("--shrink", type=positive, default=1, help="divide the sizes by this")
     arguments = parser.parse_args(argv)
     tables = {part: pd.DataFrame(PARTS[part](arguments.shrink)) for part in arguments.parts}
     sections = {part: markdown(table.set_index("data"), ".2f") for part, table in tables.items()}

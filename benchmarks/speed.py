@@ -1,7 +1,8 @@
 """Whole fits, with validation and encoding, beside the peers on the same data in the same run.
 
-shapes   Three-level columns in a row-major int64 array, with a planted blanket of 8, against
-         bnlearn's IAMB; and JMI for 20 columns against praznik's.
+shapes   Three-level columns in a row-major array, of int64 and then of int8, with a planted blanket
+         of 8, against bnlearn's IAMB; and JMI for 20 columns against praznik's. The peers take
+         factors, so each is timed once for both types.
 frames   The same blanket in pandas frames of categories, of real numbers and of both.
 alarm    STMB and IPCMB against pyCausalFS's, on every sixth column of Alarm at 5,000 rows.
 threads  One thread against two.
@@ -16,8 +17,10 @@ by Rscript; those that are not installed are named and left out.
 import sys
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -35,6 +38,8 @@ Records = list[dict[str, Any]]
 
 SHAPES = [(5_000, 1_000), (100_000, 100), (1_000_000, 50), (500, 10_000)]
 JMI_SHAPE = (5_000, 5_000)
+DTYPES = ("int64", "int8")
+SEARCHES = ("IAMB", "STMB", "auto")
 OURS = {
     "IAMB": partial(MarkovBlanketSelector, algorithm="iamb"),
     "STMB": STMBSelector,
@@ -55,24 +60,26 @@ def _planted(shape: tuple[int, int], shrink: int) -> tuple[Any, Any, set[int]]:
 
 def shapes(shrink: int) -> Records:
     """Time our searches and JMI beside the C libraries."""
-    records = []
+    records, speed_ups = [], defaultdict(list)
     for shape in with_progress([*SHAPES, JMI_SHAPE]):
         X, y, members = _planted(shape, shrink)
         package, method = ("praznik", "JMI") if shape == JMI_SHAPE else ("bnlearn", "IAMB")
-        rows = {"one pass": {"seconds": best_time(X.sum)[0]}}
         if peer := time_r_peer(package, X, y, members):
-            rows[f"{package} {method}"] = peer
+            records.append({"data": _name(X), "method": f"{package} {method}", **peer})
         else:
             print(f"{package} is not installed", file=sys.stderr)
-        for name in ["JMI"] if shape == JMI_SHAPE else ["IAMB", "STMB", "auto"]:
-            rows[name] = measure(OURS[name](), X, y, members)
-            rows[name]["speed-up"] = peer["seconds"] / rows[name]["seconds"] if peer else np.nan
-        records += [{"data": _name(X), "method": name, **row} for name, row in rows.items()]
-    for name in ("IAMB", "STMB", "auto"):
-        logs = [np.log(row["speed-up"]) for row in records if row["method"] == name]
-        records.append(
-            {"data": "geometric mean", "method": name, "speed-up": np.exp(np.mean(logs))}
-        )
+        for dtype in DTYPES:
+            X, y = X.astype(dtype, copy=False), y.astype(dtype, copy=False)
+            rows = {"one pass": {"seconds": best_time(X.sum)[0]}}
+            for name in ["JMI"] if shape == JMI_SHAPE else SEARCHES:
+                row = rows[name] = measure(OURS[name](), X, y, members)
+                row["speed-up"] = peer["seconds"] / row["seconds"] if peer else np.nan
+                speed_ups[dtype, name].append(row["speed-up"])
+            data = f"{_name(X)}, {dtype}"
+            records += [{"data": data, "method": name, **row} for name, row in rows.items()]
+    for dtype, name in product(DTYPES, SEARCHES):
+        mean = np.exp(np.mean(np.log(speed_ups[dtype, name])))
+        records.append({"data": f"geometric mean, {dtype}", "method": name, "speed-up": mean})
     return records
 
 

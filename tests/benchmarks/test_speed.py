@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 from benchmarks import scale, speed
 from benchmarks.planted import planted
@@ -25,3 +26,44 @@ def test_absent_peers_are_named_and_left_out(tmp_path, monkeypatch, capsys):
 def test_the_large_inputs_hold_their_blankets(tmp_path):
     scale.main(["--parts", "large", "--shrink", "25", "--output", str(tmp_path)])
     assert (pd.read_csv(tmp_path / "scale.csv")["members"] >= 7).all()
+
+
+def test_one_run_of_a_peer_serves_both_types(monkeypatch):
+    peer_runs = []
+
+    def peer(package, X, y, members):
+        peer_runs.append(package)
+        return {"seconds": 8.0 if len(peer_runs) % 2 else 2.0}
+
+    monkeypatch.setattr(speed, "time_r_peer", peer)
+    monkeypatch.setattr(speed, "measure", lambda _, X, *rest: {"seconds": X.itemsize})
+    records = pd.DataFrame(speed.shapes(1000)).set_index(["method", "data"])["speed-up"]
+    assert peer_runs == ["bnlearn"] * 4 + ["praznik"]
+    assert records["STMB", "geometric mean, int64"] == pytest.approx(0.5)
+    assert records["STMB", "geometric mean, int8"] == pytest.approx(4)
+
+
+@pytest.mark.filterwarnings("ignore:The search stopped at its budget")
+def test_the_costly_inputs_have_something_to_find(tmp_path, monkeypatch):
+    monkeypatch.setattr(scale, "FREQUENCIES", (1000,))
+    scale.main(["--parts", "cost", "--shrink", "10000", "--output", str(tmp_path)])
+    records = pd.read_csv(tmp_path / "scale.csv", index_col="data")
+    assert records.loc["64 x 5, weights of 1000", "kept"] == 2
+    assert records.loc["1,000 x 10, float32", "kept"] >= 4
+    assert records["time ratio"].dropna().index.tolist() == ["300 x 50, 30% missing, omitted"]
+
+
+def test_the_readme_example_is_python_that_fits():
+    example = scale.readme_example()
+    compile(example, "README.md", "exec")
+    assert ".fit(" in example
+
+
+def test_only_the_first_process_has_an_empty_cache(tmp_path):
+    log = tmp_path / "log"
+    scale.time_processes(
+        "import os; folder = os.environ['NUMBA_CACHE_DIR']\n"
+        f"print(len(os.listdir(folder)), file=open({str(log)!r}, 'a'), flush=True)\n"
+        "open(os.path.join(folder, 'compiled'), 'w').close()"
+    )
+    assert log.read_text().split() == ["0", "1"]
