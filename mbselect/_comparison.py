@@ -8,9 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import make_scorer, root_mean_squared_error, zero_one_loss
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
 from ._checks import check_count
 from ._data.kinds import Options
@@ -20,6 +25,7 @@ from ._data.source import check_target, declared_types, open_source
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints
+from .exceptions import BudgetWarning, EmptyBlanketWarning
 
 ALL_COLUMNS = "All columns"
 NEIGHBOURS = 3
@@ -145,15 +151,17 @@ def compare(
     if not isinstance(splits, Iterable):
         splits = half_splits(target, splits, not is_regression, random_state)
 
+    n_columns = len(raw.labels) - 1
     selections: list[dict[str, _Selection]] = []
     errors: dict[tuple[str, str], list[float]] = {(s, m): [] for s in selectors for m in models}
+    # One split at a time, since a selection serves every model and may size another selector.
     for train, test in splits:
         if transformer is None:
-            seen, (numbers, owners) = take_rows(X, train), encode(raw, train, len(raw.labels) - 1)
+            seen, (numbers, owners) = take_rows(X, train), encode(raw, train, n_columns)
         else:
             numbers = np.asarray(clone(transformer).fit(take_rows(X, train)).transform(X))
-            seen, owners = numbers[train], np.arange(numbers.shape[1])
-        selections.append(_select_all(selectors, seen, target[train], len(raw.labels) - 1))
+            seen, owners = numbers[train], np.arange(n_columns)
+        selections.append(_select_all(selectors, seen, target[train], n_columns))
         for (name, model), so_far in errors.items():
             kept = numbers[:, selections[-1][name].support[owners]]
             so_far.append(_error(models[model], kept, target, (train, test), is_regression))
@@ -187,32 +195,31 @@ def half_splits(y: Array, n_splits: int, stratify: bool, random_state: int = 0) 
 def encode(raw: RawTable, train: Ints, n_columns: int) -> tuple[Floats, Ints]:
     """Turn the first columns into a matrix, and say which column each of its own came from.
 
-    Numbers are standardised, with the mean for a hole. Text is one-hot, with a hole as a level.
-    Every row is encoded, but all that is learnt comes from the rows `train`.
+    Numbers are standardised, with the mean for a missing value. Text is one-hot, with missing as
+    a level. Every row is encoded, but all that is learnt comes from the rows `train`.
     """
-    blocks = [
-        _indicators(raw.column(column), train)
-        if column in raw.categories
-        else _standardised(raw.numbers(column), train)[:, None]
-        for column in range(n_columns)
-    ]
-    owners = np.repeat(np.arange(n_columns), [block.shape[1] for block in blocks])
-    return np.hstack(blocks), owners
+    cells = np.array([raw.column(column) for column in range(n_columns)], np.float64).T
+    cells[np.isinf(cells)] = np.nan
+    text = np.array(sorted(column for column in raw.categories if column < n_columns), int)
+    numeric = np.setdiff1d(np.arange(n_columns), text)
+    varies = np.fmin.reduce(cells[train]) < np.fmax.reduce(cells[train])
+    cells[:, numeric[~varies[numeric]]] = 0  # such a column has no scale for the other rows
+
+    levels = [_commonest(cells[train, column]) for column in text]
+    # Scaling to 1 comes first, so that no square overflows.
+    standardise = make_pipeline(
+        MaxAbsScaler(), StandardScaler(), SimpleImputer(strategy="constant")
+    )
+    one_hot = OneHotEncoder(categories=levels, handle_unknown="ignore", sparse_output=False)
+    encoder = make_column_transformer((standardise, numeric), (one_hot, text)).fit(cells[train])
+    owners = np.concatenate([numeric, np.repeat(text, [len(each) for each in levels])])
+    order = np.argsort(owners, kind="stable")
+    return encoder.transform(cells)[:, order], owners[order]
 
 
-def _indicators(codes: Array, train: Ints) -> Floats:
-    levels, counts = np.unique(codes[train], return_counts=True)
-    commonest = np.sort(levels[np.argsort(-counts, kind="stable")[:MOST_INDICATORS]])
-    return np.asarray(codes[:, None] == commonest, np.float64)
-
-
-def _standardised(values: Floats, train: Ints) -> Floats:
-    known = values[train][np.isfinite(values[train])]
-    if not len(known) or known.min() == known.max():
-        return np.zeros(len(values))
-    unit = np.abs(known).max()  # so that no square overflows
-    scores = (values / unit - (known / unit).mean()) / (known / unit).std()
-    return np.where(np.isfinite(scores), scores, 0.0)
+def _commonest(codes: Floats) -> Floats:
+    levels, counts = np.unique(codes, return_counts=True)
+    return np.sort(levels[np.argsort(-counts, kind="stable")[:MOST_INDICATORS]])
 
 
 def _read(X: Any, y: Any, target_type: str) -> tuple[RawTable, Array, bool]:
@@ -228,7 +235,7 @@ def _read(X: Any, y: Any, target_type: str) -> tuple[RawTable, Array, bool]:
     )
     check_target(source, table, position, target_type)
     values = source.raw.numbers(position)
-    if table._schema.continuous[position]:
+    if table.is_continuous(position):
         return source.raw, values, True
     return source.raw, np.unique(values, return_inverse=True)[1], False
 
@@ -252,20 +259,17 @@ def _select(selector: Any, X: Any, y: Array) -> _Selection:
     selector, start = clone(selector), time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        warnings.filterwarnings("ignore", "The blanket (has no columns|is empty)")  # it is counted
+        warnings.simplefilter("ignore", EmptyBlanketWarning)  # it is counted
         selector.fit(X, y)
     seconds, support = time.perf_counter() - start, selector.get_support()
     found = selector.blanket_.members if hasattr(selector, "blanket_") else support.any()
     n_tests, warned = getattr(selector, "n_tests_", np.nan), tuple(w.message for w in caught)
-    stopped = any("budget of max_tests" in str(warning) for warning in warned)
+    stopped = any(isinstance(warning, BudgetWarning) for warning in warned)
     return _Selection(support, n_tests, seconds, not found, stopped, warned)
 
 
 def _error(model: Any, X: Floats, y: Array, split: Split, is_regression: bool) -> float:
-    train, test = split
     if not X.shape[1]:
         model = DummyRegressor() if is_regression else DummyClassifier()
-    predicted = clone(model).fit(X[train], y[train]).predict(X[test])
-    if is_regression:
-        return float(np.sqrt(np.mean((predicted - y[test]) ** 2)))
-    return float(np.mean(predicted != y[test]))
+    loss = make_scorer(root_mean_squared_error if is_regression else zero_one_loss)
+    return float(cross_val_score(model, X, y, cv=[split], scoring=loss, error_score="raise")[0])

@@ -22,6 +22,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from mbselect import STMBSelector
 from mbselect._comparison import MOST_INDICATORS, compare, encode, half_splits
 from mbselect._data.reading import read_table
+from mbselect.exceptions import BudgetWarning, EmptyBlanketWarning
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 
@@ -100,6 +101,18 @@ def test_a_warning_is_raised_once_and_a_stopped_search_is_counted():
     assert (len(caught), score.n_stopped) == (1, 3)
 
 
+def test_warnings_are_told_apart_by_class_and_not_by_text():
+    class Warner(SelectKBest):
+        def fit(self, X, y):
+            warnings.warn("Nothing here.", EmptyBlanketWarning, stacklevel=1)
+            warnings.warn("Out of tests.", BudgetWarning, stacklevel=1)
+            return super().fit(X, y)
+
+    with pytest.warns(BudgetWarning) as caught:
+        (score,) = compare(*load_wine(return_X_y=True), 2, {"warner": Warner()})
+    assert (len(caught), score.n_stopped) == (1, 2)
+
+
 def test_selectors_see_the_training_rows_alone():
     seen = []
 
@@ -127,6 +140,15 @@ def test_encoding_is_finite_and_learns_nothing_from_test_rows(train, test):
     together, _ = encode(read_table(np.vstack([train, test])), np.arange(6), 2)
     np.testing.assert_array_equal(together[:6], alone)
     assert np.isfinite(together).all()
+
+
+def test_encoded_columns_keep_their_order_and_name_their_source():
+    columns = {"colour": ["red", None, "red", "red"], "size": [1, 3, np.nan, np.inf]}
+    columns |= {"same": [5, 5, 5, 9], "shape": ["round", "round", "round", "flat"]}
+    numbers, owners = encode(read_table(pd.DataFrame(columns)), np.arange(3), 4)
+    assert owners.tolist() == [0, 0, 1, 2, 3]
+    expected = [[0, 1, -1, 0, 1], [1, 0, 1, 0, 1], [0, 1, 0, 0, 1], [0, 1, 0, 0, 0]]
+    np.testing.assert_allclose(numbers, expected)
 
 
 def test_an_identifier_gets_a_bounded_number_of_indicators():
