@@ -5,6 +5,8 @@ from ._cache import FitCache
 from ._explanation import Explanation
 from ._find import find_all_blankets, find_blanket
 from ._graphs import Blankets
+from ._migrations import _new_instance as _new_instance
+from ._migrations import pickle_by_public_name as _pickle_by_public_name
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, MarkovBlanketSelector, STMBSelector
 from ._selectors.stability import StabilitySelector
@@ -25,7 +27,4 @@ __all__ = [
     "find_blanket",
 ]
 
-# Pickles then name the public path, which will outlive any private layout.
-for _name in __all__:
-    if isinstance(globals()[_name], type):
-        globals()[_name].__module__ = __name__
+_pickle_by_public_name(__name__, __all__)

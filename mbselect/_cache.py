@@ -16,11 +16,16 @@ import joblib
 import numpy as np
 
 from ._checks import check_count
-from ._data.raw import RawTable
-from ._data.source import Source
-from ._discovery.memo import Memo
+from ._io.raw import RawTable
+from ._io.source import MemorySource, Source
+from ._progress import warn
+from ._search.memo import Memo
 from ._typing import Array
 from ._workers import slices
+from .ci._base import CITest
+from .exceptions import CacheWarning
+
+_UNPICKLABLE = pickle.PicklingError, AttributeError, TypeError  # as pickle reports it
 
 
 class _Store:
@@ -38,7 +43,7 @@ class FitCache:
 
     Entries are keyed by the content of the data and by the test, so they never answer for other
     data. Clones of a selector share the cache. Each worker process fills its own, and a pickle
-    holds none of the entries.
+    holds none of the entries. A fit that the cache cannot serve gives a `CacheWarning`.
 
     Parameters
     ----------
@@ -81,28 +86,68 @@ class FitCache:
             _last_received[:] = [store]
         self._store = store
 
-    @contextmanager
-    def _borrow(self, source: Source, settings: Any, build: Callable[[], Memo]) -> Iterator[Memo]:
-        """Lend one fit the memo for this data; while it is out, no other fit can see it."""
-        try:
-            key, store = _fingerprint(source, settings), self._store
-        except (pickle.PicklingError, AttributeError, TypeError):
-            key, store = "", _Store()  # a test that cannot be described shares nothing
+
+@contextmanager
+def borrow(
+    cache: FitCache | None, source: Source, test: CITest, choices: Any, build: Callable[[], Memo]
+) -> Iterator[Memo]:
+    """Lend one fit the memo for its data; while it is out, no other fit can see it."""
+    key = None if cache is None else _key(source, test, choices)
+    if cache is None or key is None:
+        yield build()
+        return
+    assert isinstance(source, MemorySource)
+    store = cache._store
+    with store.lock:
+        memo, _ = store.memos.pop(key, (None, 0))
+    memo = memo or build()
+    memo.test.table_.attach(source.raw)
+    yield memo
+    # The caller may change its arrays, or want their memory back.
+    memo.test.table_.attach(RawTable(source.labels, source.raw.n_rows))
+    if (size := _size_within(memo, cache.max_bytes)) is not None:
         with store.lock:
-            memo, _ = store.memos.pop(key, (None, 0))
-        memo = memo or build()
-        table = memo.test.table_
-        table._use_raw(source.raw)
-        yield memo
-        # The caller may change its arrays, or want their memory back.
-        table._use_raw(RawTable(table.labels, source.raw.n_rows))
-        with store.lock:
-            store.memos[key] = memo, _size_of(memo, set())
-            while sum(size for _, size in store.memos.values()) > self.max_bytes:
+            store.memos[key] = memo, size
+            while sum(size for _, size in store.memos.values()) > cache.max_bytes:
                 store.memos.popitem(last=False)
 
 
-def _fingerprint(source: Source, settings: Any) -> str:
+def _key(source: Source, test: CITest, choices: Any) -> str | None:
+    if not isinstance(source, MemorySource):
+        _say_unused("Dask input would have to be read to be recognised. Pass cache=None.")
+        return None
+    try:
+        # A class that is defined again, as in a notebook, keeps its name but not its identity.
+        settings = joblib.hash([id(type(test)), test.get_params(deep=False), choices])
+    except _UNPICKLABLE:
+        _say_unused(
+            f"the parameters of {type(test).__name__} cannot be pickled, and so not compared. "
+            "Define the functions among them at the top of a module."
+        )
+        return None
+    return f"{settings} {_fingerprint(source)}"
+
+
+def _size_within(memo: Memo, max_bytes: int) -> int | None:
+    """Measure an entry by pickling it, with its arrays counted where they lie."""
+    buffers: list[pickle.PickleBuffer] = []
+    try:
+        rest = pickle.dumps(vars(memo.test), protocol=5, buffer_callback=buffers.append)
+    except _UNPICKLABLE:
+        _say_unused("what the test prepares cannot be pickled, and so not measured.")
+        return None
+    size = memo.nbytes + len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)
+    if size > max_bytes > 0:
+        _say_unused(f"this fit's entry takes {size:,} bytes. Raise max_bytes above that.")
+    return size if size <= max_bytes else None
+
+
+def _say_unused(reason: str) -> None:
+    warn(f"The cache is not used: {reason}", CacheWarning)
+
+
+def _fingerprint(source: MemorySource) -> str:
+    """Hash the data. joblib's hash would do, but at MD5's speed it takes longer than most fits."""
     digest = import_module("xxhash").xxh3_128() if find_spec("xxhash") else hashlib.sha256()
     raw = source.raw
     arrays = [array for block in raw.blocks for array in (block.positions, block.values)]
@@ -111,25 +156,9 @@ def _fingerprint(source: Source, settings: Any) -> str:
     if source.weights is not None:
         arrays.append(source.weights)
     digest.update(repr((raw.labels, raw.n_rows, sorted(raw.categories), raw.unusable)).encode())
-    # A class that is defined again, as in a notebook, keeps its name but not its identity.
-    digest.update(joblib.hash([(id(type(part)), part) for part in settings]).encode())
     for array in arrays:
         digest.update(repr((array.dtype, array.shape, array.flags.f_contiguous)).encode())
         rows: Array = array.T if array.flags.f_contiguous else array
         for piece in slices(len(rows), 2**22 * len(rows) // max(1, rows.nbytes)):
             digest.update(np.ascontiguousarray(rows[piece]).data)
     return str(digest.hexdigest())
-
-
-def _size_of(thing: Any, seen: set[int]) -> int:
-    """Add up the arrays that can be reached from an object."""
-    if id(thing) in seen:
-        return 0
-    seen.add(id(thing))
-    if isinstance(thing, np.ndarray):
-        return thing.nbytes
-    if isinstance(thing, dict):
-        thing = list(thing.values())
-    if isinstance(thing, list | tuple | set):
-        return sum(64 + _size_of(part, seen) for part in thing if not isinstance(part, int | str))
-    return _size_of(vars(thing), seen) if hasattr(thing, "__dict__") else 0

@@ -18,10 +18,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
 from ._checks import check_count
-from ._data.kinds import Options
-from ._data.raw import RawTable
-from ._data.reading import is_dask, take_rows
-from ._data.source import check_target, declared_types, open_source
+from ._encoding import encode as encode_table
+from ._encoding.declared import check_target, declared_types
+from ._encoding.kinds import Options
+from ._io.raw import RawTable
+from ._io.reading import is_dask, take_rows
+from ._io.source import MemorySource
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints
@@ -228,12 +230,12 @@ def _read(X: Any, y: Any, target_type: str) -> tuple[RawTable, Array, bool]:
         raise TypeError("A comparison needs its data in memory. Call compute() on a sample first.")
     if y is None:
         raise ValueError("A comparison needs a target, but y is None.")
-    source = open_source(X, y)
-    position = source.n_features
-    table = source.encode(
-        Options(declared_types(source, "auto", position, target_type), position), 1
-    )
-    check_target(source, table, position, target_type)
+    source = MemorySource(X, y)
+    position = source.target
+    assert position is not None
+    declared = declared_types(source, "auto", position, target_type)
+    table = encode_table(source, Options(declared, position))
+    check_target(table, position, target_type)
     values = source.raw.numbers(position)
     if table.is_continuous(position):
         return source.raw, values, True

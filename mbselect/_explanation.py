@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+from ._migrations import upgrade_explanation
 from ._optional import require
 
 ROLES = (None, "direct", "spouse", "forced", "padding")  # stored by position, so only append
@@ -30,6 +31,8 @@ class Explanation:
     ----------
     target : label
         The target's name.
+    plan : str or None
+        The search, the test, the score and the closing steps that ran; None if fitted by 0.1.0.
 
     Examples
     --------
@@ -40,9 +43,14 @@ class Explanation:
     'direct'
     """
 
-    def __init__(self, target: Hashable, rows: list[dict[str, Any]]) -> None:
-        self.target = target
+    def __init__(
+        self, target: Hashable, rows: list[dict[str, Any]], *, plan: str | None = None
+    ) -> None:
+        self.target, self.plan = target, plan
         self._rows = rows
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgrade_explanation(state))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -63,27 +71,8 @@ class Explanation:
         fields = self.to_dict()
         return pandas.DataFrame(fields | {"role": pandas.Series(fields["role"], dtype=object)})
 
-    def _cells(self, limit: int | None = _MOST_PRINTED) -> tuple[list[list[str]], str]:
-        """Return a heading and rows as text, selected columns first, and a line on what is cut."""
-        rows = sorted(self._rows, key=lambda row: not row["selected"])
-        shown = rows if limit is None else rows[: max(limit, sum(row["selected"] for row in rows))]
-        cells = [["feature", "role", "p-value", "bits", "rows", "reason"]]
-        for row in shown:
-            numbers = zip(
-                (row["p_value"], row["effect_size"], row["n_rows"]),
-                (".2g", ".3f", ".0f"),
-                strict=True,
-            )
-            figures = [
-                "" if math.isnan(value) else format(value, style) for value, style in numbers
-            ]
-            figures[0] = "<1e-300" if row["p_value"] < 1e-300 else figures[0]
-            cells.append([str(row["feature"]), row["role"] or "dropped", *figures, row["reason"]])
-        cut = len(rows) - len(shown)
-        return cells, f"... and {cut} more dropped columns; to_pandas() has them all" if cut else ""
-
     def __repr__(self) -> str:
-        cells, footer = self._cells()
+        cells, footer = as_cells(self)
         cells = [[printable(cell) for cell in row] for row in cells]
         widths = [max(len(row[k]) for row in cells) for k in range(5)]
         lines = [
@@ -93,7 +82,7 @@ class Explanation:
         return "\n".join([*lines, footer]).rstrip()
 
     def _repr_html_(self) -> str:
-        (heading, *rows), footer = self._cells()
+        (heading, *rows), footer = as_cells(self)
 
         def line(tag: str, cells: list[str]) -> str:
             style = 'style="text-align:left"'
@@ -107,6 +96,26 @@ class Explanation:
         # These classes keep a notebook from reading dollar signs in names as mathematics.
         opening = '<table class="tex2jax_ignore mathjax_ignore">'
         return f"{opening}<thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>{footer}"
+
+
+def as_cells(
+    explanation: Explanation, limit: int | None = _MOST_PRINTED
+) -> tuple[list[list[str]], str]:
+    """Return a heading and rows as text, selected columns first, and a line on what is cut."""
+    rows = sorted(explanation, key=lambda row: not row["selected"])
+    shown = rows if limit is None else rows[: max(limit, sum(row["selected"] for row in rows))]
+    cells = [["feature", "role", "p-value", "bits", "rows", "reason"]]
+    for row in shown:
+        numbers = zip(
+            (row["p_value"], row["effect_size"], row["n_rows"]),
+            (".2g", ".3f", ".0f"),
+            strict=True,
+        )
+        figures = ["" if math.isnan(value) else format(value, style) for value, style in numbers]
+        figures[0] = "<1e-300" if row["p_value"] < 1e-300 else figures[0]
+        cells.append([str(row["feature"]), row["role"] or "dropped", *figures, row["reason"]])
+    cut = len(rows) - len(shown)
+    return cells, f"... and {cut} more dropped columns; to_pandas() has them all" if cut else ""
 
 
 def printable(text: str) -> str:
@@ -146,7 +155,7 @@ def explain(
                 )
             )
         )
-    return Explanation(evidence["target"], rows)
+    return Explanation(evidence["target"], rows, plan=evidence["plan"])
 
 
 def _reason(evidence: dict[str, Any], column: int, role: str | None, given: list[Hashable]) -> str:

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ._blanket import Blanket
-from ._data.schema import find_label
-from ._data.source import open_source
-from ._discovery import ALGORITHMS, Algorithm, Found
-from ._discovery.auto import can_score, settle, vote
-from ._discovery.memo import Memo
-from ._discovery.reconcile import reconcile
-from ._discovery.tests import Rules, Tests
+from ._fit import as_blanket, encoded, forced_columns, search, warn_of_budget
 from ._graphs import Blankets
+from ._io.labels import find_label
+from ._io.source import open_source
+from ._plan import Plan, make_plan
 from ._progress import progress
-from ._search import Settings, as_blanket, search, warn_of_budget
+from ._search import Algorithm, Found
+from ._search.auto import settle, vote
+from ._search.memo import Memo
+from ._search.reconcile import reconcile
+from ._settings import Settings
 
 
 def find_blanket(
@@ -73,17 +74,28 @@ def find_blanket(
     ((1, 2), (3,))
     """
     settings = Settings(
-        algorithm, alpha, ci_test, max_conditioning_size, categorical_features, missing, correction,
-        max_tests, n_jobs, verbose, symmetry, target_type, always_include, interactions,
-    )  # fmt: skip
+        algorithm=algorithm,
+        alpha=alpha,
+        ci_test=ci_test,
+        max_conditioning_size=max_conditioning_size,
+        categorical_features=categorical_features,
+        missing=missing,
+        correction=correction,
+        symmetry=symmetry,
+        max_tests=max_tests,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        target_type=target_type,
+        always_include=always_include,
+        interactions=interactions,
+    )
     if not isinstance(target, Hashable):
         raise TypeError("target must name a column of data. For a separate y, use a selector.")
     source = open_source(data, None, sample_weight)
     position = find_label(source.labels, target)
-    forced = settings.forced(source, position)
-    with settings.bind(source, position) as memo:
-        found, tests = search(settings, memo, position, forced, None)
-    return as_blanket(found, source.labels, tests.n_tests)
+    forced = forced_columns(settings, source, position)
+    with encoded(settings, source, position) as memo:
+        return search(make_plan(settings, memo, forced), memo, position, None, verbose)[1]
 
 
 def find_all_blankets(
@@ -138,20 +150,31 @@ def find_all_blankets(
     ((1, 2), (1,))
     """
     settings = Settings(
-        algorithm, alpha, ci_test, max_conditioning_size, categorical_features, missing, correction,
-        max_tests, n_jobs, verbose, symmetry,
-    )  # fmt: skip
+        algorithm=algorithm,
+        alpha=alpha,
+        ci_test=ci_test,
+        max_conditioning_size=max_conditioning_size,
+        categorical_features=categorical_features,
+        missing=missing,
+        correction=correction,
+        symmetry=symmetry,
+        max_tests=max_tests,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
     source = open_source(data, None, sample_weight)
-    with settings.bind(source, None) as memo:
-        rules, columns = settings.rules(memo, []), memo.test.table_._schema.usable().tolist()
-        search_one, tests = ALGORITHMS[algorithm], Tests(memo, rules)
-        if algorithm == "auto" and columns and can_score(tests, columns):
+    with encoded(settings, source, None) as memo:
+        plan = make_plan(settings, memo, [])
+        search_one, judge = plan.search, plan.judge(memo)
+        columns = judge.nodes.tolist()
+        if plan.score and columns and plan.score.supports(columns):
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
-            search_one, symmetry = partial(settle, votes=vote(tests, columns)), "or"
-        outcomes = _search_all(search_one, memo, rules, columns, settings)
+            votes = vote(judge, plan.score, columns)
+            search_one, symmetry = partial(settle, score=plan.score, votes=votes), "or"
+        outcomes = _search_all(search_one, plan, memo, columns, settings)
 
     if any(outcome.exhausted for outcome in outcomes.values()):
-        warn_of_budget(settings)
+        warn_of_budget(plan)
     agreed = reconcile({column: outcome.found for column, outcome in outcomes.items()}, symmetry)
     blankets = Blankets.fromkeys(source.labels, Blanket((), (), (), 0))
     for column, found in agreed.items():
@@ -166,14 +189,13 @@ class _Outcome(NamedTuple):
 
 
 def _search_all(
-    search_one: Algorithm, memo: Memo, rules: Rules, columns: list[int], settings: Settings
+    search_one: Algorithm, plan: Plan, memo: Memo, columns: list[int], settings: Settings
 ) -> dict[int, _Outcome]:
-    memo.test.table_._threads = 1  # the columns are shared out instead
     n_workers = effective_n_jobs(settings.n_jobs)
     # A few large shares, since each one that goes to another process starts its memo afresh.
     n_shares = min(len(columns), 4 * n_workers) if n_workers > 1 else len(columns)
     jobs = (
-        delayed(_search_each)(search_one, memo, rules, columns[start::n_shares])
+        delayed(_search_each)(search_one, plan, memo, columns[start::n_shares])
         for start in range(n_shares)
     )
     outcomes: dict[int, _Outcome] = {}
@@ -185,10 +207,10 @@ def _search_all(
 
 
 def _search_each(
-    search_one: Algorithm, memo: Memo, rules: Rules, targets: list[int]
+    search_one: Algorithm, plan: Plan, memo: Memo, targets: list[int]
 ) -> dict[int, _Outcome]:
     outcomes = {}
     for target in targets:
-        tests = Tests(memo, rules)
-        outcomes[target] = _Outcome(search_one(tests, target), tests.n_tests, tests.exhausted)
+        judge = plan.judge(memo)
+        outcomes[target] = _Outcome(search_one(judge, target), judge.n_tests, judge.exhausted)
     return outcomes

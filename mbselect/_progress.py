@@ -1,6 +1,8 @@
-"""Reports of progress: always to the log, and with `verbose` to a bar where tqdm is installed."""
+"""What a fit tells its caller: warnings, and progress to the log or to a bar."""
 
+import inspect
 import logging
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -22,3 +24,11 @@ def progress(
     else:
         yield lambda _: None
     logger.info("%s: finished", description)
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn, pointing at the first line outside this package, however deep the call."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -2,8 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -12,8 +14,25 @@ from joblib import effective_n_jobs
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_allowed: ContextVar[int] = ContextVar("threads", default=1)
 
-def count_threads(n_jobs: int | None) -> int:
+
+@contextmanager
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """Let the work that this thread starts use `n_jobs` threads. Those that it starts get one."""
+    token = _allowed.set(_count_threads(n_jobs))
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+def allowed_threads() -> int:
+    """Return how many threads the present fit may use."""
+    return _allowed.get()
+
+
+def _count_threads(n_jobs: int | None) -> int:
     """Resolve `n_jobs` as joblib does, within the cores that an outer joblib call left us."""
     # joblib sets this variable in each of its worker processes to that worker's share of the cores.
     share = os.environ.get("NUMBA_NUM_THREADS", "")

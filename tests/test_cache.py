@@ -12,8 +12,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
-from mbselect._data import reading
+from mbselect._io import reading
 from mbselect.ci import CIResult, CITest, GTest
+from mbselect.exceptions import CacheWarning
 from tests.reference import draw_clinic, draw_codes
 
 
@@ -124,7 +125,9 @@ def test_a_redefined_or_unpicklable_test_gets_its_own_answers():
     X, y = draw_codes(100, 4, seed=0)
     cache, one = FitCache(), define(0.0)
     tests = [one(), define(-50.0)(), one(lambda: 0.0), one(lambda: -50.0)]
-    fits = [STMBSelector(ci_test=test, cache=cache).fit(X, y) for test in tests]
+    with pytest.warns(CacheWarning, match="parameters of Fixed cannot be pickled"):
+        fits = [STMBSelector(ci_test=test, cache=cache).fit(X, y) for test in tests]
+    assert len(cache) == 2
     assert [len(fit.blanket_.members) for fit in fits] == [0, 4, 0, 4]
 
 
@@ -150,6 +153,17 @@ def test_clones_share_it_and_a_pickle_holds_no_entries(clinic):
     del selector
     gc.collect()
     assert len(pickle.loads(stored)) == 0
+
+
+def test_a_cache_too_small_for_one_fit_says_so(clinic):
+    with pytest.warns(CacheWarning, match="Raise max_bytes"):
+        assert len(STMBSelector(cache=FitCache(1000)).fit(*clinic).cache) == 0
+
+
+def test_a_cache_says_that_it_cannot_serve_dask_input():
+    X, y = map(pytest.importorskip("dask.array").from_array, draw_codes(500, 5, seed=0))
+    with pytest.warns(CacheWarning, match="Dask"):
+        STMBSelector(cache=FitCache()).fit(X, y)
 
 
 def test_bad_size():

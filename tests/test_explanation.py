@@ -4,7 +4,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 from mbselect import MarkovBlanketSelector, STMBSelector
-from mbselect._discovery import ALGORITHMS
+from mbselect._search import ALGORITHMS
 from mbselect.ci import GTest, MixedTest
 from tests.reference import draw_clinic, draw_codes
 

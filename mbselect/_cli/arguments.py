@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import __version__
-from .._discovery import ALGORITHMS
+from .._search import ALGORITHMS
 from . import compare, demo, select
 from .reading.limits import LIMITS
 from .terminal import say

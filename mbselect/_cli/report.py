@@ -9,6 +9,7 @@ from typing import Any
 from sklearn.base import clone
 
 from .. import __version__
+from .._explanation import as_cells
 from .._optional import require
 from .._selectors.searches import MarkovBlanketSelector
 from .._selectors.stability import StabilitySelector
@@ -85,7 +86,7 @@ def _tag(name: str, text: str) -> str:
 
 
 def _table(selector: MarkovBlanketSelector) -> str:
-    (heading, *rows), _ = selector.explain()._cells(limit=None)
+    (heading, *rows), _ = as_cells(selector.explain(), limit=None)
     lines = ["<tr>" + "".join(_tag("th", cell) for cell in heading) + "</tr>"]
     for at, row in enumerate(rows):
         opening = '<tr class="kept">' if at < selector.support_.sum() else "<tr>"

@@ -13,8 +13,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.reading import as_array, frame_labels, is_dask, is_pandas
-from .._data.source import Source, open_source
+from .._io.reading import as_array, frame_labels, is_dask, is_pandas
+from .._io.source import Source, open_source
+from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 
 
@@ -42,8 +43,8 @@ class TableSelector(SelectorMixin, BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _column_labels(self) -> list[Hashable]:
-        return self._labels or list(range(self.n_features_in_))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgrade_selector(type(self), state))
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self, "support_")
@@ -129,6 +130,11 @@ class TableSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def column_labels(selector: TableSelector) -> list[Hashable]:
+    """Return the labels of the columns that a selector was fitted on, or else their positions."""
+    return selector._labels or list(range(selector.n_features_in_))
 
 
 def _describe_mismatch(labels: list[Hashable], expected: list[Hashable]) -> str:

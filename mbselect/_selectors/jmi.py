@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_count, check_jobs
-from .._data.kinds import Options
-from .._data.source import check_target, declared_types, positions_of
-from .._discovery.jmi import jmi
-from .._workers import count_threads
+from .._encoding import encode
+from .._encoding.declared import check_target, declared_types
+from .._encoding.kinds import Options
+from .._io.labels import positions_of
+from .._search.jmi import jmi
+from .._stats.information import Information
+from .._workers import using_threads
 from .base import TableSelector
 
 
@@ -80,18 +83,20 @@ class JMISelector(TableSelector):
         check_count("n_features_to_select", self.n_features_to_select, 1)
         check_jobs(self.n_jobs)
         source = self._open(X, y, sample_weight)
-        target = source.n_features
-        forced = positions_of(self.always_include, source.labels[:target], "always_include")
+        target = source.target
+        assert target is not None
+        forced = positions_of(self.always_include, source.features, "always_include")
         declared = declared_types(source, self.categorical_features, target, self.target_type)
-        table = source.encode(Options(declared, target, self.n_bins), count_threads(self.n_jobs))
-        check_target(source, table, target, self.target_type)
+        with using_threads(self.n_jobs):
+            table = encode(source, Options(declared, target, self.n_bins))
+            check_target(table, target, self.target_type)
+            chosen = jmi(Information(table, target), self.n_features_to_select, forced)
 
-        chosen = jmi(table, target, self.n_features_to_select, forced)
-        set_aside = [column for column in sorted(table._schema.set_aside) if column not in forced]
+        set_aside = [column for column in sorted(table.schema.set_aside) if column not in forced]
         chosen += set_aside[: max(0, self.n_features_to_select - len(chosen))]
-        self._remember_columns(X, target)
-        self.ranking_ = np.full(target, len(chosen) + 1)
+        self._remember_columns(X, source.n_features)
+        self.ranking_ = np.full(source.n_features, len(chosen) + 1)
         self.ranking_[chosen] = np.arange(1, len(chosen) + 1)
         self.support_ = self.ranking_ <= len(chosen)
-        self.is_categorical_ = ~table._schema.continuous[:target]
+        self.is_categorical_ = ~np.delete(table.schema.continuous, target)
         return self

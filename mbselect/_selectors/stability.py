@@ -12,9 +12,11 @@ from sklearn.utils import assert_all_finite, check_random_state, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._checks import check_between, check_count, check_jobs
-from .._data.reading import as_array, frame_labels, is_dask, is_pandas, take_rows
+from .._io.reading import as_array, frame_labels, is_dask, is_pandas, take_rows
+from .._io.source import MemorySource
 from .._progress import progress
 from .._typing import Bools, Floats, Ints
+from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector
 from .blanket import BlanketSelector
 
@@ -107,9 +109,11 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
                 "StabilitySelector draws rows from a table in memory. Call compute() on the Dask "
                 "collection, or on a sample of it; joblib's Dask backend can then spread the fits."
             )
-        source = self._open(X, y, None)
-        n_features = source.n_features
-        strata = _strata(source.raw.numbers(n_features), n_features in source.raw.categories)
+        self._require_target(y)
+        source = MemorySource(X, y)
+        n_features, target = source.n_features, source.target
+        assert target is not None
+        strata = _strata(source.raw.numbers(target), target in source.raw.categories)
         random = check_random_state(self.random_state)
         X, y = _indexable(X), _indexable(y)
         jobs = (
@@ -121,7 +125,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             progress("Stability", "fits", self.n_resamples, self.verbose) as report,
             warnings.catch_warnings(),
         ):
-            warnings.filterwarnings("ignore", "The blanket is empty")  # the counts say as much
+            warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # it is counted
             for support in Parallel(self.n_jobs, return_as="generator")(jobs):
                 counts += support
                 report(1)
@@ -134,6 +138,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             warnings.warn(
                 f"No column reached threshold={self.threshold}; the highest frequency is "
                 f"{self.frequencies_.max():.2f}. Lower the threshold, or use more rows.",
+                EmptyBlanketWarning,
                 stacklevel=2,
             )
         return self

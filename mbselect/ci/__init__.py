@@ -1,7 +1,8 @@
 """Tests of conditional independence. Each can be used by itself, or passed as ``ci_test``."""
 
-from .._data.queries import Queries
-from .._data.table import Table
+from .._migrations import pickle_by_public_name as _pickle_by_public_name
+from .._table.queries import Queries
+from .._table.table import Table
 from ._base import CIResult, CITest
 from ._chi_square import ChiSquareTest
 from ._cmi_threshold import CMIThresholdTest
@@ -31,6 +32,4 @@ __all__ = [
     "Table",
 ]
 
-# Pickles then name the public path, which will outlive any private layout.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_pickle_by_public_name(__name__, __all__)

@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.kinds import CONSTANT, EMPTY, Options
-from .._data.queries import Queries
-from .._data.source import as_columns, declared_types, open_source
-from .._data.table import Table
+from .._encoding import encode
+from .._encoding.declared import declared_types
+from .._encoding.kinds import CONSTANT, EMPTY, Options
+from .._io.labels import as_columns, find_label
+from .._io.source import open_source
+from .._migrations import restore_test
+from .._scores import Score
+from .._table.queries import Queries
+from .._table.table import StoredTable
 from .._typing import Floats
 
 Test = TypeVar("Test", bound="CITest")
 
 LOG_P, STATISTIC, DOF, HAS_POWER, EFFECT_SIZE, N_ROWS = range(6)  # the columns of a batch's results
-ROWS_PER_DOF = 5.0
 
 
 class CIResult(NamedTuple):
@@ -58,6 +63,19 @@ class CIResult(NamedTuple):
         return math.exp(self.log_p)
 
 
+@dataclass(frozen=True)
+class Abilities:
+    """What a test declares about itself. The engine asks these, and never for a test's type."""
+
+    reads_data: bool = True  # an oracle does not
+    is_batched: bool = False  # several tests at once cost little more than one
+    is_reentrant: bool = False  # several threads may compute at once
+    takes_weights: bool = False  # so distinct rows with their counts will do for the rows
+    reads_only_counts: bool = False  # of contingency tables, and never single rows
+    takes_missing: bool = False  # it can be prepared on a table that has missing values
+    bounds_effects: bool = False  # its results can show that an effect is negligible
+
+
 class CITest(BaseEstimator):
     """Base class for tests of whether two columns are independent given others.
 
@@ -84,8 +102,16 @@ class CITest(BaseEstimator):
     True
     """
 
-    _uses_values = True
-    _is_batched = False  # whether several tests at once cost little more than one
+    table_: StoredTable
+    _abilities = Abilities()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # What a base class promises about its own code does not cover the code that replaces it.
+        if "_abilities" not in vars(cls) and {"prepare", "compute", "compute_many"} & {*vars(cls)}:
+            cls._abilities = replace(
+                cls._abilities, is_reentrant=False, takes_weights=False, reads_only_counts=False
+            )
 
     def fit(
         self: Test, data: Any, *, categorical_features: Any = "auto", sample_weight: Any = None
@@ -107,7 +133,7 @@ class CITest(BaseEstimator):
         """
         source = open_source(data, None, sample_weight)
         declared = declared_types(source, categorical_features, None, "auto")
-        return self._bind(source.encode(self._options(declared, None), 1))
+        return bind(self, encode(source, options_for(self, declared, None)))
 
     def test(self, x: Hashable, y: Hashable, given: Iterable[Hashable] | Hashable = ()) -> CIResult:
         """Test whether `x` and `y` are independent given other columns.
@@ -124,9 +150,9 @@ class CITest(BaseEstimator):
         CIResult
         """
         check_is_fitted(self, "table_")
-        schema = self.table_._schema
+        schema = self.table_.schema
         columns = [x, y, *as_columns(given)]
-        first, second, *others = (schema.position(label) for label in columns)
+        first, second, *others = (find_label(schema.labels, label) for label in columns)
         if first == second or first in others or second in others:
             raise ValueError("x, y and the conditioning set must not share a column.")
         for column in (first, second, *others):
@@ -137,7 +163,7 @@ class CITest(BaseEstimator):
                 )
         return self.compute(first, second, tuple(dict.fromkeys(others)))
 
-    def prepare(self, table: Table) -> None:
+    def prepare(self, table: StoredTable) -> None:
         """Do any work that all tests on `table` share. It is called once for each table."""
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
@@ -148,23 +174,68 @@ class CITest(BaseEstimator):
         """Run a batch of tests; return an array with the fields of a `CIResult` in each row."""
         return np.array([self.compute(x, y, given) for x, y, given in queries], np.float64)
 
-    def _options(self, categorical: dict[int, bool], target: int | None) -> Options:
-        n_bins = getattr(self, "n_bins", None)
-        return Options(categorical, target, n_bins, self._uses_values)
+    def _declare(self) -> Abilities:
+        return self._abilities
+
+    def _score(self) -> Score | None:
+        """Return a score of graphs that may speak for this test on ``table_``, if there is one."""
+        return None
 
     def _can_condition_on(self, given: list[int]) -> bool:
+        """Tell whether testing every column given this set could have power, at a fair cost."""
         return True
 
-    def _bind(self: Test, table: Table) -> Test:
-        self.table_ = table
-        self.prepare(table)
-        return self
+    def _n_bins(self) -> int | None:
+        return getattr(self, "n_bins", None)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        restore_test(self, state)
+
+
+# The engine's side of a test. These are functions, so that they add no name to the public class.
+
+
+def abilities_of(test: CITest) -> Abilities:
+    """Return what a test declares."""
+    return test._declare()
+
+
+def score_of(test: CITest) -> Score | None:
+    """Return the score that goes with a bound test, if any."""
+    return test._score()
+
+
+def can_condition_on(test: CITest, given: list[int]) -> bool:
+    """Ask a bound test whether a pass over all columns, given this set, is worth making."""
+    return test._can_condition_on(given)
+
+
+def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:
+    """Return how a table is to be encoded for a test."""
+    return Options(categorical, target, test._n_bins(), abilities_of(test).reads_data)
+
+
+def bind(test: Test, table: StoredTable) -> Test:
+    """Fit a test to a table that is already encoded."""
+    test.table_ = table
+    test.prepare(table)
+    return test
+
+
+# Those of a test that works from contingency tables alone.
+COUNTING = Abilities(
+    is_batched=True,
+    is_reentrant=True,
+    takes_weights=True,
+    reads_only_counts=True,
+    takes_missing=True,
+)
 
 
 class BatchedTest(CITest):
     """A test whose one form is the batch."""
 
-    _is_batched = True
+    _abilities = Abilities(is_batched=True)
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         return as_result(self.compute_many(Queries.of(x, y, given))[0])

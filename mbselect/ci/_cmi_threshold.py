@@ -3,11 +3,13 @@
 import numpy as np
 
 from .._checks import check_between
-from .._data.queries import Queries
-from .._data.summary import Wanted
-from .._data.table import Table
+from .._stats.contingency import summarise, table_sizes
+from .._stats.power import has_power
+from .._stats.summary import Wanted
+from .._table.queries import Queries
+from .._table.table import StoredTable
 from .._typing import Floats
-from ._base import EFFECT_SIZE, LOG_P, BatchedTest, as_batch
+from ._base import EFFECT_SIZE, LOG_P, Abilities, BatchedTest, as_batch
 
 
 class CMIThresholdTest(BatchedTest):
@@ -33,6 +35,8 @@ class CMIThresholdTest(BatchedTest):
     (1.0, 0.0)
     """
 
+    _abilities = Abilities(is_batched=True, is_reentrant=True, takes_missing=True)
+
     def __init__(
         self, bits: float = 0.02, *, n_bins: int | None = None, min_rows_per_dof: float = 0.0
     ) -> None:
@@ -40,18 +44,18 @@ class CMIThresholdTest(BatchedTest):
         self.n_bins = n_bins
         self.min_rows_per_dof = min_rows_per_dof
 
-    def prepare(self, table: Table) -> None:
+    def prepare(self, table: StoredTable) -> None:
         check_between("bits", self.bits, 0, np.inf, closed=True)
         check_between("min_rows_per_dof", self.min_rows_per_dof, 0, np.inf, closed=True)
 
     def compute_many(self, queries: Queries) -> Floats:
         table = self.table_
         x_levels, y_levels = table.levels[queries.x], table.levels[queries.y]
-        dof = table._table_sizes(queries) * (1 - 1 / x_levels) * (1 - 1 / y_levels)
-        has_power = table.n_rows >= self.min_rows_per_dof * np.minimum(dof, 1e300)
-        counted = has_power | (queries.given < 0).all(axis=1)
+        dof = table_sizes(table, queries) * (1 - 1 / x_levels) * (1 - 1 / y_levels)
+        enough = has_power(table.n_rows, np.minimum(dof, 1e300), rows_each=self.min_rows_per_dof)
+        counted = enough | (queries.given < 0).all(axis=1)
         statistic = np.zeros(len(queries))
-        statistic[counted] = table._summarise(queries[counted], Wanted.G).statistic
-        results = as_batch(statistic, statistic, dof.round(), has_power, table.n_rows)
+        statistic[counted] = summarise(table, queries[counted], Wanted.G).statistic
+        results = as_batch(statistic, statistic, dof.round(), enough, table.n_rows)
         results[:, LOG_P] = np.where(results[:, EFFECT_SIZE] > self.bits, -np.inf, 0.0)
         return results

@@ -1,19 +1,55 @@
-"""Test-wise deletion: run any test on the rows that have no hole in the columns it involves."""
+"""Test-wise deletion: run any test on the rows that are complete in the columns it involves."""
+
+from dataclasses import replace
 
 import numpy as np
 from sklearn.base import clone
 
-from .._data.encoding import encode
-from .._data.kinds import CONSTANT
-from .._data.raw import Block, RawTable
-from ._base import CIResult, CITest
+from .._encoding.dense import encode_dense
+from .._encoding.kinds import CONSTANT
+from .._io.raw import Block, RawTable
+from .._scores import Score
+from .._scores.incomplete import ScoreOnAllRows
+from .._table.queries import Queries, look_up
+from .._table.table import StoredTable
+from .._typing import Floats
+from ._base import (
+    Abilities,
+    CIResult,
+    CITest,
+    abilities_of,
+    bind,
+    can_condition_on,
+    options_for,
+    score_of,
+)
 
 
 class CompleteRows(CITest):
-    """Wraps a test, and encodes each question's columns afresh from their complete rows."""
+    """Wraps a test, and encodes each question's columns afresh from their complete rows.
+
+    A question that touches no missing value is passed on as it is, if the test allows that.
+    """
 
     def __init__(self, inner: CITest) -> None:
         self.inner = inner
+
+    def prepare(self, table: StoredTable) -> None:
+        takes_missing = abilities_of(self.inner).takes_missing
+        self._on_all_rows = bind(clone(self.inner), table) if takes_missing else None
+
+    def compute_many(self, queries: Queries) -> Floats:
+        if self._on_all_rows is None:
+            return super().compute_many(queries)
+        missing = self.table_.schema.has_missing
+        omits = missing[queries.x] | missing[queries.y]
+        omits |= look_up(missing, queries.given, False).any(axis=1)
+        results = np.empty((len(queries), len(CIResult._fields)))
+        if omits.any():
+            results[omits] = super().compute_many(queries[omits])
+        if not omits.all():
+            results[~omits] = self._on_all_rows.compute_many(queries[~omits])
+        return results
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         table, columns = self.table_, [x, y, *given]
@@ -25,17 +61,27 @@ class CompleteRows(CITest):
         raw = RawTable(
             labels, int(complete.sum()), [Block(np.arange(len(columns)), values[:, complete].T)]
         )
+        text = {at for at, column in enumerate(columns) if column in table.schema.text}
         types = {at: not table.is_continuous(column) for at, column in enumerate(columns)}
-        if not table._has_values:  # a sparse table bins measurements without marking them
-            types = {at: True for at, column in enumerate(columns) if column in table._schema.text}
+        if not table.has_values:  # a sparse table bins measurements without marking them
+            types = dict.fromkeys(text, True)
         weights = None if table.weights is None else table.weights[complete]
-        part = encode(raw, self.inner._options(types, None), weights, 1)
-        if set(part._schema.set_aside.values()) - {CONSTANT}:  # nearly a level for each row
+        part = encode_dense(raw, options_for(self, types, None), weights)
+        if set(part.schema.set_aside.values()) - {CONSTANT}:  # nearly a level for each row
             return CIResult(0.0, has_power=False, n_rows=part.n_rows)
-        part._schema.text = {
-            at for at, column in enumerate(columns) if column in table._schema.text
-        }
-        result: CIResult = (
-            clone(self.inner)._bind(part).compute(0, 1, tuple(range(2, len(columns))))
-        )
+        part.schema.text = text
+        result: CIResult = bind(clone(self.inner), part).compute(0, 1, (*range(2, len(columns)),))
         return result._replace(n_rows=part.n_rows)
+
+    def _declare(self) -> Abilities:
+        return replace(abilities_of(self.inner), reads_only_counts=False)
+
+    def _score(self) -> Score | None:
+        score = None if self._on_all_rows is None else score_of(self._on_all_rows)
+        return None if score is None else ScoreOnAllRows(score, self.table_.schema.has_missing)
+
+    def _can_condition_on(self, given: list[int]) -> bool:
+        return self._on_all_rows is None or can_condition_on(self._on_all_rows, given)
+
+    def _n_bins(self) -> int | None:
+        return self.inner._n_bins()

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from .._data.table import Table
-from ._base import CIResult, CITest
+from .._table.table import StoredTable
+from ._base import Abilities, CIResult, CITest
 
 
 class DSeparationTest(CITest):
@@ -28,12 +28,12 @@ class DSeparationTest(CITest):
     (1.0, 0.0)
     """
 
-    _uses_values = False
+    _abilities = Abilities(reads_data=False)
 
     def __init__(self, edges: Collection[tuple[Hashable, Hashable]]) -> None:
         self.edges = edges
 
-    def prepare(self, table: Table) -> None:
+    def prepare(self, table: StoredTable) -> None:
         if isinstance(self.edges, Iterator):
             raise TypeError("edges is an iterator, which one fit would use up. Pass a list.")
         self._parents: dict[Hashable, set[Hashable]] = defaultdict(set)
@@ -53,12 +53,13 @@ class DSeparationTest(CITest):
             raise ValueError(
                 f"No edge mentions a column. Write edges with labels such as {self._nodes[0]!r}."
             )
-        if table._schema.appended_target and self._nodes[-1] not in nodes and unmatched:
+        target = table.schema.separate_target
+        if target is not None and self._nodes[target] not in nodes and unmatched:
             if len(unmatched) > 1:
                 raise ValueError(
                     "Several nodes could be the target. Pass y as a series named after one."
                 )
-            self._nodes[-1] = unmatched.pop()
+            self._nodes[target] = unmatched.pop()
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         known = {self._nodes[column] for column in given}

@@ -8,11 +8,12 @@ from scipy.stats import rankdata
 from sklearn.base import clone, is_regressor
 
 from .._checks import check_count
-from .._data.table import Table
-from .._data.terms import Expansion
+from .._stats.power import has_power
+from .._stats.tails import log_chi2_tail
+from .._stats.terms import Expansion
+from .._table.table import StoredTable
 from .._typing import Floats
-from ._base import ROWS_PER_DOF, CIResult, CITest
-from ._tails import log_chi2_tail
+from ._base import CIResult, CITest
 
 
 class EstimatorTest(CITest):
@@ -44,7 +45,7 @@ class EstimatorTest(CITest):
         self.estimator = estimator
         self.n_folds = n_folds
 
-    def prepare(self, table: Table) -> None:
+    def prepare(self, table: StoredTable) -> None:
         check_count("n_folds", self.n_folds, 2)
         if not (hasattr(self.estimator, "__sklearn_tags__") and is_regressor(self.estimator)):
             raise TypeError(
@@ -76,7 +77,7 @@ class EstimatorTest(CITest):
             min(log_p[best] + math.log(len(pairs)), 0.0),
             statistic[best],
             dof[best],
-            n_rows >= ROWS_PER_DOF * max(dof[0], sum(terms.shape[1] for terms in features)),
+            bool(has_power(n_rows, dof[0], sum(terms.shape[1] for terms in features))),
             statistic[best] / (2 * math.log(2) * n_rows),
             n_rows,
         )

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from .._data.queries import Queries
-from .._data.schema import NO_HOLES
-from .._data.table import Table
-from .._data.terms import Regressions
+from .._stats.power import has_power
+from .._stats.tails import log_chi2_tail
+from .._stats.terms import Regressions
+from .._table.queries import Queries
+from .._table.schema import NONE_MISSING
+from .._table.table import StoredTable
 from .._typing import Floats
-from ._base import EFFECT_SIZE, ROWS_PER_DOF, BatchedTest, as_batch
-from ._tails import log_chi2_tail
+from ._base import EFFECT_SIZE, BatchedTest, as_batch
 
 
 class FisherZTest(BatchedTest):
@@ -27,11 +28,11 @@ class FisherZTest(BatchedTest):
     (True, False)
     """
 
-    def prepare(self, table: Table) -> None:
-        schema = table._schema
+    def prepare(self, table: StoredTable) -> None:
+        schema = table.schema
         for column in schema.usable().tolist():
             name = f"column {table.labels[column]!r}"
-            if schema.hole_code[column] != NO_HOLES:
+            if schema.missing_code[column] != NONE_MISSING:
                 raise ValueError(
                     f"Fisher's z cannot use {name}, which has missing values. "
                     "Use missing='omit' or ci_test='auto'."
@@ -47,7 +48,7 @@ class FisherZTest(BatchedTest):
         fit = self._regressions.fit(queries, use_rows=False)
         squared = np.minimum(fit.overlap[:, 0], 1 - 1e-12)
         z = np.arctanh(np.sqrt(squared)) * np.sqrt(np.maximum(fit.residual_dof - 2, 0))
-        one, has_power = np.ones(len(z)), fit.residual_dof >= ROWS_PER_DOF
-        results = as_batch(log_chi2_tail(z * z, one), z, one, has_power, self.table_.n_rows)
+        one, enough = np.ones(len(z)), has_power(fit.residual_dof, 1)
+        results = as_batch(log_chi2_tail(z * z, one), z, one, enough, self.table_.n_rows)
         results[:, EFFECT_SIZE] = -np.log2(1 - squared) / 2
         return results

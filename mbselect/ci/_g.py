@@ -3,17 +3,20 @@
 import numpy as np
 
 from .._checks import check_between
-from .._data.queries import Queries
-from .._data.summary import Wanted
-from .._data.table import Table
+from .._stats.contingency import summarise
+from .._stats.power import ROWS_PER_DOF, has_power
+from .._stats.summary import Wanted
+from .._stats.tails import log_chi2_tail
+from .._table.queries import Queries
+from .._table.table import StoredTable
 from .._typing import Floats
-from ._base import ROWS_PER_DOF, BatchedTest, as_batch
-from ._tails import log_chi2_tail
+from ._base import COUNTING, BatchedTest, as_batch
 
 
 class TableTest(BatchedTest):
     """A statistic summed over strata, and referred to the chi-square distribution."""
 
+    _abilities = COUNTING
     _wanted: Wanted
 
     def __init__(
@@ -22,14 +25,13 @@ class TableTest(BatchedTest):
         self.n_bins = n_bins
         self.min_rows_per_dof = min_rows_per_dof
 
-    def prepare(self, table: Table) -> None:
+    def prepare(self, table: StoredTable) -> None:
         check_between("min_rows_per_dof", self.min_rows_per_dof, 0, np.inf, closed=True)
 
     def compute_many(self, queries: Queries) -> Floats:
-        statistic, dof, n_strata, n_rows, *_ = self.table_._summarise(queries, self._wanted)
-        # Strata of one row add no degrees of freedom, yet each takes a row's evidence away.
-        has_power = n_rows >= self.min_rows_per_dof * np.maximum(dof, n_strata)
-        return as_batch(log_chi2_tail(statistic, dof), statistic, dof, has_power, n_rows)
+        statistic, dof, n_strata, n_rows, *_ = summarise(self.table_, queries, self._wanted)
+        enough = has_power(n_rows, dof, n_strata, rows_each=self.min_rows_per_dof)
+        return as_batch(log_chi2_tail(statistic, dof), statistic, dof, enough, n_rows)
 
 
 class GTest(TableTest):

@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from .._data.kinds import Options
-from .._data.queries import Queries, look_up
-from .._data.summary import Wanted
-from .._data.table import Table
-from .._data.terms import Fit, Regressions
+from .._encoding.kinds import Options
+from .._scores import Score
+from .._scores.dirichlet import DirichletScore
+from .._stats.contingency import summarise
+from .._stats.power import CLEAR_LOG_P, ROWS_PER_DOF
+from .._stats.summary import Wanted
+from .._stats.tails import log_chi2_tail
+from .._stats.terms import Fit, Regressions
+from .._table.queries import Queries, look_up
+from .._table.table import StoredTable
 from .._typing import Bools, Floats, Ints
-from ._base import HAS_POWER, LOG_P, ROWS_PER_DOF, BatchedTest
-from ._pooled import CLEAR_LOG_P, pooled_tests
+from ._base import HAS_POWER, LOG_P, Abilities, BatchedTest
+from ._pooled import pooled_tests
 from ._regression import judge_fit
-from ._tails import log_chi2_tail
 
 _BINNED_SHARE = 0.2  # of the error rate, where bins and regression both have a say
 # No table could fill the space of more columns, so waiting for one would keep every column.
@@ -36,9 +40,14 @@ class MixedTest(BatchedTest):
     True
     """
 
-    def prepare(self, table: Table) -> None:
-        regresses = table._has_values and table._schema.continuous.any()
+    _abilities = Abilities(is_batched=True, takes_missing=True, bounds_effects=True)
+
+    def prepare(self, table: StoredTable) -> None:
+        regresses = table.has_values and table.schema.continuous.any()
         self._regressions = Regressions(table) if regresses else None
+
+    def _score(self) -> Score:
+        return DirichletScore(self.table_)
 
     def _can_condition_on(self, given: list[int]) -> bool:
         table = self.table_
@@ -48,13 +57,13 @@ class MixedTest(BatchedTest):
         if np.log(table.levels[given]).sum() <= np.log(most_strata):
             return True
         one_table = Queries.of(given[0], given[0], given)
-        return bool(table._summarise(one_table, Wanted.G).n_strata[0] <= most_strata)
+        return bool(summarise(table, one_table, Wanted.G).n_strata[0] <= most_strata)
 
     def compute_many(self, queries: Queries) -> Floats:
         table = self.table_
         if self._regressions is None:
             return pooled_tests(table, queries)
-        continuous = table._schema.continuous
+        continuous = table.schema.continuous
         # Bins of a conditioning column would leave some of its effect behind, as false dependence.
         n_continuous = look_up(continuous, queries.given, False).sum(axis=1)
         counted = n_continuous == 0
@@ -62,7 +71,7 @@ class MixedTest(BatchedTest):
 
         results = np.zeros((len(queries), 6))
         if regressed.any():
-            fit = self._regressions.fit(queries[regressed], use_rows=table._has_rows)
+            fit = self._regressions.fit(queries[regressed], use_rows=table.in_memory)
             results[regressed] = judge_fit(fit, table.n_rows)
             blind = _may_miss_interactions(fit, n_continuous[regressed], table.n_rows)
             results[regressed, HAS_POWER] *= ~blind | (results[regressed, LOG_P] < CLEAR_LOG_P)

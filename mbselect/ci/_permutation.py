@@ -7,9 +7,12 @@ from scipy.special import xlogy
 from scipy.stats import random_table
 
 from .._checks import check_count
-from .._data.table import Table
+from .._stats.power import has_power
+from .._stats.tails import log_chi2_tail
+from .._table.table import StoredTable
 from ._base import CIResult, CITest
-from ._tails import log_chi2_tail
+
+_ROWS_PER_DOF = 2  # an exact test needs only rows to shuffle
 
 
 class PermutationTest(CITest):
@@ -41,7 +44,7 @@ class PermutationTest(CITest):
         self.n_bins = n_bins
         self.random_state = random_state
 
-    def prepare(self, table: Table) -> None:
+    def prepare(self, table: StoredTable) -> None:
         check_count("n_permutations", self.n_permutations, 19)
         check_count("random_state", self.random_state, 0)
         if table.weights is not None and (table.weights % 1).any():
@@ -51,7 +54,7 @@ class PermutationTest(CITest):
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         table = self.table_
-        x_codes, y_codes, strata = table.codes(x), table.codes(y), table._strata(given)
+        x_codes, y_codes, strata = table.codes(x), table.codes(y), table.strata(given)
         weights = np.ones(len(strata)) if table.weights is None else table.weights
         order = np.argsort(strata)
         groups = np.split(order, np.flatnonzero(np.diff(strata[order])) + 1)
@@ -90,12 +93,11 @@ class PermutationTest(CITest):
                 log_chi2_tail(np.array([observed * scale]), np.array([shuffled.mean() * scale]))[0],
             )
         dof = sum((len(first) - 1) * (len(second) - 1) for first, second in margins)
-        has_power = table.n_rows >= 2 * max(dof, len(groups))
         return CIResult(
             log_p,
             observed,
             dof,
-            has_power,
+            bool(has_power(table.n_rows, dof, len(groups), rows_each=_ROWS_PER_DOF)),
             observed / (2 * math.log(2) * table.n_rows),
             table.n_rows,
         )

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .._data.queries import Queries
-from .._data.summary import Wanted
-from .._data.table import Table
+from .._stats.contingency import summarise
+from .._stats.power import has_power
+from .._stats.summary import Wanted
+from .._stats.tails import log_chi2_tail
+from .._table.queries import Queries
+from .._table.table import StoredTable
 from .._typing import Floats
-from ._base import ROWS_PER_DOF, BatchedTest, as_batch
-from ._tails import log_chi2_tail
-
-CLEAR_LOG_P = np.log(1e-6)  # a calibrated test that rejects this firmly had the power to
+from ._base import COUNTING, BatchedTest, as_batch
 
 
 class PooledTest(BatchedTest):
@@ -33,6 +33,8 @@ class PooledTest(BatchedTest):
     (1.0, True)
     """
 
+    _abilities = COUNTING
+
     def __init__(self, *, n_bins: int | None = None) -> None:
         self.n_bins = n_bins
 
@@ -40,13 +42,13 @@ class PooledTest(BatchedTest):
         return pooled_tests(self.table_, queries)
 
 
-def pooled_tests(table: Table, queries: Queries) -> Floats:
+def pooled_tests(table: StoredTable, queries: Queries) -> Floats:
     """Run the pooled test on a batch."""
-    g, dof, n_strata, n_rows, expected, pooled, pooled_dof = table._summarise(
-        queries, Wanted.POOLED
+    g, dof, n_strata, n_rows, expected, pooled, pooled_dof = summarise(
+        table, queries, Wanted.POOLED
     )
     pools = (pooled_dof > 0) & (pooled_dof < dof)
-    has_power = n_rows >= ROWS_PER_DOF * np.maximum(np.where(pools, pooled_dof, dof), n_strata)
+    least_dof = np.where(pools, pooled_dof, dof)
     statistic, dof = g, np.maximum(dof, expected)
     log_p = log_chi2_tail(statistic, dof)
     if pools.any():
@@ -56,4 +58,5 @@ def pooled_tests(table: Table, queries: Queries) -> Floats:
         wins = pooled_log_p < log_p
         statistic, dof = np.where(wins, pooled, g), np.where(wins, pooled_dof, dof)
         log_p = np.minimum(np.minimum(log_p, pooled_log_p) + np.log(2) * pools, 0.0)
-    return as_batch(log_p, statistic, dof, has_power | (log_p < CLEAR_LOG_P), n_rows)
+    enough = has_power(n_rows, least_dof, n_strata, log_p=log_p)
+    return as_batch(log_p, statistic, dof, enough, n_rows)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._data.queries import Queries
-from .._data.table import Table
-from .._data.terms import Fit, Regressions
+from .._stats.power import ROWS_PER_DOF, has_power
+from .._stats.tails import log_chi2_tail
+from .._stats.terms import Fit, Regressions
+from .._table.queries import Queries
+from .._table.table import StoredTable
 from .._typing import Floats
-from ._base import ROWS_PER_DOF, BatchedTest, as_batch
-from ._pooled import CLEAR_LOG_P
-from ._tails import log_chi2_tail
+from ._base import BatchedTest, as_batch
 
 _LINEAR_SHARE = 0.7  # of the error rate; the other parts of a test divide the rest
 
@@ -29,7 +29,7 @@ class RegressionTest(BatchedTest):
     (True, False)
     """
 
-    def prepare(self, table: Table) -> None:
+    def prepare(self, table: StoredTable) -> None:
         self._regressions = Regressions(table)
 
     def compute_many(self, queries: Queries) -> Floats:
@@ -54,5 +54,6 @@ def judge_fit(fit: Fit, n_rows: float) -> Floats:
     log_p[:, 1:] += np.log(np.maximum(n_others, 1) / (1 - _LINEAR_SHARE))[:, None]
     loudest = np.arange(len(dof)), log_p.argmin(axis=1)
     least = np.minimum(log_p[loudest], 0.0)
-    enough = fit.residual_dof >= np.maximum(ROWS_PER_DOF * dof[:, 0], n_rows / 2)
-    return as_batch(least, statistic[loudest], dof[loudest], enough | (least < CLEAR_LOG_P), n_rows)
+    # The conditioning set must leave half of the rows.
+    enough = has_power(fit.residual_dof, dof[:, 0], n_rows / 2 / ROWS_PER_DOF, log_p=least)
+    return as_batch(least, statistic[loudest], dof[loudest], enough, n_rows)

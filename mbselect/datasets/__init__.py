@@ -1,5 +1,6 @@
 """Seeded generators of data whose structure is known."""
 
+from .._migrations import pickle_by_public_name as _pickle_by_public_name
 from ._context import make_context_specific
 from ._discrete import make_discrete_network
 from ._regression import make_regression_network
@@ -12,5 +13,4 @@ __all__ = [
     "make_regression_network",
 ]
 
-# Pickles then name the public path, which will outlive any private layout.
-NetworkSample.__module__ = __name__
+_pickle_by_public_name(__name__, __all__)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
 from .._blanket import Blanket
-from .._data.schema import find_label
+from .._io.labels import find_label
 from .._typing import Array
 
 

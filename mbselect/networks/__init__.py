@@ -1,5 +1,6 @@
 """Learners of Markov networks on discrete tables, some of which find context-specific structure."""
 
+from .._migrations import pickle_by_public_name as _pickle_by_public_name
 from ._context_learners import CSGS, CSPC
 from ._dtsl import DTSL
 from ._graph_learners import GSMN, IBMAPHC
@@ -19,6 +20,4 @@ __all__ = [
     "MarkovNetwork",
 ]
 
-# Pickles then name the public path, which will outlive any private layout.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_pickle_by_public_name(__name__, __all__)

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_between
-from .._data.reading import frame_labels
+from .._io.reading import frame_labels
 from .._typing import Floats
+from ..exceptions import DataWarning
 from ._conjunctions import FREE, Conjunctions, as_assignments
 from ._rows import Reader, Rows
 from ._weights import learn_weights, pseudo_log_likelihoods
@@ -128,6 +129,7 @@ class NetworkLearner(DensityMixin, BaseEstimator, ABC):
             warnings.warn(
                 f"Columns {unseen} have values that fit did not see. Those cells are left out of "
                 "the score; group rare values to have them scored.",
+                DataWarning,
                 stacklevel=3,
             )
         scores = pseudo_log_likelihoods(self._conjunctions, self.weights_, rows.codes, rows.levels)

@@ -7,6 +7,7 @@ from scipy.special import gammaln
 
 from .._typing import Floats
 from ..ci import CIResult, CITest
+from ..ci._base import Abilities
 
 
 def log_evidence(counts: Floats) -> Floats:
@@ -23,9 +24,11 @@ class BayesianTest(CITest):
     Independence must hold in every occupied stratum. The strata share a prior of one half evenly.
     """
 
+    _abilities = Abilities(takes_weights=True)
+
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         table = self.table_
-        strata = np.unique(table._strata(given), return_inverse=True)[1]
+        strata = np.unique(table.strata(given), return_inverse=True)[1]
         shape = strata.max() + 1, table.levels[x], table.levels[y]
         cells = np.ravel_multi_index((strata, table.codes(x), table.codes(y)), shape)
         counts = np.bincount(cells, table.weights, math.prod(shape)).reshape(shape).astype(float)

@@ -9,8 +9,9 @@ from itertools import combinations
 
 import numpy as np
 
-from .._data.summary import Wanted
-from .._discovery.tests import rounded
+from .._stats.contingency import summarise
+from .._stats.summary import Wanted
+from .._stats.ties import rounded
 from .._typing import Bools, Ints
 from ._cliques import maximal_cliques
 from ._conjunctions import (
@@ -70,7 +71,7 @@ def switches_first(tests: ContextTests) -> list[int]:
         x, y = np.array([*combinations(np.delete(np.arange(len(levels)), node), 2)]).T
         contexts = conditions[conditions[:, node] != FREE].repeat(len(x), axis=0)
         queries = tests.table.queries(np.tile(x, n_levels), np.tile(y, n_levels), contexts)
-        summary = tests.table._summarise(queries, Wanted.G)
+        summary = summarise(tests.table, queries, Wanted.G)
         sizes = summary.n_rows.reshape(n_levels, -1)
         # Like a correlation, this root has about the same noise whatever its size.
         strengths = np.sqrt(summary.statistic.reshape(n_levels, -1) / sizes)

@@ -4,32 +4,29 @@ import math
 
 import numpy as np
 
-from .._data.queries import Queries
-from .._data.schema import Schema
-from .._data.table import Table
+from .._table.queries import Queries
+from .._table.schema import Schema
+from .._table.table import StoredTable
 from .._typing import Array, Bools, Floats, Ints
-from ..ci import ChiSquareTest, CITest, GTest, PooledTest
-from ..ci._base import HAS_POWER, LOG_P
+from ..ci import CITest
+from ..ci._base import HAS_POWER, LOG_P, abilities_of, bind
 from ._conjunctions import FREE, Conjunctions, condition_numbers, keys_of, row_masks
 from ._rows import Rows
 
-# These read nothing but counts. A subclass might read more, so it is not taken for one of them.
-COUNTING_TESTS = (ChiSquareTest, GTest, PooledTest)
 
-
-class ContextTable(Table):
+class ContextTable(StoredTable):
     """Distinct rows, followed by a column of one level for each condition.
 
     Being given such a column keeps only the rows that meet its condition. A test that reads
     nothing but counts can thus answer for thousands of contexts in one batch.
     """
 
-    _has_values = False
+    has_values = False
 
     def __init__(self, rows: Rows) -> None:
         schema = Schema.blank([*rows.labels, *range(rows.levels.sum())])
         schema.levels[: len(rows.levels)] = rows.levels
-        super().__init__(schema, float(rows.counts.sum()), rows.counts)
+        super().__init__(schema, len(rows.counts), rows.counts)
         self._rows, self._columns = rows, np.ascontiguousarray(rows.codes.T)
         self._masks = row_masks(rows.codes, rows.levels)
 
@@ -45,7 +42,7 @@ class ContextTable(Table):
     def values(self, column: int) -> Floats:
         return self.codes(column).astype(np.float64)
 
-    def _count(self, queries: Queries, offsets: Ints) -> Floats:
+    def count(self, queries: Queries, offsets: Ints) -> Floats:
         from .._kernels.context import count_in_contexts
 
         counts = np.zeros(offsets[-1])
@@ -85,12 +82,12 @@ class ContextTests:
         return answers[known.searchsorted(keys)[inverse]]
 
     def _compute(self, a: int, b: int, contexts: Conjunctions) -> Floats:
-        if type(self._test) in COUNTING_TESTS:
-            return self._test._bind(self.table).compute_many(self.table.queries(a, b, contexts))
+        if abilities_of(self._test).reads_only_counts:
+            return bind(self._test, self.table).compute_many(self.table.queries(a, b, contexts))
         # The context's columns are constant in its rows, but an oracle must hear that they are set.
         return np.vstack(
             [
-                self._test._bind(self.rows.table_where(context)).compute_many(
+                bind(self._test, self.rows.table_where(context)).compute_many(
                     Queries.of(a, b, np.flatnonzero(context != FREE))
                 )
                 for context in contexts

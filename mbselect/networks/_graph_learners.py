@@ -9,12 +9,12 @@ import numpy as np
 from .._checks import check_between
 from .._typing import Bools
 from ..ci import CITest
+from ..ci._base import abilities_of, bind
 from ..ci._names import make_test
 from ._base import NetworkLearner
 from ._bayesian_test import BayesianTest
 from ._cliques import edges_of, maximal_cliques
 from ._conjunctions import Conjunctions, check_feature_count, unconditioned
-from ._context_tests import COUNTING_TESTS
 from ._graph_search import gsmn, ibmap_hc
 from ._rows import Rows
 
@@ -38,11 +38,11 @@ class GraphLearner(NetworkLearner):
 
     def _find_features(self, rows: Rows) -> Conjunctions:
         test, n_columns = self._make_test(), len(rows.labels)
-        if type(test) in (*COUNTING_TESTS, BayesianTest):
+        if abilities_of(test).takes_weights:
             table = rows.counted_table()
         else:
             table = rows.table_where(unconditioned(1, n_columns))
-        graph, self.n_tests_ = self._search(test._bind(table))
+        graph, self.n_tests_ = self._search(bind(test, table))
         self.edges_ = edges_of(graph, rows.labels)
 
         cliques = maximal_cliques(graph)

@@ -9,10 +9,11 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import log_expit, logit
 
-from .._data.queries import Queries
-from .._discovery.grow_shrink import grow_shrink
-from .._discovery.memo import Memo
-from .._discovery.tests import Rules, Tests
+from .._search.grow_shrink import grow_shrink
+from .._search.judge import Judge, Rules
+from .._search.memo import Memo
+from .._search.questions import Questions
+from .._table.queries import Queries
 from .._typing import Bools, Floats
 from ..ci import CITest
 from ..ci._base import HAS_POWER, LOG_P
@@ -26,17 +27,17 @@ _LOG_P_RANGE = (-1e9, -1e-12)
 
 def gsmn(test: CITest, alpha: float) -> tuple[Bools, int]:
     """GSMN: join each node to the blanket that Grow-Shrink finds. Also count the tests."""
-    tests = Tests(Memo(test), Rules(alpha, max_conditioning_size=0, correction=None))
+    judge = Judge(Questions(Memo(test)), Rules(alpha, max_conditioning_size=0, correction=None))
     graph = np.zeros((len(test.table_.labels),) * 2, bool)
-    for node in test.table_._schema.usable().tolist():
-        found = grow_shrink(tests, node)
+    for node in test.table_.schema.usable().tolist():
+        found = grow_shrink(judge, node)
         graph[node, found.direct + found.spouses] = True
-    return graph | graph.T, tests.n_tests
+    return graph | graph.T, judge.n_tests
 
 
 def ibmap_hc(test: CITest, alpha: float) -> tuple[Bools, int]:
     """IBMAP-HC: flip edges, least supported first, while that raises the score. Count the tests."""
-    n_nodes, nodes = len(test.table_.labels), test.table_._schema.usable().tolist()
+    n_nodes, nodes = len(test.table_.labels), test.table_.schema.usable().tolist()
 
     @cache
     def log_odds_of_independence(a: int, b: int, given: frozenset[int]) -> float:

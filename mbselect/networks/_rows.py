@@ -9,12 +9,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._data.encoding import encode
-from .._data.kinds import MOST_PLAIN_LEVELS, Options
-from .._data.raw import MISSING_CATEGORY, Block, RawTable
-from .._data.reading import as_array, frame_labels, is_dask, is_pandas
-from .._data.source import Source
-from .._data.table import Table
+from .._encoding.dense import encode_dense
+from .._encoding.kinds import MOST_PLAIN_LEVELS, Options
+from .._io.raw import MISSING_CATEGORY, Block, RawTable
+from .._io.reading import as_array, frame_labels, is_dask, is_pandas
+from .._io.source import MemorySource
+from .._table.table import StoredTable
 from .._typing import Array, Floats, Ints
 from ._conjunctions import FREE, Conjunctions, keys_of, unconditioned
 
@@ -33,20 +33,20 @@ class Rows:
     origins: Ints  # which distinct row each of the caller's rows is
     weights: Floats | None  # of the caller's rows
 
-    def counted_table(self) -> Table:
+    def counted_table(self) -> StoredTable:
         """Return the distinct rows, weighted by their counts."""
         return self._encode(self.codes, self.counts)
 
-    def table_where(self, context: Conjunctions) -> Table:
+    def table_where(self, context: Conjunctions) -> StoredTable:
         """Return the caller's own rows that satisfy a context, for a test that may skip weights."""
         agrees = ((self.codes == context) | (context == FREE)).all(axis=1)[self.origins]
         weights = None if self.weights is None else self.weights[agrees]
         return self._encode(self.codes[self.origins[agrees]], weights)
 
-    def _encode(self, codes: Conjunctions, weights: Floats | None) -> Table:
+    def _encode(self, codes: Conjunctions, weights: Floats | None) -> StoredTable:
         positions = range(len(self.labels))
         raw = RawTable(self.labels, len(codes), [Block(np.array(positions), codes)])
-        return encode(raw, Options(dict.fromkeys(positions, True)), weights, 1)
+        return encode_dense(raw, Options(dict.fromkeys(positions, True)), weights)
 
 
 class Reader:
@@ -56,7 +56,7 @@ class Reader:
         if is_dask(data):
             raise TypeError("Markov networks are learnt in memory. Call compute() on the table.")
         data = as_array(data) if isinstance(data, list | tuple) else data
-        self._data, self._source = data, Source(data, None, sample_weight)
+        self._data, self._source = data, MemorySource(data, None, sample_weight)
         self.labels = self._source.labels
         if self._source.raw.unusable:
             label = self.labels[min(self._source.raw.unusable)]
@@ -82,11 +82,16 @@ class Reader:
         raw = self._source.raw
         for position, label in enumerate(self.labels):
             numbers, first, inverse = np.unique(raw.column(position), True, True)
-            holes = numbers == MISSING_CATEGORY if position in raw.categories else np.isnan(numbers)
+            missing = (
+                numbers == MISSING_CATEGORY if position in raw.categories else np.isnan(numbers)
+            )
             if checked:
-                _check_discrete(label, numbers[~holes])
+                _check_discrete(label, numbers[~missing])
             cells = _cells(self._data, self._kept[first], position)
-            yield [None if hole else cell for cell, hole in zip(cells, holes, strict=True)], inverse
+            yield (
+                [None if absent else cell for cell, absent in zip(cells, missing, strict=True)],
+                inverse,
+            )
 
 
 def _check_discrete(label: Hashable, numbers: Array) -> None:

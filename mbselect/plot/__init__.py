@@ -1,5 +1,6 @@
 """Pictures of a selection, in the manner of scikit-learn's displays. They need matplotlib."""
 
+from .._migrations import pickle_by_public_name as _pickle_by_public_name
 from ._alpha_path import AlphaPathDisplay
 from ._blanket import BlanketDisplay
 from ._comparison import ComparisonDisplay
@@ -14,6 +15,4 @@ __all__ = [
     "StabilityDisplay",
 ]
 
-# Pickles then name the public path, which will outlive any private layout.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_pickle_by_public_name(__name__, __all__)

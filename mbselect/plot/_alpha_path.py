@@ -10,8 +10,10 @@ from sklearn.base import clone
 from .._cache import FitCache
 from .._checks import check_between
 from .._progress import progress
+from .._selectors.base import column_labels
 from .._selectors.blanket import BlanketSelector
 from .._typing import Bools, Floats
+from ..exceptions import CacheWarning, EmptyBlanketWarning
 from ._style import BLUE, FONT_SIZE, PALE, axes_with_rows, leading
 
 _ALPHAS = (1e-6, 1e-4, 0.001, 0.01, 0.05, 0.1, 0.2, 0.5)
@@ -87,11 +89,13 @@ class AlphaPathDisplay:
             progress("Path of alpha", "fits", len(values), given["verbose"]) as report,
             warnings.catch_warnings(),
         ):
-            warnings.filterwarnings("ignore", "The blanket is empty")  # the picture shows it
+            warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the picture shows it
+            if given["cache"] is None:
+                warnings.filterwarnings("ignore", category=CacheWarning)
             for alpha in values:
                 supports.append(selector.set_params(alpha=alpha).fit(X, y).get_support())
                 report(1)
-        return cls(values, supports, selector._column_labels()).plot(ax)
+        return cls(values, supports, column_labels(selector)).plot(ax)
 
     def plot(self, ax: Any = None) -> "AlphaPathDisplay":
         """Draw on `ax`, or on a new figure that is sized to fit, and return the display."""

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.schema import find_label
 from .._explanation import printable
+from .._io.labels import find_label
 from .._optional import require
 from ._style import AS_TEXT, FONT_SIZE, ORANGE, axes, inches, short
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._selectors.base import column_labels
 from .._selectors.stability import StabilitySelector
 from .._typing import Floats
 from ._style import BLUE, DARK, GREY, axes_with_rows, leading
@@ -63,7 +64,7 @@ class StabilityDisplay:
             )
         check_is_fitted(selector, "frequencies_")
         figures = {"threshold": selector.threshold, "stability": selector.stability_}
-        return cls(selector.frequencies_, selector._column_labels(), **figures).plot(ax)
+        return cls(selector.frequencies_, column_labels(selector), **figures).plot(ax)
 
     def plot(self, ax: Any = None) -> "StabilityDisplay":
         """Draw on `ax`, or on a new figure that is sized to fit, and return the display."""

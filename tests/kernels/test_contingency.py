@@ -5,14 +5,15 @@ import pytest
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
-from mbselect._data.summary import Wanted
+from mbselect._stats import contingency
+from mbselect._stats.summary import Wanted
 from mbselect.ci import GTest, Queries
 from tests.reference import stratum_tables
 
 
 def summarise(data):
     queries = Queries.of(0, 1, range(2, data.shape[1]))
-    return GTest().fit(data).table_._summarise(queries, Wanted.POOLED)
+    return contingency.summarise(GTest().fit(data).table_, queries, Wanted.POOLED)
 
 
 def mantel_haenszel(tables):

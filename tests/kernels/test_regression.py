@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import orth
 from scipy.stats import norm
 
-from mbselect._data import terms
+from mbselect._stats import terms
 from mbselect.ci import FisherZTest, MixedTest, Queries, RegressionTest
 
 

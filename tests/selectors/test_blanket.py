@@ -20,7 +20,7 @@ from mbselect import (
     find_all_blankets,
     find_blanket,
 )
-from mbselect._discovery import ALGORITHMS
+from mbselect._search import ALGORITHMS
 from mbselect.ci import GTest
 from tests.reference import CLINIC_BLANKET, draw_clinic, draw_codes
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.kinds import MOST_PLAIN_LEVELS
+from ..._encoding.kinds import MOST_PLAIN_LEVELS
 from ..._optional import require
 from ..._typing import Floats
 from .cells import DASHES, as_text, clean, is_hole, narrow

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, NoReturn
 
-from ..._data.schema import find_label
+from ..._io.labels import find_label
 from ..._optional import require
 from .cells import as_text, clean, narrow
 from .hints import Hints

@@ -1,1 +1,0 @@
-"""Column typing, encoding and counting: the only package that knows frames and sparse matrices."""

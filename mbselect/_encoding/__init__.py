@@ -1,0 +1,22 @@
+"""From raw columns to a stored table: the one place that decides types and codes."""
+
+from .._io.partitions import PartitionedSource
+from .._io.source import MemorySource, Source
+from .._table.table import StoredTable
+from .dense import encode_dense
+from .kinds import Options
+from .partitioned import encode_partitions
+from .sparse import encode_sparse
+
+
+def encode(source: Source, options: Options) -> StoredTable:
+    """Type and code every column."""
+    table: StoredTable
+    if isinstance(source, MemorySource):
+        encode_raw = encode_dense if source.raw.sparse is None else encode_sparse
+        table = encode_raw(source.raw, options, source.weights)
+    else:
+        assert isinstance(source, PartitionedSource)
+        table = encode_partitions(source, options)
+    table.schema.separate_target = source.target
+    return table

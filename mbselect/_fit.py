@@ -1,0 +1,181 @@
+"""One fit from start to finish: encode, plan, search, and gather the result."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._blanket import Blanket
+from ._cache import borrow
+from ._encoding import encode
+from ._encoding.declared import check_target, declared_types, type_of_target
+from ._explanation import ROLES
+from ._io.labels import positions_of
+from ._io.source import Source
+from ._plan import Plan, make_plan
+from ._progress import logger, progress, warn
+from ._search.doubt import add_doubtful
+from ._search.equivalents import find_equivalents
+from ._search.judge import Judge
+from ._search.memo import Memo
+from ._search.nodes import without
+from ._search.pairs import add_pairs
+from ._search.reasons import complete_record
+from ._search.record import Record
+from ._search.steps import Found
+from ._settings import Settings
+from ._stats.leakage import determines
+from ._typing import Bools
+from ._workers import using_threads
+from .ci._base import abilities_of, bind, options_for
+from .ci._complete_rows import CompleteRows
+from .ci._names import make_test
+from .exceptions import BudgetWarning, EmptyBlanketWarning, LeakageWarning
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a selector keeps of a fit. The arrays have an entry for each feature."""
+
+    blanket: Blanket
+    support: Bools
+    is_categorical: Bools
+    target_type: str
+    equivalents: dict[Hashable, tuple[Hashable, ...]]
+    evidence: dict[str, Any]  # plain arrays and text, which `explain` puts into words
+
+
+def select(settings: Settings, source: Source) -> Selection:
+    """Find the blanket of a separate target, and give every column its role and its reason."""
+    target, labels = source.target, source.labels
+    assert target is not None
+    forced, record = forced_columns(settings, source, target), Record(target, len(labels))
+    with encoded(settings, source, target) as memo:
+        plan, table = make_plan(settings, memo, forced), memo.test.table_
+        found, blanket, stopped_early = search(plan, memo, target, record, settings.verbose)
+        complete_record(plan.judge(memo, record), record, found)
+
+        judge, set_aside = plan.judge(memo), table.schema.set_aside
+        by_role = {"direct": found.direct, "spouse": found.spouses, "forced": forced}
+        least = min(settings.min_features_to_select, source.n_features)
+        by_role["padding"] = _padding(judge, target, found, forced, least, sorted(set_aside))
+        selected = sorted(column for columns in by_role.values() for column in columns)
+        equivalents = {}
+        if abilities_of(memo.test).reads_data:
+            equivalents = find_equivalents(judge, target, found, selected)
+
+    roles = np.zeros(len(labels), np.int8)
+    for role, columns in by_role.items():
+        roles[columns] = ROLES.index(role)
+    return Selection(
+        blanket=blanket,
+        support=np.delete(roles, target) != ROLES.index(None),
+        is_categorical=~np.delete(table.schema.continuous, target),
+        target_type=type_of_target(table, target),
+        equivalents={
+            labels[kept]: tuple(labels[other] for other in equivalents.get(kept, ()))
+            for kept in selected
+        },
+        evidence=record.evidence(found.members)
+        | {
+            "role": roles,
+            "target": labels[target],
+            "set_aside": dict(set_aside),
+            "stopped_early": stopped_early,
+            "plan": str(plan),
+        },
+    )
+
+
+@contextmanager
+def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[Memo]:
+    """Encode the data and bind the test to it, or borrow both from the cache."""
+    test = make_test(settings.ci_test)
+    declared = declared_types(source, settings.categorical_features, target, settings.target_type)
+    options = options_for(test, declared, target)
+
+    def build() -> Memo:
+        table = encode(source, options)
+        if target is not None and options.uses_values:
+            check_target(table, target, settings.target_type)
+        omits = settings.missing == "omit" and table.schema.has_missing.any()
+        return Memo(bind(CompleteRows(test) if omits else test, table))
+
+    choices = options, settings.missing, settings.target_type
+    with (
+        using_threads(settings.n_jobs),
+        borrow(settings.cache, source, test, choices, build) as memo,
+    ):
+        yield memo
+
+
+def search(
+    plan: Plan, memo: Memo, target: int, record: Record | None, verbose: int
+) -> tuple[Found, Blanket, bool]:
+    """Run a plan. Return the blanket by position and by label, and whether the budget ran out."""
+    table = memo.test.table_
+    with progress(f"Blanket of {table.labels[target]!r}", "tests", None, verbose) as report:
+        logger.info("Plan: %s", plan)
+        judge = plan.judge(memo, record, report)
+        found = plan.search(judge, target)
+        if plan.tries_pairs:
+            found = add_pairs(judge, target, found)
+        if plan.keeps_doubtful:
+            found = add_doubtful(judge, target, found, table.n_rows)
+    logger.info("%d columns kept after %d tests", len(found.members), judge.n_tests)
+    if judge.exhausted:
+        warn_of_budget(plan)
+    for column in determines(table, [*found.members, *plan.forced], target):
+        warn(
+            f"Column {table.labels[column]!r} determines the target by itself, which may be "
+            "leakage. It is kept; drop it if it would not be known when predicting.",
+            LeakageWarning,
+        )
+    return found, as_blanket(found, table.labels, judge.n_tests), judge.exhausted
+
+
+def forced_columns(settings: Settings, source: Source, target: int) -> list[int]:
+    """Return the positions of the columns in `always_include`."""
+    forced = positions_of(settings.always_include, source.features, "always_include")
+    if target in forced:
+        raise ValueError("always_include names the target itself. Remove it from the list.")
+    return forced
+
+
+def _padding(
+    judge: Judge, target: int, found: Found, forced: list[int], least: int, set_aside: list[int]
+) -> list[int]:
+    """Return the strongest other columns that bring the selection to a size, and warn of them."""
+    selected = found.members + forced
+    lacking = least - len(selected)
+    if lacking <= 0:
+        if not selected:
+            message = "The blanket is empty: no column was shown to tell about the target."
+            warn(message, EmptyBlanketWarning)
+        return []
+    warn(
+        f"The blanket has {len(found.members) or 'no'} columns, so the strongest {lacking} of the "
+        "others were added to reach min_features_to_select. Raise alpha, or use more rows.",
+        EmptyBlanketWarning,
+    )
+    strongest = judge.ranked(judge.outside(target, selected), target, limit=lacking)
+    return (strongest + without(set_aside, *selected))[:lacking]
+
+
+def warn_of_budget(plan: Plan) -> None:
+    """Say that a search stopped early, and what to change."""
+    warn(
+        f"The search stopped at its budget of max_tests={plan.rules.max_tests}, and kept the "
+        "columns it had not ruled out. Lower max_conditioning_size or alpha, or raise max_tests.",
+        BudgetWarning,
+    )
+
+
+def as_blanket(found: Found, labels: list[Hashable], n_tests: int) -> Blanket:
+    """Name a blanket's columns."""
+    members, direct, spouses = (
+        tuple(labels[column] for column in sorted(group)) for group in (found.members, *found)
+    )
+    return Blanket(members, direct, spouses, n_tests)

@@ -1,0 +1,1 @@
+"""From frames, arrays, sparse matrices and Dask collections to raw columns."""

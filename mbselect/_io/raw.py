@@ -1,0 +1,86 @@
+"""A table as read, before any column's type is settled."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array, Floats, Ints
+
+MISSING_CATEGORY = -1
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns of one dtype, often a view of the caller's data, and so never written to.
+
+    Numbers mark a missing value with NaN. Text and categories are integer codes, and use -1.
+    """
+
+    positions: Ints
+    values: Array
+    coded: bool = False
+
+
+@dataclass
+class RawTable:
+    """Labelled blocks of columns, after a sparse matrix that holds the first columns, if any."""
+
+    labels: list[Hashable]
+    n_rows: int
+    blocks: list[Block] = field(default_factory=list)
+    categories: dict[int, Any] = field(default_factory=dict)  # what a coded column's codes mean
+    unusable: dict[int, str] = field(default_factory=dict)
+    sparse: Any = None
+
+    @cached_property
+    def _places(self) -> Ints:
+        places = np.full((len(self.labels), 2), -1)
+        for number, block in enumerate(self.blocks):
+            places[block.positions, 0] = number
+            places[block.positions, 1] = np.arange(len(block.positions))
+        return places
+
+    def column(self, position: int) -> Array:
+        """Return one column's numbers or codes."""
+        number, index = self._places[position]
+        if number < 0:
+            return np.asarray(self.sparse[:, [position]].toarray()).ravel()
+        values: Array = self.blocks[number].values[:, index]
+        return values
+
+    def numbers(self, position: int) -> Floats:
+        """Return one column as floats, with NaN for a missing value."""
+        values = self.column(position).astype(np.float64)
+        if position in self.categories:
+            values[values == MISSING_CATEGORY] = np.nan
+        return values
+
+    def exact(self, position: int) -> Array:
+        """Do the same, but leave integers as they are, to keep every digit."""
+        if position in self.categories:
+            return self.numbers(position)
+        return np.ascontiguousarray(self.column(position))
+
+    def beside(self, other: "RawTable") -> "RawTable":
+        """Append the columns of a dense table."""
+        shift = len(self.labels)
+        moved = [
+            Block(block.positions + shift, block.values, block.coded) for block in other.blocks
+        ]
+        return RawTable(
+            self.labels + other.labels,
+            self.n_rows,
+            self.blocks + moved,
+            self.categories | {shift + at: meaning for at, meaning in other.categories.items()},
+            self.unusable | {shift + at: why for at, why in other.unusable.items()},
+            self.sparse,
+        )
+
+    def take(self, rows: Ints) -> "RawTable":
+        """Keep only some rows."""
+        blocks = [Block(block.positions, block.values[rows], block.coded) for block in self.blocks]
+        sparse = None if self.sparse is None else self.sparse[rows]
+        return RawTable(self.labels, len(rows), blocks, self.categories, self.unusable, sparse)

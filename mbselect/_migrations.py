@@ -1,0 +1,144 @@
+"""Everything that keeps stored pickles opening, whichever release wrote them.
+
+Format 1 is that of 0.1.0. It names public classes by their public paths, and the insides of a
+fitted test by six modules of ``mbselect._data``. Format 2 names public classes through
+``mbselect._new_instance``, and so a selector's pickle names no private module.
+
+A state is recognised by its keys. Before renaming a stored attribute or moving a class that a
+fitted test holds, add its migration here, and a stored example to ``tests/release``.
+"""
+
+import copyreg
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any, NamedTuple
+
+State = dict[str, Any]
+
+
+def pickle_by_public_name(module: str, names: Iterable[str]) -> None:
+    """Have instances pickled under names that will outlive any private layout.
+
+    Setting ``__module__`` would do that too, but it hides a class's source from `inspect`.
+    """
+    for name in names:
+        if isinstance(public := getattr(sys.modules[module], name), type):
+            copyreg.pickle(public, partial(_reduce, f"{module}:{name}"))
+
+
+def _reduce(public_name: str, instance: Any) -> tuple[Any, ...]:
+    _, (_, *arguments), *contents = instance.__reduce_ex__(2)
+    return _new_instance, (public_name, *arguments), *contents
+
+
+def _new_instance(public_name: str, *arguments: Any) -> Any:
+    """Make the empty instance that a pickle goes on to fill."""
+    public = resolve_name(public_name)
+    return public.__new__(public, *arguments)
+
+
+_new_instance.__module__ = "mbselect"
+
+
+def upgrade_selector(selector: type, state: State) -> State:
+    """Give a selector the parameters that it lacks, at their defaults."""
+    defaults = {
+        name: parameter.default
+        for ancestor in reversed(selector.__mro__)
+        if "__init__" in vars(ancestor) and ancestor is not object
+        for name, parameter in inspect.signature(vars(ancestor)["__init__"]).parameters.items()
+        if parameter.default is not parameter.empty
+    }
+    if "_evidence" in state:
+        state = state | {"_evidence": {"plan": None} | state["_evidence"]}
+    return defaults | state
+
+
+def upgrade_explanation(state: State) -> State:
+    """Format 1 kept no plan."""
+    return {"plan": None} | state
+
+
+def restore_test(test: Any, state: State) -> None:
+    """Fill in a test, and prepare it again where format 1 kept what is now derived otherwise."""
+    current = {name: value for name, value in state.items() if not isinstance(value, _Derived)}
+    vars(test).update(current)
+    is_outdated = len(current) < len(state) or state.get("_regressions", True) is None
+    if is_outdated:
+        test.prepare(test.table_)
+
+
+# The classes of ``mbselect._data``.
+
+
+class _Derived:
+    """Stands for something that can be worked out again from the table."""
+
+
+def _renamed(state: State, **new_names: str) -> State:
+    return {new_names.get(name, name): value for name, value in state.items()}
+
+
+def _upgrade_schema(state: State) -> State:
+    state = _renamed(state, hole_code="missing_code")
+    is_appended = state.pop("appended_target")
+    target = len(state["labels"]) - 1 if is_appended else None
+    return state | {"separate_target": target, "infinite": set()}
+
+
+def _upgrade_table(state: State) -> State:
+    state = _renamed(
+        state,
+        _schema="schema",
+        _is_whole="has_whole_counts",
+        _first="first_planes",
+        _planes="planes",
+        _height="n_stored",
+    )
+    del state["_threads"]
+    return {"n_stored": state["_raw"].n_rows if "_raw" in state else state["n_rows"]} | state
+
+
+class _Moved(NamedTuple):
+    """Where a class is now, and how its state has changed."""
+
+    path: str
+    upgrade: Callable[[State], State] = dict
+
+
+_FORMAT_1: dict[str, dict[str, _Moved]] = {
+    "kinds": {"Coding": _Moved("_table.schema:Coding", partial(_renamed, has_holes="has_missing"))},
+    "packed": {"PackedTable": _Moved("_table.packed:PackedTable", _upgrade_table)},
+    "raw": {"Block": _Moved("_io.raw:Block"), "RawTable": _Moved("_io.raw:RawTable")},
+    "scale": {"Scale": _Moved("_table.scale:Scale")},
+    "schema": {"Schema": _Moved("_table.schema:Schema", _upgrade_schema)},
+    "sparse": {"SparseTable": _Moved("_table.sparse:SparseTable", _upgrade_table)},
+    "terms": dict.fromkeys(["Expansion", "Regressions"], _Moved("_migrations:_Derived")),
+}
+
+
+def _stand_in(contents: dict[str, _Moved], name: str) -> type:
+    """Make a class whose instances turn into today's as they are loaded."""
+    if name not in contents:
+        raise AttributeError(name)
+    current = resolve_name(f"mbselect.{contents[name].path}")
+
+    def become_current(instance: Any, state: State) -> None:
+        vars(instance).update(contents[name].upgrade(state))
+        instance.__class__ = current
+
+    return type(name, (current,), {"__setstate__": become_current})
+
+
+def _register_old_modules() -> None:
+    sys.modules["mbselect._data"] = ModuleType("mbselect._data")
+    for name, contents in _FORMAT_1.items():
+        module = sys.modules[f"mbselect._data.{name}"] = ModuleType(f"mbselect._data.{name}")
+        vars(module)["__getattr__"] = partial(_stand_in, contents)
+
+
+_register_old_modules()

@@ -1,0 +1,42 @@
+"""Scores of how well a set of parents explains a node, which weigh whole graphs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from .._table.queries import Queries
+from .._typing import Floats, Ints
+
+
+class Score(ABC):
+    """Log marginal likelihoods of families, up to a constant for each child.
+
+    Attributes
+    ----------
+    name : str
+        What a plan calls it.
+    n_rows : float
+        The amount of evidence behind it.
+    """
+
+    name: str
+    n_rows: float
+
+    @abstractmethod
+    def supports(self, nodes: Sequence[int]) -> bool:
+        """Tell whether families among these nodes can be scored."""
+
+    @abstractmethod
+    def without_parents(self, nodes: Ints) -> Floats:
+        """Score each node by itself."""
+
+    @abstractmethod
+    def with_parents(self, families: Queries) -> Floats:
+        """Score each y with x and the set as its parents; -inf if that dwarfs the rows."""
+
+    @abstractmethod
+    def information(self, nodes: Ints) -> Floats:
+        """Return what each two nodes share, as a G statistic; a copy shares all that a node has."""
+
+    def needs_confirming(self, nodes: Sequence[int]) -> bool:
+        """Tell whether the score reads these nodes otherwise than the test, which then rules."""
+        return False

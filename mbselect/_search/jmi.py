@@ -1,0 +1,30 @@
+"""Forward selection by joint mutual information (Yang and Moody 1999)."""
+
+import numpy as np
+
+from .._stats.information import Information
+from .._typing import Floats, Ints
+from .nodes import Node
+
+
+def jmi(information: Information, n_wanted: int, forced: list[Node]) -> list[Node]:
+    """Return columns in the order chosen, each with the greatest sum of I(x, chosen; target).
+
+    I(x, s; t) = I(s; t) + I(x; t | s), whose first term is the same for every x.
+    """
+    left = np.setdiff1d(information.columns, np.array(forced, np.int64))
+    chosen, scores = list(forced), np.zeros(len(left))
+    for column in forced[:-1]:
+        scores += information.given(left, [column])
+    while len(chosen) < n_wanted and len(left):
+        if chosen:
+            scores += information.given(left, chosen[-1:])
+        best = _best(information, left, scores if chosen else information.given(left, []))
+        chosen.append(int(left[best]))
+        left, scores = np.delete(left, best), np.delete(scores, best)
+    return chosen
+
+
+def _best(information: Information, columns: Ints, scores: Floats) -> int:
+    tied = np.flatnonzero(scores >= scores.max() - 1e-9 * abs(scores.max()))
+    return int(tied[0] if len(tied) == 1 else tied[information.signatures(columns[tied]).argmin()])

@@ -1,0 +1,97 @@
+"""Puts one search's questions about nodes to a test on columns."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from .._stats.ties import signatures
+from .._table.queries import Queries
+from .._typing import Floats, Ints
+from ..ci._base import abilities_of, can_condition_on
+from .memo import Memo
+from .nodes import Node, Nodes, Spans
+
+LARGEST_ROUND = 20_000  # of tests that are computed ahead
+
+
+class Questions:
+    """The only part of a search that sees the table. It gives results, and judges none.
+
+    Attributes
+    ----------
+    nodes : ndarray of int
+        Those that may be asked about. The `forced` ones join every conditioning set instead.
+    n_asked : int
+        How many distinct tests have been asked for.
+    is_batched : bool
+        Whether a batch of tests costs little more than one.
+    costs_a_pass : bool
+        Whether each batch, however small, costs a pass over distributed data.
+    """
+
+    def __init__(
+        self,
+        memo: Memo,
+        forced: Nodes = (),
+        spans: Spans | None = None,
+        report: Callable[[int], object] = int,
+    ) -> None:
+        self._memo, self._table, self._report = memo, memo.test.table_, report
+        self._forced, self._spans = forced, spans or Spans()
+        self._abilities = abilities_of(memo.test)
+        self._asked = np.zeros(0, bool)
+        self.nodes = self._table.schema.usable(besides=[*forced, *self._spans.absorbed()])
+        self.n_asked = 0
+        self.is_batched, self.costs_a_pass = self._abilities.is_batched, not self._table.in_memory
+
+    def ask(self, queries: Queries) -> tuple[Queries, Floats]:
+        """Return the queries as they were put, with the forced nodes, and their results."""
+        queries = self._with_forced(queries)
+        if not self._spans:
+            return queries, self._results(queries)
+        parts, combine = self._spans.split(queries)
+        return queries, combine(self._results(parts))
+
+    def prefetch(self, batches: Iterable[Queries]) -> None:
+        """Compute in one go what may be asked in several batches. It changes no answer."""
+        if not self.is_batched:
+            return
+        taken, total = [], 0
+        for batch in batches:
+            taken.append(batch)
+            if (total := total + len(batch)) > LARGEST_ROUND:
+                break
+        if total:
+            queries = self._with_forced(Queries.join(taken))
+            self._memo.rows(self._spans.split(queries)[0] if self._spans else queries)
+
+    def focus(self, nodes: Sequence[Node]) -> None:
+        """Say that the next tests are all among these nodes, which may let them share counts."""
+        self._table.focus(self._spans.columns([*self._forced, *nodes]))
+
+    def can_condition_on(self, given: Sequence[Node]) -> bool:
+        """Tell whether testing every node given this set could have power, at a fair cost."""
+        columns = self._spans.columns([*self._forced, *given])
+        return not given or can_condition_on(self._memo.test, columns)
+
+    def signatures(self, nodes: Ints) -> Floats:
+        """Return numbers that break ties between nodes by their content."""
+        if not self._abilities.reads_data:
+            return np.zeros(len(nodes))
+        return signatures(self._table, nodes)
+
+    def _with_forced(self, queries: Queries) -> Queries:
+        if not self._forced:
+            return queries
+        forced = np.broadcast_to(self._forced, (len(queries), len(self._forced)))
+        return Queries(queries.x, queries.y, np.hstack([forced, queries.given]))
+
+    def _results(self, queries: Queries) -> Floats:
+        rows = self._memo.rows(queries)
+        results = self._memo.results
+        if len(self._asked) < len(results):
+            self._asked = np.append(self._asked, np.zeros(len(results) - len(self._asked), bool))
+        self.n_asked += len(rows) - int(np.count_nonzero(self._asked[rows]))
+        self._asked[rows] = True
+        self._report(len(rows))
+        return results[rows]

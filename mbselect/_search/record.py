@@ -1,0 +1,122 @@
+"""The record of which test decided each column's fate."""
+
+from typing import Any
+
+import numpy as np
+
+from .._table.queries import Queries
+from .._typing import Bools, Floats, Ints
+from ..ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, CIResult
+
+NO_TEST = -1
+
+
+class Record:
+    """For each column: the test that parted it from the target, and the weakest that linked them.
+
+    A test is remembered as a batch's number and a place in that batch.
+    """
+
+    def __init__(self, target: int, n_columns: int) -> None:
+        self.target = target
+        self.notes: dict[int, str] = {}  # reasons that no single test gives
+        self.unsettled = np.zeros(n_columns, bool)  # a test lacked the power to remove it
+        self._batches: list[tuple[Ints, Floats]] = []
+        self._parted = np.full((n_columns, 2), NO_TEST)
+        self._linked = np.full((n_columns, 2), NO_TEST)
+        self._weakest = np.full(n_columns, -np.inf)
+        self._is_apart = np.zeros(n_columns, bool)
+
+    def add(self, queries: Queries, results: Floats, linked: Bools) -> None:
+        """Note verdicts on distinct columns; tests that do not involve the target are ignored."""
+        columns = queries.x + queries.y - self.target
+        concerns = (queries.y == self.target) | (queries.x == self.target)
+        if not concerns.any():
+            return
+        self._batches.append((queries.given, results))
+        links = np.flatnonzero(concerns & linked)
+        self._is_apart[columns[links]] = False
+        links = links[results[links, LOG_P] >= self._weakest[columns[links]]]
+        self._weakest[columns[links]] = results[links, LOG_P]
+        self._remember(self._linked, columns, links)
+
+        parts = np.flatnonzero(concerns & ~linked)
+        parts = parts[~self._is_apart[columns[parts]]]
+        self._is_apart[columns[parts]] = (results[parts, HAS_POWER] > 0) | (
+            self._linked[columns[parts], 0] < 0
+        )
+        self._remember(self._parted, columns, parts)
+
+    def add_separation(self, queries: Queries, results: Floats, place: int) -> None:
+        """Note that one test in a batch about one pair separated it."""
+        column = self._other(queries)
+        if column is not None and not self._is_apart[column]:
+            self._parted[column], self._is_apart[column] = (len(self._batches), place), True
+            self._batches.append((queries.given, results))
+
+    def add_failed_search(self, queries: Queries, results: Floats, linked: Bools) -> None:
+        """Note a batch of tests that did not separate their pair, and the weakest to link it."""
+        if (column := self._other(queries)) is None:
+            return
+        links = linked.nonzero()[0]
+        self.unsettled[column] |= len(links) < len(linked)
+        if len(links):
+            weakest, self._is_apart[column] = links[results[links, LOG_P].argmax()], False
+            if results[weakest, LOG_P] >= self._weakest[column]:
+                self._weakest[column] = results[weakest, LOG_P]
+                self._linked[column] = len(self._batches), weakest
+                self._batches.append((queries.given, results))
+
+    def _other(self, queries: Queries) -> int | None:
+        """Return the column that a batch pairs with the target, if it concerns the target."""
+        x, y = int(queries.x[0]), int(queries.y[0])
+        return x if y == self.target else y if x == self.target else None
+
+    def _remember(self, places: Ints, columns: Ints, which: Ints) -> None:
+        places[columns[which], 0], places[columns[which], 1] = len(self._batches) - 1, which
+
+    def still_linked(self) -> list[int]:
+        """Return the columns that a test linked to the target, and none has parted since."""
+        linked: list[int] = np.flatnonzero(
+            (self._linked[:, 0] != NO_TEST) & ~self._is_apart
+        ).tolist()
+        return linked
+
+    def parted_by(self, least_size: int) -> list[int]:
+        """Return the columns that were once linked, and then parted by a set at least so large."""
+        columns = np.flatnonzero((self._linked[:, 0] != NO_TEST) & self._is_apart)
+        return [
+            column
+            for column, (number, row) in zip(columns.tolist(), self._parted[columns], strict=True)
+            if np.count_nonzero(self._batches[number][0][row] >= 0) >= least_size
+        ]
+
+    def reopen(self, column: int) -> None:
+        """Let the next test that parts a column stand in place of the present one."""
+        self._is_apart[column] = False
+
+    def evidence(self, members: list[int]) -> dict[str, Any]:
+        """Return the deciding test of each column, as plain arrays that can be stored."""
+        kept = np.zeros(len(self._is_apart), bool)
+        kept[members] = True
+        parted = ~kept & self._is_apart
+        places = np.where((parted | (self._linked[:, 0] < 0))[:, None], self._parted, self._linked)
+        results = np.full((len(kept), len(CIResult._fields)), np.nan)
+        owners, givens = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for number in np.unique(places[places[:, 0] != NO_TEST, 0]).tolist():
+            columns = (places[:, 0] == number).nonzero()[0]
+            (given, batch), rows = self._batches[number], places[columns, 1]
+            results[columns] = batch[rows]
+            owners.append(columns.repeat(given.shape[1]))
+            givens.append(given[rows].ravel())
+        owner, member = np.concatenate(owners), np.concatenate(givens)
+        return {
+            "log_p": results[:, LOG_P].copy(),
+            "effect_size": results[:, EFFECT_SIZE].astype(np.float32),
+            "n_rows": results[:, N_ROWS].copy(),
+            "parted": parted,
+            "notes": self.notes,
+            "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
+            "given_owner": owner[member >= 0].astype(np.int32),
+            "given_member": member[member >= 0].astype(np.int32),
+        }

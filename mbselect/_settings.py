@@ -1,0 +1,49 @@
+"""What a caller can say about a search, checked before any data is read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ._cache import FitCache
+from ._checks import check_between, check_choice, check_count, check_jobs
+from ._search import ALGORITHMS
+from .ci._names import make_test
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The parameters of `MarkovBlanketSelector`, which describes them."""
+
+    algorithm: str
+    alpha: float | str
+    ci_test: Any
+    max_conditioning_size: int | None
+    categorical_features: Any
+    missing: str
+    correction: str | None
+    max_tests: int
+    n_jobs: int | None
+    verbose: int
+    symmetry: str = "and"
+    target_type: str = "auto"
+    always_include: Any = None
+    min_features_to_select: int = 0
+    interactions: bool = False
+    cache: FitCache | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        if not (isinstance(self.alpha, str) and self.alpha == "auto"):
+            check_between("alpha", self.alpha, 0, 1)
+        make_test(self.ci_test)
+        check_count("max_conditioning_size", self.max_conditioning_size, 0, optional=True)
+        check_choice("missing", self.missing, ("level", "omit"))
+        check_choice("correction", self.correction, ("bonferroni", None))
+        check_count("max_tests", self.max_tests, 1)
+        check_jobs(self.n_jobs)
+        if not isinstance(self.verbose, bool):
+            check_count("verbose", self.verbose, 0)
+        check_choice("symmetry", self.symmetry, ("and", "or"))
+        check_count("min_features_to_select", self.min_features_to_select, 0)
+        check_choice("interactions", self.interactions, (False, True))
+        if not isinstance(self.cache, FitCache | None):
+            raise TypeError(f"cache must be a FitCache or None, not {self.cache!r}.")

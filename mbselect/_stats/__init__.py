@@ -1,0 +1,1 @@
+"""Statistics of a table: contingency tables, regressions and tail probabilities."""

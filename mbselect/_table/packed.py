@@ -1,0 +1,91 @@
+"""A table in memory, held as bit planes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _kernels
+from .._io.raw import RawTable
+from .._typing import Array, Bools, Floats, Ints
+from .queries import NO_COLUMN, Queries
+from .schema import Schema
+from .table import StoredTable, offsets_of
+
+NO_WEIGHTS = np.empty(0)
+_FEWEST_ROWS_TO_FOCUS = 50_000
+_MOST_FOCUSED = 20
+
+
+class PackedTable(StoredTable):
+    """Codes packed at the fewest bits a cell; the numbers stay in the caller's own arrays."""
+
+    def __init__(self, schema: Schema, raw: RawTable, weights: Floats | None) -> None:
+        """Make room for the schema's levels, with every code 0 until it is stored."""
+        super().__init__(schema, raw.n_rows, weights)
+        self._raw = raw
+        self._joint: tuple[Bools, Ints, PackedTable] | None = None
+        self.first_planes = offsets_of(depth_of(schema.levels))
+        self.planes = np.zeros((self.first_planes[-1], (raw.n_rows + 63) // 64), np.uint64)
+
+    @classmethod
+    def from_codes(cls, codes: list[Array], levels: Ints, weights: Floats | None) -> "PackedTable":
+        """Pack columns that are coded already, and have no numbers behind them."""
+        schema = Schema.blank(list(range(len(codes))))
+        schema.levels[:] = levels
+        table = cls(schema, RawTable(schema.labels, len(codes[0])), weights)
+        for column, values in enumerate(codes):
+            table.store(column, values)
+        return table
+
+    def codes(self, column: int) -> Array:
+        codes = np.zeros(self.n_stored, np.int16)
+        for bit in range(int(self.levels[column] - 1).bit_length()):
+            plane = self.planes[self.first_planes[column] + bit].view(np.uint8)
+            codes |= (
+                np.unpackbits(plane, count=self.n_stored, bitorder="little").astype(np.int16) << bit
+            )
+        return codes
+
+    def values(self, column: int) -> Floats:
+        return self._raw.numbers(column)
+
+    def store(self, column: int, codes: Array) -> None:
+        """Write one column's codes."""
+        for bit in range(int(self.levels[column] - 1).bit_length()):
+            packed = np.packbits((codes & (1 << bit)) != 0, bitorder="little")
+            self.planes[self.first_planes[column] + bit].view(np.uint8)[: len(packed)] = packed
+
+    def focus(self, columns: Sequence[int]) -> None:
+        """Count the columns' joint table once, if it is much shorter than the rows."""
+        if self.n_stored < _FEWEST_ROWS_TO_FOCUS or not 4 <= len(columns) <= _MOST_FOCUSED:
+            return
+        chosen = np.array(sorted(columns))
+        if self._joint and self._joint[0][chosen].all():
+            return
+        levels = self.levels[chosen]
+        if np.log(levels).sum() <= np.log(min(self.n_stored / 5, 2**20)):
+            whole = Queries.of(chosen[-1], chosen[-2], chosen[:-2])
+            counts = self.count(whole, np.array([0, levels.prod()]))
+            cells = np.flatnonzero(counts)
+            codes = list(np.unravel_index(cells, levels))
+            is_held = np.zeros(len(self.levels) + 1, bool)
+            is_held[chosen] = is_held[NO_COLUMN] = True
+            self._joint = is_held, chosen, PackedTable.from_codes(codes, levels, counts[cells])
+
+    def count(self, queries: Queries, offsets: Ints) -> Floats:
+        if focused := self._joint:  # read once, since another search may replace it
+            is_held, columns, joint = focused
+            if all(is_held[field].all() for field in (queries.x, queries.y, queries.given)):
+                return joint.count(queries.renumbered(columns), offsets)
+        counts = np.zeros(offsets[-1])
+        weights = NO_WEIGHTS if self.weights is None else self.weights
+        _kernels.count_tables(
+            self.planes, self.first_planes, self.levels, self.n_stored, weights,
+            queries.x, queries.y, queries.given, offsets, counts,
+        )  # fmt: skip
+        return counts
+
+
+def depth_of(levels: Ints) -> Ints:
+    """Return how many bits each number of levels needs."""
+    return np.frexp(levels - 1)[1].astype(np.int64)

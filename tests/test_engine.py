@@ -1,0 +1,117 @@
+"""What the interfaces between the layers promise."""
+
+import ast
+import importlib
+import inspect
+import threading
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mbselect
+from mbselect import MarkovBlanketSelector, STMBSelector, find_all_blankets, find_blanket
+from mbselect.ci import GTest, MixedTest
+from mbselect.datasets import make_context_specific, make_discrete_network
+from mbselect.exceptions import LeakageWarning
+from mbselect.networks import CSGS, GSMN
+from tests.reference import draw_codes
+
+PACKAGE = Path(mbselect.__file__).parent
+MODULES = ["mbselect", *(f"mbselect.{name}" for name in ("ci", "datasets", "networks", "plot"))]
+LAYERS = ["_kernels", "_io", "_table", "_stats", "_encoding", "_scores", "ci", "_search"]
+
+
+def members(blankets):
+    return {column: blanket.members for column, blanket in blankets.items()}
+
+
+@pytest.fixture(params=range(3))
+def network(request):
+    return pd.DataFrame(make_discrete_network(600, 12, random_state=request.param).data)
+
+
+class Same(MixedTest):
+    pass
+
+
+def test_an_empty_subclass_gives_the_defaults_blankets(network):
+    assert find_all_blankets(network, ci_test=Same()) == find_all_blankets(network)
+    assert find_blanket(network, 3, ci_test=Same()) == find_blanket(network, 3)
+
+
+def test_an_empty_subclass_gives_the_defaults_blankets_on_alarm(data_folder):
+    alarm = pd.read_csv(data_folder / "mmhc/alarm/s500_v1.csv.gz")
+    assert find_all_blankets(alarm, ci_test=Same()) == find_all_blankets(alarm)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_score_does_not_smuggle_in_an_absence_that_the_test_omits(seed):
+    X, y = draw_codes(3000, 6, seed)
+    X = X.astype(float)
+    X[(y == 1) & (np.random.default_rng(seed).random(len(y)) < 0.5), 5] = np.nan
+    assert MarkovBlanketSelector(0.01).fit(X, y).blanket_.members == (0, 1, 2, 3, 5)
+    assert MarkovBlanketSelector(0.01, missing="omit").fit(X, y).blanket_.members == (0, 1, 2, 3)
+
+
+@pytest.mark.parametrize("learner", [CSGS, GSMN])
+def test_a_subclass_that_computes_for_itself_gets_the_callers_own_rows(learner):
+    seen = set()
+
+    class Reading(GTest):
+        def compute_many(self, queries):
+            seen.add(self.table_.weights is None)
+            return super().compute_many(queries)
+
+    X = make_context_specific(2000, 3, random_state=0)
+    assert learner(ci_test=Reading()).fit(X).features_ == learner(ci_test="g").fit(X).features_
+    assert seen == {True}
+
+
+def test_two_jobs_compute_at_once_each_with_a_test_of_its_own(network):
+    both, met = threading.Barrier(2, timeout=30), {}
+
+    class Waiting(GTest):
+        def compute_many(self, queries):
+            if threading.get_ident() not in met:
+                met[threading.get_ident()] = self
+                both.wait()
+            return super().compute_many(queries)
+
+    parallel = find_all_blankets(network, ci_test=Waiting(), n_jobs=2)
+    assert parallel == find_all_blankets(network, ci_test="g")
+    assert len({id(test) for test in met.values()}) == 2
+
+
+def test_the_plan_says_what_ran():
+    X, y = draw_codes(500, 5, seed=0)
+    assert "Dirichlet" in MarkovBlanketSelector().fit(X, y).explain().plan
+    assert STMBSelector(0.05, ci_test="g").fit(X, y).explain().plan == (
+        "search stmb, GTest at alpha 0.05"
+    )
+
+
+def test_a_warning_points_at_the_caller():
+    X, _ = draw_codes(500, 5, seed=0)
+    with pytest.warns(LeakageWarning) as caught:
+        STMBSelector().fit(X, X[:, 0])
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_the_source_of_every_public_name_can_be_shown(module):
+    module = importlib.import_module(module)
+    for name in module.__all__:
+        assert f" {name}" in inspect.getsource(getattr(module, name)).split(":")[0]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_downwards(layer):
+    above = {*LAYERS[LAYERS.index(layer) + 1 :], "_fit", "_plan", "_settings", "_selectors"}
+    if layer == "_search":
+        above |= {"_table.table", "_table.schema", "_encoding", "_io"}  # a search sees no table
+    for path in (PACKAGE / layer).glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == 2 and node.module:
+                assert not {node.module, node.module.partition(".")[0]} & above, path.name
