@@ -7,10 +7,10 @@ that meets condition ``c``, and its last row has a bit for every row.
 import numpy as np
 
 from .._typing import Array, Floats, Ints, Words
-from .compiler import kernel, popcount
+from .compiler import kernel, lean_helper, popcount
 
 
-@kernel
+@lean_helper
 def _list_rows(masks: Words, conditions: Ints, words: Words, rows: Array) -> int:
     """Write the rows that meet all `conditions`, bar negative ones; count them."""
     for w in range(len(words)):
