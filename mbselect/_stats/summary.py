@@ -2,18 +2,22 @@
 
 from enum import IntEnum
 from functools import cache
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _kernels
+from .._kernels.records import Request
 from .._table.queries import Queries
 from .._table.table import number_strata
 from .._typing import Array, Floats, Ints
 
 _LEVEL_BITS = 10  # enough for the most levels that a column can have
-_POOL_SIZE = 65  # one more than the most degrees of freedom that the kernel pools
+_MOST_POOLED_DOF = 64  # two columns of nine levels; the pooled statistic costs the cube of this
+# Cochran's rule: from this expected count on, a cell's share of G is near enough its large-sample
+# one. Below it, the mean is summed over the cell's exact distribution.
+_LARGE_MEAN = 5.0
+_TABULATED_ROWS = 48  # smaller strata look their means up, in a table that stays in cache
 
 
 class Wanted(IntEnum):
@@ -45,24 +49,10 @@ def summarise_tables(
     whole: bool = True,
 ) -> Floats:
     """Return a row of `Summary` fields for each flat table; `whole` if all counts are."""
-    out = np.empty((len(x_levels), len(Summary._fields)))
-    height = int(((x_levels + 1) * (y_levels + 1)).max()) + 2
-    block, pool = (
-        np.empty((height, max(1, min(136, 2**16 // height)))),
-        np.empty((_POOL_SIZE, _POOL_SIZE)),
-    )
     deviances = _deviances()[: None if whole else 0]
-    _kernels.summarise_tables(
-        counts, offsets, x_levels, y_levels, int(wanted), deviances, block, pool, out
+    return _as_rows(
+        _kernels.summarise_tables(counts, offsets, x_levels, y_levels, _request(wanted), deviances)
     )
-    return out
-
-
-@cache
-def _deviances() -> Array:
-    table = np.zeros((48, 48, 48), np.float32)
-    _kernels.tabulate_deviances(table)
-    return table
 
 
 def summarise_rows(
@@ -83,19 +73,23 @@ def summarise_rows(
     keys, mask = keys.ravel()[firsts], 2**_LEVEL_BITS - 1
     cells = keys >> 2 * _LEVEL_BITS, keys & mask, keys >> _LEVEL_BITS & mask, counts
 
-    out = np.empty((len(queries), len(Summary._fields)))
-    scratch, ends = _scratch(levels.max()), np.cumsum(opens_cell.sum(axis=1)).tolist()
-    for q, (start, stop) in enumerate(pairwise([0, *ends])):
-        shape = stop - start, levels[queries.x[q]], levels[queries.y[q]]
-        arguments: list[Any] = [field[start:stop] for field in cells]
-        arguments += [*shape, int(wanted), *scratch, out[q]]
-        _kernels.summarise_cells(*arguments)
-    return out
+    offsets = np.append(0, np.cumsum(opens_cell.sum(axis=1)))
+    x_levels, y_levels = levels[queries.x], levels[queries.y]
+    return _as_rows(_kernels.summarise_cells(*cells, offsets, x_levels, y_levels, _request(wanted)))
 
 
-def _scratch(levels: int) -> tuple[Floats, Ints, Floats]:
-    return (
-        np.zeros((2, levels)),
-        np.empty((2, levels), np.int64),
-        np.empty((_POOL_SIZE, _POOL_SIZE)),
-    )
+@cache
+def _request(wanted: Wanted) -> Request:
+    return Request(wanted == Wanted.PEARSON, wanted == Wanted.POOLED, _MOST_POOLED_DOF, _LARGE_MEAN)
+
+
+@cache
+def _deviances() -> Array:
+    table = np.zeros((_TABULATED_ROWS,) * 3, np.float32)
+    _kernels.tabulate_deviances(table, _LARGE_MEAN)
+    return table
+
+
+def _as_rows(records: Array) -> Floats:
+    """View the kernels' records, whose fields are those of `Summary`, as rows of numbers."""
+    return np.ndarray((len(records), len(Summary._fields)), np.float64, records)

@@ -5,8 +5,10 @@ import pytest
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
+from mbselect import _kernels
+from mbselect._kernels.records import SUMMARY, Request
 from mbselect._stats import contingency
-from mbselect._stats.summary import Wanted
+from mbselect._stats.summary import Summary, Wanted
 from mbselect.ci import GTest, Queries
 from tests.reference import stratum_tables
 
@@ -64,3 +66,28 @@ def test_null_mean_of_g_in_thin_strata():
 def test_null_mean_of_g_tends_to_the_degrees_of_freedom():
     summary = summarise(np.random.default_rng(0).integers(0, 3, (20_000, 3)))
     assert summary.expected[0] == pytest.approx(12, rel=0.01)
+
+
+def test_the_kernels_answer_in_the_order_of_the_summary():
+    assert SUMMARY.names == Summary._fields
+
+
+@pytest.mark.parametrize("source", ["tables", "cells"])
+def test_the_limits_are_the_callers(source):
+    tables = np.random.default_rng(0).integers(1, 4, (2, 3, 4)).astype(float)  # stratum, y, x
+    strata, y, x = np.indices(tables.shape).reshape(3, -1)
+    shapes = np.array([0, tables.size]), np.array([4]), np.array([3])
+
+    def summary(most_pooled_dof, large_mean):
+        request = Request(False, True, most_pooled_dof, large_mean)
+        if source == "cells":
+            return _kernels.summarise_cells(strata, x, y, tables.ravel(), *shapes, request)[0]
+        untabulated = np.empty((0, 0, 0), np.float32)
+        return _kernels.summarise_tables(tables.ravel(), *shapes, request, untabulated)[0]
+
+    assert summary(6, 5.0)["pooled"] == pytest.approx(mantel_haenszel(tables)[0])
+    assert summary(5, 5.0)["pooled_dof"] == 0
+    totals = tables.sum(axis=(1, 2))
+    asymptotic = (6 * totals / (totals - 1)).sum()
+    assert summary(6, 0.0)["expected"] == pytest.approx(asymptotic)
+    assert summary(6, 5.0)["expected"] > 1.1 * asymptotic

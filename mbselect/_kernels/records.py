@@ -1,0 +1,25 @@
+"""What the contingency kernels are asked, and how they answer. Importing this loads no numba."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+SUMMARY = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("statistic", "dof", "n_strata", "n_rows", "expected", "pooled", "pooled_dof")
+    ],
+    align=True,
+)
+
+# A count below this is zero: fractional weights leave rounding error in cells that no row reached.
+EMPTY = 1e-9
+
+
+class Request(NamedTuple):
+    """What to compute for each table."""
+
+    pearson: bool  # Pearson's statistic in place of G
+    pooled: bool  # with G, its null mean and the pooled statistic
+    most_pooled_dof: int  # a table with more has no pooled statistic
+    large_mean: float  # a cell that expects this many rows adds its asymptotic share of the mean
