@@ -1,5 +1,7 @@
 """G, chi-square and their degrees of freedom agree with SciPy, however the table is counted."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -89,6 +91,14 @@ def test_sparse_columns(test, power, weighted, width, monkeypatch):
     assert_allclose(results[picks, 1:3], expected, atol=1e-8)
     dense = test().fit(data, sample_weight=weights).compute_many(queries)
     assert_allclose(results, dense, atol=1e-8)
+
+
+def test_threads_do_not_share_working_space():
+    fitted = GTest().fit(draw(20_000, [3, 4, 5, 9, 9]))
+    batches = [Queries.of([0, 1] * 100, 2, given) for given in ([], [3], [4], [3, 4])] * 4
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(fitted.compute_many, batches))
+    assert_allclose(together, [fitted.compute_many(batch) for batch in batches])
 
 
 def test_effect_size_is_mutual_information_in_bits():
