@@ -4,16 +4,19 @@ Plane ``k`` of a column holds bit ``k`` of each row's code, 64 rows to a word. E
 in two forms, so that the inner loop runs along memory whichever way the block is laid out.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from .._typing import Array, Bools, Ints, Words
-from .compiler import helper, kernel
+from .compiler import distance, gather_bits, kernel, lean_helper, pointer, row_of
+
+_TILE = 4096  # rows of a column at a time, so that their codes stay in cache
 
 
 @kernel
-def ranges_by_rows(rows: Array, low: Array, high: Array, holes: Bools, fractions: Bools) -> None:
+def ranges_by_rows(rows: Array, low: Array, high: Array, missing: Bools, fractions: Bools) -> None:
     """Widen each column's range, and note its NaNs and fractions, in a rows-by-columns block."""
     for i in range(rows.shape[0]):
         for j in range(rows.shape[1]):
@@ -22,43 +25,42 @@ def ranges_by_rows(rows: Array, low: Array, high: Array, holes: Bools, fractions
             high[j] = value if value > high[j] else high[j]
         if isinstance(low[0], (float, np.float32)):
             for j in range(rows.shape[1]):
-                holes[j] |= np.isnan(rows[i, j])
+                missing[j] |= math.isnan(rows[i, j])
                 fractions[j] |= rows[i, j] > np.floor(rows[i, j])
 
 
 @kernel
 def ranges_by_columns(
-    columns: Array, start: int, stop: int, low: Array, high: Array, holes: Bools, fractions: Bools
+    columns: Array, start: int, stop: int, low: Array, high: Array, missing: Bools, fractions: Bools
 ) -> None:
     """Do the same for rows `start` to `stop` of a columns-by-rows block."""
     for j in range(columns.shape[0]):
         column = columns[j, start:stop]
-        least, most, hole, fraction = low[j], high[j], holes[j], fractions[j]
+        least, most, any_nan, any_fraction = low[j], high[j], missing[j], fractions[j]
         for i in range(len(column)):
             value = column[i]
             least = value if value < least else least
             most = value if value > most else most
             if isinstance(value, (float, np.float32)):
-                hole |= np.isnan(value)
-                fraction |= value > np.floor(value)
-        low[j], high[j], holes[j], fractions[j] = least, most, hole, fraction
+                any_nan |= math.isnan(value)
+                any_fraction |= value > np.floor(value)
+        low[j], high[j], missing[j], fractions[j] = least, most, any_nan, any_fraction
 
 
-@helper
-def _code(value: Any, low: Any, span: np.uint8, has_holes: bool) -> tuple[np.uint8, bool]:
+@lean_helper
+def _code(value: Any, low: Any, span: np.uint8, has_missing: bool) -> tuple[np.uint8, bool]:
     """Return a value's code, and whether it has one."""
-    distance = value - low
-    inside = (distance >= 0) & (distance < span)
-    code = np.uint8(distance) if inside else span
-    return code, (inside & (code == distance)) | (has_holes & (value != value))
+    above = distance(value, low)
+    inside = (above >= np.uint8(0)) & (above < span)  # a whole value below `low` wraps round
+    code = np.uint8(above) if inside else span
+    return code, (inside & (code == above)) | (has_missing & (value != value))
 
 
-@kernel
 def pack_by_rows(
     rows: Array,
     low: Array,
     spans: Array,
-    holes: Bools,
+    missing: Bools,
     first: Ints,
     depth: Ints,
     word: int,
@@ -67,96 +69,139 @@ def pack_by_rows(
 ) -> None:
     """Write ``value - low``, or the span for NaN, to `depth` planes from `first`, at `word`.
 
-    `strays` marks columns with a value that has no code. Codes have eight bits, so that one vector
-    instruction handles many columns.
+    `low` has the type of `rows`, and no span reaches past the end of that type. `strays` marks
+    columns with a value that has no code. Codes have eight bits, so that one vector instruction
+    handles many columns.
     """
-    n_rows, n_columns = rows.shape
-    # Short rows are read eight at a time, as one long row, which fills the vector registers.
-    width = 8 * n_columns
-    lows, tops, gaps = (
-        np.empty(width, low.dtype),
-        np.empty(width, np.uint8),
-        np.empty(width, np.bool_),
+    n_columns = rows.shape[1]
+    # Eight rows are read as one long row, which fills the vector registers.
+    low, spans, missing, long_strays = (
+        np.concatenate([field] * 8) for field in (low, spans, missing, strays)
     )
-    wrong, codes = np.zeros(width, np.bool_), np.zeros((8, width), np.uint8)
-    octets, deepest = np.empty(width, np.uint8), 0
-    for i in range(8):
-        for j in range(n_columns):
-            at = i * n_columns + j
-            lows[at], tops[at], gaps[at], deepest = (
-                low[j],
-                spans[j],
-                holes[j],
-                max(deepest, depth[j]),
-            )
-    flat = rows.reshape(rows.size)
-
-    for start in range(0, n_rows, 64):
-        for i in range(8):
-            tile = flat[(start + 8 * i) * n_columns : (start + 8 * i + 8) * n_columns]
-            for j in range(len(tile)):
-                code, fits = _code(tile[j], lows[j], tops[j], gaps[j])
-                codes[i, j] = code
-                wrong[j] |= not fits
-            for j in range(len(tile), width):
-                codes[i, j] = 0
-        for bit in range(deepest):
-            mask = np.uint8(1 << bit)
-            for j in range(width):  # byte k of column j gathers rows k, k + 8, k + 16 and so on
-                gathered = 0
-                for i in range(8):
-                    gathered |= (1 << i) if codes[i, j] & mask else 0
-                octets[j] = gathered
-            for j in range(n_columns):
-                bits = np.uint64(0)
-                for k in range(8):
-                    bits |= np.uint64(octets[np.uint64(k * n_columns + j)]) << np.uint64(8 * k)
-                if bit < depth[j]:
-                    planes[first[j] + bit, word + start // 64] = _transposed(bits)
-    for j in range(width):
-        strays[j % n_columns] |= wrong[j]
-
-
-@helper
-def _transposed(bits: np.uint64) -> np.uint64:
-    """Transpose a word as a matrix of eight by eight bits, by swapping ever larger squares."""
-    for shift, corner in ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0xF0F0F0F0)):
-        swapped = (bits ^ (bits >> np.uint64(shift))) & np.uint64(corner)
-        bits ^= swapped ^ (swapped << np.uint64(shift))
-    return bits
+    codes, octets = np.empty((8, 8 * n_columns), np.uint8), np.empty((8, n_columns), np.uint8)
+    _pack_by_rows(
+        rows.ravel(), low, spans, missing, first, depth, int(depth.max()), word, planes,
+        long_strays, codes, octets, np.empty(n_columns, np.uint64),
+    )  # fmt: skip
+    long_strays.reshape(8, n_columns).any(axis=0, out=strays)
 
 
 @kernel
+def _pack_by_rows(
+    values: Array,
+    low: Array,
+    spans: Array,
+    missing: Bools,
+    first: Ints,
+    depth: Ints,
+    deepest: int,
+    word: int,
+    planes: Words,
+    strays: Bools,
+    codes: Array,
+    octets: Array,
+    words: Words,
+) -> None:
+    for start in range(0, len(values), codes.size):
+        _code_rows(values, start, low, spans, missing, strays, codes)
+        for bit in range(deepest):
+            _gather_octets(codes, np.uint8(1 << bit), octets)
+            _join_octets(octets, words)
+            for j in range(len(words)):
+                if bit < depth[j]:
+                    row_of(planes, first[j] + bit)[word] = words[j]
+        word += 1
+
+
+@lean_helper
+def _code_rows(
+    values: Array, start: int, low: Array, spans: Array, missing: Bools, strays: Bools, codes: Array
+) -> None:
+    """Code the 64 rows whose values begin at `start`, with zeros for any past the end."""
+    for i in range(len(codes)):
+        length = len(low) if len(low) < len(values) - start else len(values) - start
+        long_row = row_of(codes, i)
+        for j in range(length):
+            long_row[j], fits = _code(pointer(values)[start + j], low[j], spans[j], missing[j])
+            strays[j] |= not fits
+        for j in range(length, len(low)):
+            long_row[j] = 0
+        start += length
+
+
+@lean_helper
+def _gather_octets(codes: Array, mask: np.uint8, octets: Array) -> None:
+    """Gather one bit of rows k, k + 8, k + 16 and so on in each column's octet k."""
+    for j in range(octets.size):
+        gathered = 0
+        for i in range(8):
+            gathered |= 1 << i if row_of(codes, i)[j] & mask else 0
+        pointer(octets)[j] = gathered
+
+
+@lean_helper
+def _join_octets(octets: Array, words: Words) -> None:
+    """Join each column's octets in a word whose bits are in the order of the rows."""
+    for j in range(len(words)):
+        bits = np.uint64(0)
+        for k in range(8):
+            bits |= np.uint64(row_of(octets, k)[j]) << np.uint64(8 * k)
+        # Transpose the word as a matrix of eight by eight bits, by swapping ever larger squares.
+        bits = _swap(bits, np.uint64(0x00AA00AA00AA00AA), np.uint64(7))
+        bits = _swap(bits, np.uint64(0x0000CCCC0000CCCC), np.uint64(14))
+        words[j] = _swap(bits, np.uint64(0x00000000F0F0F0F0), np.uint64(28))
+
+
+@lean_helper
+def _swap(bits: np.uint64, mask: np.uint64, shift: np.uint64) -> np.uint64:
+    """Exchange the bits in `mask` with those `shift` places above them."""
+    differences = (bits ^ (bits >> shift)) & mask
+    return bits ^ differences ^ (differences << shift)
+
+
 def pack_by_columns(
     columns: Array,
     start: int,
     stop: int,
     low: Array,
     spans: Array,
-    holes: Bools,
+    missing: Bools,
     first: Ints,
     depth: Ints,
     planes: Words,
     strays: Bools,
 ) -> None:
     """Do the same for rows `start` to `stop` of a columns-by-rows block."""
-    codes = np.empty(4096, np.uint8)
-    octets = codes.view(np.uint64)
+    codes = np.empty(_TILE, np.uint8)
+    _pack_by_columns(columns, start, stop, low, spans, missing, first, depth, planes, strays, codes)
+
+
+@kernel
+def _pack_by_columns(
+    columns: Array,
+    start: int,
+    stop: int,
+    low: Array,
+    spans: Array,
+    missing: Bools,
+    first: Ints,
+    depth: Ints,
+    planes: Words,
+    strays: Bools,
+    codes: Array,
+) -> None:
     for j in range(columns.shape[0]):
-        least, top, gap, wrong = low[j], spans[j], holes[j], False
-        for begin in range(start, stop if top else start, len(codes)):
-            tile = columns[j, begin : min(stop, begin + len(codes))]
-            n_words = (len(tile) + 63) // 64
-            for i in range(len(tile)):
-                code, fits = _code(tile[i], least, top, gap)
-                codes[i] = code
-                wrong |= not fits
-            for i in range(len(tile), 64 * n_words):
-                codes[i] = 0
+        least, span, has_missing, has_strays = low[j], spans[j], missing[j], False
+        for row in range(start, stop if span > 0 else start, _TILE):
+            height = stop - row if stop - row < _TILE else _TILE
+            for i in range(height):
+                codes[i], fits = _code(columns[j, np.uint64(row + i)], least, span, has_missing)
+                has_strays |= not fits
+            n_words = (height + 63) >> 6
+            for i in range(height, 64 * n_words):
+                codes[np.uint64(i)] = 0
             for bit in range(depth[j]):
-                out = planes[first[j] + bit, begin // 64 : begin // 64 + n_words].view(np.uint8)
-                for i in range(8 * n_words):
-                    # The product gathers the lowest bit of each of eight bytes into the top byte.
-                    lowest = (octets[i] >> np.uint64(bit)) & np.uint64(0x0101010101010101)
-                    out[i] = (lowest * np.uint64(0x0102040810204080)) >> np.uint64(56)
-        strays[j] |= wrong
+                plane, mask = first[j] + bit, np.uint8(1 << bit)
+                for w in range(n_words):
+                    planes[plane, np.uint64((row >> 6) + w)] = gather_bits(codes, 64 * w, mask)
+        strays[j] |= has_strays
