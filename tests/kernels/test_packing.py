@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from mbselect import _kernels
 from mbselect.ci import GTest
 
 LAYOUTS = {
@@ -64,3 +65,14 @@ def test_deep_categories_keep_every_level_and_their_holes(n_levels):
     table = GTest().fit(frame).table_
     assert table.levels[0] == n_levels + 1
     assert_array_equal(pd.factorize(table.codes(0))[0], pd.factorize(codes)[0])
+
+
+@pytest.mark.parametrize("low", [-128, -1, 125])
+def test_every_byte_outside_the_span_is_a_stray(low):
+    row = np.arange(-128, 128).astype(np.int8)[None]
+    plan = np.full(256, low, np.int8), np.full(256, 3, np.uint8), np.zeros(256, bool)
+    layout = 2 * np.arange(256), np.full(256, 2)
+    planes, (by_rows, by_columns) = np.zeros((512, 1), np.uint64), np.zeros((2, 256), bool)
+    _kernels.pack_by_rows(row, *plan, *layout, 0, planes, by_rows)
+    _kernels.pack_by_columns(row.T, 0, 1, *plan, *layout, planes, by_columns)
+    assert row[0, ~by_rows].tolist() == row[0, ~by_columns].tolist() == [low, low + 1, low + 2]
