@@ -186,7 +186,8 @@ runpy.run_module("mbselect", run_name="__main__")
 def test_the_demo_needs_no_extra(tmp_path):
     command = [sys.executable, "-c", WITHOUT_EXTRAS, "demo"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert re.fullmatch(r"(mbselect: compiling its kernels.*\n)?", done.stderr)
     assert done.stdout.count("All columns") == 3
     for name in ("true graph", "STMB", "IPCMB"):
         assert re.search(rf"^{name} +1, 2, 3, 4 +5\b", done.stdout, re.MULTILINE)
