@@ -87,6 +87,7 @@ def run(
     """Compare the selectors on one table."""
     if setting == "paper":
         selectors = default_selectors(categorical_features=[True] * X.shape[1])
+        selectors["JMI"].selector.set_params(correct_bias=False)
         selectors["IPCMB"].set_params(ci_test=PAPERS_TEST)
         selectors["STMB"].set_params(ci_test=PAPERS_TEST, variant="paper")
     else:

@@ -9,10 +9,11 @@ from typing import Any
 from ._migrations import upgrade_explanation
 from ._optional import require
 
-ROLES = (None, "direct", "spouse", "forced", "padding")  # stored by position, so only append
+ROLES = (None, "direct", "spouse", "forced", "padding", "undecided")  # stored by place; append
 FIELDS = ("feature", "selected", "role", "given", "p_value", "effect_size", "n_rows", "reason")
 _MOST_PRINTED = 60
 _MOST_NAMED = 4
+_LOG_SUGGESTIVE = math.log(0.05)  # below it, "tells nothing" would contradict the p-value
 
 
 class Explanation:
@@ -21,7 +22,7 @@ class Explanation:
     Iterate over it, or index it by position, to get rows as dictionaries with these keys.
 
     - ``feature``, ``selected``
-    - ``role``: "direct", "spouse", "forced", "padding" or None
+    - ``role``: "direct", "spouse", "forced", "undecided", "padding" or None
     - ``given``: the conditioning set of the deciding test. For a dropped column that is the test
       that parted it from the target; for a kept one, the weakest that it passed.
     - ``p_value``, ``effect_size`` (in bits) and ``n_rows`` of that test; NaN if there was none
@@ -165,6 +166,11 @@ def _reason(evidence: dict[str, Any], column: int, role: str | None, given: list
         return "kept because it is in always_include"
     if role == "padding":
         return "not in the blanket; kept only to reach min_features_to_select"
+    if role == "undecided":
+        return (
+            f"is related to {target}, and there are too few rows to tell whether it adds to the "
+            "other selected columns"
+        )
     if column in evidence["set_aside"]:
         return f"set aside: {evidence['set_aside'][column]}"
     if role is None and evidence["parted"][column]:
@@ -172,6 +178,8 @@ def _reason(evidence: dict[str, Any], column: int, role: str | None, given: list
             return f"too little data to tell whether it says anything about {target}" + (
                 known and f" once {known}"
             )
+        if evidence["negligible"][column] and evidence["log_p"][column] < _LOG_SUGGESTIVE:
+            return f"tells less than min_effect about {target}" + (known and f" once {known}")
         return (
             f"tells nothing more about {target} once {known}"
             if given

@@ -15,6 +15,7 @@ from ._plan import Plan, make_plan
 from ._progress import progress
 from ._search import Algorithm, Found
 from ._search.auto import settle, vote
+from ._search.budget import Budget
 from ._search.memo import Memo
 from ._search.reconcile import reconcile
 from ._settings import Settings
@@ -95,7 +96,8 @@ def find_blanket(
     position = find_label(source.labels, target)
     forced = forced_columns(settings, source, position)
     with encoded(settings, source, position) as memo:
-        return search(make_plan(settings, memo, forced), memo, position, None, verbose)[1]
+        plan = make_plan(settings, memo, forced, position)
+        return search(plan, memo, position, Budget(max_tests), None, verbose)[1]
 
 
 def find_all_blankets(
@@ -164,13 +166,16 @@ def find_all_blankets(
     )
     source = open_source(data, None, sample_weight)
     with encoded(settings, source, None) as memo:
-        plan = make_plan(settings, memo, [])
-        search_one, judge = plan.search, plan.judge(memo)
+        plan = make_plan(settings, memo, [], None)
+        search_one, judge = plan.search, plan.judge(memo, Budget(plan.rules.max_tests))
         columns = judge.nodes.tolist()
-        if plan.score and columns and plan.score.supports(columns):
+        if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
-            votes = vote(judge, plan.score, columns)
-            search_one, symmetry = partial(settle, score=plan.score, votes=votes), "or"
+            score = plan.score.suited_to(columns)
+            votes = vote(judge, score, columns)
+            if score.is_additive:
+                votes.lower_bar_where_unsure()
+            search_one, symmetry = partial(settle, score=score, votes=votes), "or"
         outcomes = _search_all(search_one, plan, memo, columns, settings)
 
     if any(outcome.exhausted for outcome in outcomes.values()):
@@ -211,6 +216,6 @@ def _search_each(
 ) -> dict[int, _Outcome]:
     outcomes = {}
     for target in targets:
-        judge = plan.judge(memo)
+        judge = plan.judge(memo, Budget(plan.rules.max_tests))
         outcomes[target] = _Outcome(search_one(judge, target), judge.n_tests, judge.exhausted)
     return outcomes

@@ -16,7 +16,7 @@ from ._io.labels import positions_of
 from ._io.source import Source
 from ._plan import Plan, make_plan
 from ._progress import logger, progress, warn
-from ._search.doubt import add_doubtful
+from ._search.budget import Budget
 from ._search.equivalents import find_equivalents
 from ._search.judge import Judge
 from ._search.memo import Memo
@@ -25,6 +25,7 @@ from ._search.pairs import add_pairs
 from ._search.reasons import complete_record
 from ._search.record import Record
 from ._search.steps import Found
+from ._search.undecided import find_undecided
 from ._settings import Settings
 from ._stats.leakage import determines
 from ._typing import Bools
@@ -53,19 +54,30 @@ def select(settings: Settings, source: Source) -> Selection:
     assert target is not None
     forced, record = forced_columns(settings, source, target), Record(target, len(labels))
     with encoded(settings, source, target) as memo:
-        plan, table = make_plan(settings, memo, forced), memo.test.table_
-        found, blanket, stopped_early = search(plan, memo, target, record, settings.verbose)
-        complete_record(plan.judge(memo, record), record, found)
+        plan, table = make_plan(settings, memo, forced, target), memo.test.table_
+        budget = Budget(plan.rules.max_tests)
+        found, blanket = search(plan, memo, target, budget, record, settings.verbose)
+        stopped_early = budget.exhausted
+        complete_record(plan.judge(memo, budget, record), record, found)
 
-        judge, set_aside = plan.judge(memo), table.schema.set_aside
+        judge, set_aside = plan.judge(memo, budget), table.schema.set_aside
         by_role = {"direct": found.direct, "spouse": found.spouses, "forced": forced}
+        if plan.keeps_undecided:
+            by_role["undecided"] = find_undecided(judge, target, found.members, table.n_rows)
         least = min(settings.min_features_to_select, source.n_features)
-        by_role["padding"] = _padding(judge, target, found, forced, least, sorted(set_aside))
+        kept = [column for columns in by_role.values() for column in columns]
+        by_role["padding"] = _padding(judge, target, found, kept, least, sorted(set_aside))
         selected = sorted(column for columns in by_role.values() for column in columns)
         equivalents = {}
         if abilities_of(memo.test).reads_data:
             equivalents = find_equivalents(judge, target, found, selected)
 
+    if budget.exhausted and not stopped_early:
+        warn(
+            f"The blanket is complete, but the budget of max_tests={settings.max_tests} ran out "
+            "before all reasons and equivalents were found. Raise max_tests to have them.",
+            BudgetWarning,
+        )
     roles = np.zeros(len(labels), np.int8)
     for role, columns in by_role.items():
         roles[columns] = ROLES.index(role)
@@ -78,7 +90,7 @@ def select(settings: Settings, source: Source) -> Selection:
             labels[kept]: tuple(labels[other] for other in equivalents.get(kept, ()))
             for kept in selected
         },
-        evidence=record.evidence(found.members)
+        evidence=record.evidence(found.members, plan.rules.min_effect)
         | {
             "role": roles,
             "target": labels[target],
@@ -112,18 +124,16 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
 
 
 def search(
-    plan: Plan, memo: Memo, target: int, record: Record | None, verbose: int
-) -> tuple[Found, Blanket, bool]:
-    """Run a plan. Return the blanket by position and by label, and whether the budget ran out."""
+    plan: Plan, memo: Memo, target: int, budget: Budget, record: Record | None, verbose: int
+) -> tuple[Found, Blanket]:
+    """Run a plan, and return the blanket by position and by label."""
     table = memo.test.table_
     with progress(f"Blanket of {table.labels[target]!r}", "tests", None, verbose) as report:
         logger.info("Plan: %s", plan)
-        judge = plan.judge(memo, record, report)
+        judge = plan.judge(memo, budget, record, report)
         found = plan.search(judge, target)
         if plan.tries_pairs:
             found = add_pairs(judge, target, found)
-        if plan.keeps_doubtful:
-            found = add_doubtful(judge, target, found, table.n_rows)
     logger.info("%d columns kept after %d tests", len(found.members), judge.n_tests)
     if judge.exhausted:
         warn_of_budget(plan)
@@ -133,7 +143,7 @@ def search(
             "leakage. It is kept; drop it if it would not be known when predicting.",
             LeakageWarning,
         )
-    return found, as_blanket(found, table.labels, judge.n_tests), judge.exhausted
+    return found, as_blanket(found, table.labels, judge.n_tests)
 
 
 def forced_columns(settings: Settings, source: Source, target: int) -> list[int]:
@@ -145,10 +155,9 @@ def forced_columns(settings: Settings, source: Source, target: int) -> list[int]
 
 
 def _padding(
-    judge: Judge, target: int, found: Found, forced: list[int], least: int, set_aside: list[int]
+    judge: Judge, target: int, found: Found, selected: list[int], least: int, set_aside: list[int]
 ) -> list[int]:
     """Return the strongest other columns that bring the selection to a size, and warn of them."""
-    selected = found.members + forced
     lacking = least - len(selected)
     if lacking <= 0:
         if not selected:

@@ -17,6 +17,8 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 State = dict[str, Any]
 
 
@@ -54,7 +56,9 @@ def upgrade_selector(selector: type, state: State) -> State:
         if parameter.default is not parameter.empty
     }
     if "_evidence" in state:
-        state = state | {"_evidence": {"plan": None} | state["_evidence"]}
+        evidence = state["_evidence"]
+        added = {"plan": None, "negligible": np.zeros_like(evidence["parted"])}
+        state = state | {"_evidence": added | evidence}
     return defaults | state
 
 
@@ -87,7 +91,18 @@ def _upgrade_schema(state: State) -> State:
     state = _renamed(state, hole_code="missing_code")
     is_appended = state.pop("appended_target")
     target = len(state["labels"]) - 1 if is_appended else None
-    return state | {"separate_target": target, "infinite": set()}
+    return state | {
+        "separate_target": target,
+        "infinite": set(),
+        "unordered": set(),
+        "is_graded": False,
+    }
+
+
+def _upgrade_scale(state: State) -> State:
+    del state["codes"]
+    # Only whether the kurtosis passed 20 was kept.
+    return {"kurtosis": 21.0 if state.pop("heavy_tailed") else 3.0, "sentinels": ()} | state
 
 
 def _upgrade_table(state: State) -> State:
@@ -114,7 +129,7 @@ _FORMAT_1: dict[str, dict[str, _Moved]] = {
     "kinds": {"Coding": _Moved("_table.schema:Coding", partial(_renamed, has_holes="has_missing"))},
     "packed": {"PackedTable": _Moved("_table.packed:PackedTable", _upgrade_table)},
     "raw": {"Block": _Moved("_io.raw:Block"), "RawTable": _Moved("_io.raw:RawTable")},
-    "scale": {"Scale": _Moved("_table.scale:Scale")},
+    "scale": {"Scale": _Moved("_table.scale:Scale", _upgrade_scale)},
     "schema": {"Schema": _Moved("_table.schema:Schema", _upgrade_schema)},
     "sparse": {"SparseTable": _Moved("_table.sparse:SparseTable", _upgrade_table)},
     "terms": dict.fromkeys(["Expansion", "Regressions"], _Moved("_migrations:_Derived")),

@@ -1,5 +1,6 @@
 """What a caller can say about a search, checked before any data is read."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,7 @@ class Settings:
     target_type: str = "auto"
     always_include: Any = None
     min_features_to_select: int = 0
+    min_effect: float | str = 0.0
     interactions: bool = False
     cache: FitCache | None = None
 
@@ -34,6 +36,8 @@ class Settings:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         if not (isinstance(self.alpha, str) and self.alpha == "auto"):
             check_between("alpha", self.alpha, 0, 1)
+        if not (isinstance(self.min_effect, str) and self.min_effect == "auto"):
+            check_between("min_effect", self.min_effect, 0, math.inf, closed=True)
         make_test(self.ci_test)
         check_count("max_conditioning_size", self.max_conditioning_size, 0, optional=True)
         check_choice("missing", self.missing, ("level", "omit"))

@@ -4,6 +4,7 @@ from .._io.partitions import PartitionedSource
 from .._io.source import MemorySource, Source
 from .._table.table import StoredTable
 from .dense import encode_dense
+from .grades import is_graded
 from .kinds import Options
 from .partitioned import encode_partitions
 from .sparse import encode_sparse
@@ -19,4 +20,6 @@ def encode(source: Source, options: Options) -> StoredTable:
         assert isinstance(source, PartitionedSource)
         table = encode_partitions(source, options)
     table.schema.separate_target = source.target
+    table.schema.unordered = {at for at, is_category in options.categorical.items() if is_category}
+    table.schema.is_graded = options.reads_order and is_graded(table, options.target)
     return table

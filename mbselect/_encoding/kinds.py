@@ -28,6 +28,7 @@ class Options:
     target: int | None = None
     n_bins: int | None = None
     uses_values: bool = True
+    reads_order: bool = False  # whether the test can use the order of a column's few values
 
     def __post_init__(self) -> None:
         check_count("n_bins", self.n_bins, 2, optional=True)
@@ -118,7 +119,7 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
     # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.
     ranks = (np.cumsum(counts) - counts / 2) / n_rows
     firsts = np.unique(ranks.searchsorted(np.arange(n_bins) / n_bins))
-    scale = Scale.of(values, counts, ranks, tally.could_be_codes())
+    scale = Scale.of(values, counts)
     return Coding(values[firsts[firsts < len(values)]], has_missing=has_missing, scale=scale)
 
 

@@ -79,8 +79,9 @@ class RawTable:
             self.sparse,
         )
 
-    def take(self, rows: Ints) -> "RawTable":
+    def take(self, rows: Ints | slice) -> "RawTable":
         """Keep only some rows."""
         blocks = [Block(block.positions, block.values[rows], block.coded) for block in self.blocks]
         sparse = None if self.sparse is None else self.sparse[rows]
-        return RawTable(self.labels, len(rows), blocks, self.categories, self.unusable, sparse)
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        return RawTable(self.labels, n_rows, blocks, self.categories, self.unusable, sparse)

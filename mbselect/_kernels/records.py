@@ -23,3 +23,13 @@ class Request(NamedTuple):
     pooled: bool  # with G, its null mean and the pooled statistic
     most_pooled_dof: int  # a table with more has no pooled statistic
     large_mean: float  # a cell that expects this many rows adds its asymptotic share of the mean
+
+
+# What a regression leaves of its response: of the leading terms, and of all. A rank counts the terms
+# of which something is left, and a log is that of the determinant of their residual products.
+UNEXPLAINED = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("regressors", "leading_rank", "total_rank", "leading_log", "total_log")
+    ]
+)

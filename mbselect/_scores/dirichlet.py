@@ -21,7 +21,7 @@ _STRENGTHS = np.array([0.25, 1.0, 4.0, 16.0])
 
 
 class DirichletScore(Score):
-    """Categorical families, under Dirichlet priors."""
+    """Categorical families, under Dirichlet priors. A continuous column enters by its bins."""
 
     name = "Dirichlet"
 
@@ -30,7 +30,10 @@ class DirichletScore(Score):
         self._counts: dict[int, Floats] = {}
 
     def supports(self, nodes: Sequence[int]) -> bool:
-        return not self._table.schema.continuous[list(nodes)].any()
+        return True
+
+    def needs_confirming(self, nodes: Sequence[int]) -> bool:
+        return bool(self._table.schema.continuous[list(nodes)].any())
 
     def without_parents(self, nodes: Ints) -> Floats:
         evidence = np.empty((len(nodes), len(_STRENGTHS)))

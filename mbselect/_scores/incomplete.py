@@ -16,6 +16,7 @@ class ScoreOnAllRows(Score):
     def __init__(self, inner: Score, has_missing: Bools) -> None:
         self._inner, self._has_missing = inner, has_missing
         self.name, self.n_rows = inner.name, inner.n_rows
+        self.is_additive, self.fewest_rivals = inner.is_additive, inner.fewest_rivals
 
     def supports(self, nodes: Sequence[int]) -> bool:
         return self._inner.supports(nodes)
@@ -29,5 +30,11 @@ class ScoreOnAllRows(Score):
     def information(self, nodes: Ints) -> Floats:
         return self._inner.information(nodes)
 
+    def forms(self, nodes: Ints) -> tuple[Ints, Ints]:
+        return self._inner.forms(nodes)
+
+    def suited_to(self, nodes: Sequence[int]) -> Score:
+        return ScoreOnAllRows(self._inner.suited_to(nodes), self._has_missing)
+
     def needs_confirming(self, nodes: Sequence[int]) -> bool:
-        return bool(self._has_missing[list(nodes)].any())
+        return self._inner.needs_confirming(nodes) or bool(self._has_missing[list(nodes)].any())

@@ -1,9 +1,8 @@
 """Average blankets over the graphs that fit a group of nodes best."""
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
-from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,108 +10,125 @@ from .. import _kernels
 from .._scores import Score
 from .._stats.ties import signatures_from
 from .._typing import Ints
-from .nodes import Node, Nodes
-from .parent_sets import Extension, Families, subsets_less_one
+from .nodes import Node
+from .parent_sets import Families, Packed
 from .steps import Found
 
-_CHAINS = 8
-_SAMPLES = 10  # from each chain
-_SWEEPS = 20  # of cooling, before each sample
-_REFINEMENTS = 2
+
+class Effort(NamedTuple):
+    """How long the sampler runs."""
+
+    chains: int
+    sweeps: int  # of cooling before a refinement; twice as many come before the samples
+    samples: int  # from each chain
+    refinements: int
+
+
+THOROUGH = Effort(chains=8, sweeps=20, samples=10, refinements=2)
+BRIEF = Effort(chains=4, sweeps=4, samples=8, refinements=1)  # for a region that growing has found
+
+
+# Where nodes average more parents than this, hidden causes or exact ties have left no sparse graph
+# to find. The neighbourhoods of the published networks stay within it.
+MOST_MEAN_PARENTS = 4.0
 
 
 class Votes:
-    """How often sampled graphs join each two columns: by an edge, or as parents of one child."""
+    """How often sampled graphs join each two nodes: by an edge, or as parents of one child."""
 
     def __init__(self) -> None:
-        self.adjacent: dict[Node, Counter[Node]] = defaultdict(Counter)
-        self.joined: dict[Node, Counter[Node]] = defaultdict(Counter)
-
-    def add(
-        self,
-        edges: Iterable[tuple[Node, Node]],
-        moral_edges: Iterable[tuple[Node, Node]],
-        votes: int,
-    ) -> None:
-        """Count one graph."""
-        for counters, pairs in ((self.adjacent, edges), (self.joined, moral_edges)):
-            for a, b in pairs:
-                counters[a][b] += votes
-                counters[b][a] += votes
+        self.adjacent: dict[Node, dict[Node, float]] = defaultdict(dict)
+        self.joined: dict[Node, dict[Node, float]] = defaultdict(dict)
+        self.least_share = 0.5
+        self._n_parents: dict[Node, float] = {}
 
     def share(self, a: Node, b: Node) -> float:
-        """Return the share of graphs in which two columns are in each other's blankets."""
-        return self.joined[a][b] / (_CHAINS * _SAMPLES)
+        """Return the share of graphs in which two nodes are in each other's blankets."""
+        return self.joined[a].get(b, 0.0)
 
-    def blanket(self, target: Node, least_share: float = 0.5) -> Found:
-        """Return the columns that more than a given share of graphs put in the blanket."""
-        members = [
-            x for x, _ in self.joined[target].most_common() if self.share(target, x) > least_share
-        ]
-        direct = [x for x in members if 2 * self.adjacent[target][x] >= self.joined[target][x]]
+    def lower_bar_where_unsure(self) -> None:
+        """Set the share that a member needs by how sure the graphs are over the whole table.
+
+        Half of the best expected F1 is the threshold that attains it (Lipton et al. 2014). The
+        graphs leave out effects too weak to draw, and so overrate that F1; its square is used.
+        """
+        shares = -np.sort([-share for row in self.joined.values() for share in row.values()])
+        expected_f1 = 2 * shares.cumsum() / (np.arange(1, len(shares) + 1) + shares.sum())
+        self.least_share = max(expected_f1.max(initial=0) ** 2 / 2, 0.2)
+
+    def mean_parents(self, nodes: list[Node]) -> float:
+        """Return how many parents these nodes have on average."""
+        return sum(self._n_parents.get(node, 0.0) for node in nodes) / len(nodes)
+
+    def blanket(self, target: Node, least_share: float | None = None) -> Found:
+        """Return the nodes that more than a given share of graphs put in the blanket."""
+        joined, adjacent = self.joined[target], self.adjacent[target]
+        least_share = self.least_share if least_share is None else least_share
+        members = sorted((x for x in joined if joined[x] > least_share), key=lambda x: -joined[x])
+        direct = [x for x in members if 2 * adjacent.get(x, 0.0) >= joined[x]]
         return Found(direct, [x for x in members if x not in direct])
 
+    def count(self, nodes: Ints, graphs: Ints) -> None:
+        """Count graphs, each of which has a padded row of parents for every node."""
+        n_parents = (graphs >= 0).sum(axis=2).mean(axis=0)
+        self._n_parents.update(zip(nodes.tolist(), n_parents.tolist(), strict=True))
+        own = np.broadcast_to(np.arange(len(nodes))[:, None], (*graphs.shape[:2], 1))
+        families = np.concatenate([own, graphs], axis=2)
+        first, second = np.triu_indices(families.shape[2], 1)
+        for shares, pairs in ((self.adjacent, first == 0), (self.joined, first >= 0)):
+            a, b = families[:, :, first[pairs]], families[:, :, second[pairs]]
+            codes = np.minimum(a, b) * len(nodes) + np.maximum(a, b)
+            codes += np.arange(len(graphs))[:, None, None] * len(nodes) ** 2
+            once = np.unique(codes[b >= 0]) % len(nodes) ** 2
+            codes, counts = np.unique(once, return_counts=True)
+            ends = (nodes[end].tolist() for end in np.divmod(codes, len(nodes)))
+            for x, z, share in zip(*ends, (counts / len(graphs)).tolist(), strict=True):
+                shares[x][z] = shares[z][x] = share
 
-def average_graphs(score: Score, columns: Iterable[Node], penalty: float) -> Votes:
+
+def average_graphs(score: Score, columns: Iterable[Node], penalty: float, effort: Effort) -> Votes:
     """Sample graphs over `columns`, each parent costing `penalty` in log probability."""
-    votes = Votes()
-    nodes, copies = _distinct_in_order(score, np.array(sorted(columns), np.int64))
-    votes.add(copies, copies, _CHAINS * _SAMPLES)
+    votes, region = Votes(), np.array(sorted(columns), np.int64)
+    if len(region) < 2:
+        return votes
+    nodes, copies = _distinct_in_order(score, region)
+    for original, copy in copies:
+        votes.count(np.array([original, copy]), np.array([[[-1], [0]]]))
     if len(nodes) < 2:
         return votes
     families = Families(score, nodes, penalty)
     families.search()
 
     random = np.random.RandomState(0)  # the legacy generator's stream is frozen for good
-    places = [random.permutation(len(nodes)).astype(np.int64) for _ in range(_CHAINS)]
-    for _ in range(_REFINEMENTS):
+    places = [random.permutation(len(nodes)).astype(np.int64) for _ in range(effort.chains)]
+    for _ in range(effort.refinements):
         # A node's best sets overall are mostly its children; the graphs show which it can have.
-        graphs = _sample(families, places[: _CHAINS // 2], _SWEEPS, 2, score.n_rows, random)
-        _explore_around(families, graphs)
-    for graph in _sample(families, places, 2 * _SWEEPS, _SAMPLES, score.n_rows, random):
-        edges = sorted((parent, child) for child, parents in enumerate(graph) for parent in parents)
-        married = {
-            pair
-            for child, parents in enumerate(graph)
-            for pair in combinations(sorted((*parents, child)), 2)
-        }
-        votes.add(
-            nodes[edges].tolist() if edges else [],
-            nodes[sorted(married)].tolist() if edges else [],
-            1,
-        )
+        packed, numbers = families.pack()
+        drawn = _sample(packed, places[: len(places) // 2], effort.sweeps, 2, score.n_rows, random)
+        if (packed.parents[drawn] >= 0).sum(axis=2).mean() > MOST_MEAN_PARENTS:
+            return Votes()
+        families.explore_around(numbers[drawn])
+    packed, _ = families.pack()
+    drawn = _sample(packed, places, 2 * effort.sweeps, effort.samples, score.n_rows, random)
+    votes.count(nodes, packed.parents[drawn])
     return votes
 
 
 def _sample(
-    families: Families,
+    packed: Packed,
     places: list[Ints],
     n_sweeps: int,
     n_samples: int,
     n_rows: float,
     random: np.random.RandomState,
-) -> list[list[Nodes]]:
-    """Cool each chain from a heat that melts any order, then draw each node's parents."""
-    packed, listed = families.pack()
+) -> Ints:
+    """Cool each chain from a heat that melts any order, then draw a family for each node."""
     temperatures = np.append(np.geomspace(max(n_rows / 100, 2), 1, n_sweeps), np.ones(n_samples))
-    graphs = []
-    for place in places:
-        drawn = np.empty((n_samples, len(place)), np.int64)
+    drawn = np.empty((len(places), n_samples, len(places[0])), np.int64)
+    for place, graphs in zip(places, drawn, strict=True):
         uniforms = random.random_sample((len(temperatures), len(place), 2))
-        _kernels.sample_graphs(*packed, temperatures, uniforms, place, drawn)
-        graphs += [[listed[family] for family in graph] for graph in drawn.tolist()]
-    return graphs
-
-
-def _explore_around(families: Families, graphs: list[list[Nodes]]) -> None:
-    """Score the sets that differ by a parent from each node's most often drawn."""
-    extensions, smaller = [], []
-    for node, drawn in enumerate(zip(*graphs, strict=True)):
-        for rank, (parents, _) in enumerate(Counter(drawn).most_common(4)):
-            extensions.append(Extension(node, parents, with_any=rank < 2))
-            smaller += [(node, subset) for subset in subsets_less_one(parents)]
-    families.include(smaller)
-    families.extend(extensions + [Extension(node, subset, False) for node, subset in smaller])
+        _kernels.sample_graphs(*packed, temperatures, uniforms, place, graphs)
+    return drawn.reshape(-1, len(places[0]))
 
 
 def _distinct_in_order(score: Score, columns: Ints) -> tuple[Ints, list[tuple[Node, Node]]]:
@@ -122,15 +138,11 @@ def _distinct_in_order(score: Score, columns: Ints) -> tuple[Ints, list[tuple[No
     """
     information = score.information(columns)
     entropy = information.diagonal()
-    originals = (information >= np.maximum.outer(entropy, entropy) * (1 - 1e-10)).argmax(axis=0)
-    is_original = originals == np.arange(len(columns))
+    are_copies = information >= np.maximum.outer(entropy, entropy) * (1 - 1e-10)
     order = np.argsort(signatures_from(information), kind="stable")
+    originals = order[are_copies[order].argmax(axis=0)]
+    is_original = originals == np.arange(len(columns))
     copies = zip(
         columns[originals[~is_original]].tolist(), columns[~is_original].tolist(), strict=True
     )
     return columns[order[is_original[order]]], list(copies)
-
-
-def parent_penalty(alpha: float, n_columns: int) -> float:
-    """Return minus the log prior odds of an edge: at alpha 0.01, two parents a column."""
-    return max(math.log(n_columns / (200 * alpha)), 1.0)

@@ -1,7 +1,7 @@
 """What stands between a search and a test: it turns results into verdicts."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,8 +10,7 @@ import numpy as np
 from .._stats.ties import rounded
 from .._table.queries import Queries
 from .._typing import Bools, Floats, Ints
-from ..ci._base import HAS_POWER, LOG_P, STATISTIC
-from .budget import Budget
+from ..ci._base import HAS_POWER, LOG_P, STATISTIC, net_effects
 from .nodes import Node, Nodes, without
 from .questions import LARGEST_ROUND, Questions
 from .record import Record
@@ -32,6 +31,7 @@ class Rules:
     correction: str | None = "bonferroni"
     max_tests: int = 1_000_000
     symmetry: str = "and"
+    min_effect: float = 0.0  # in bits, net of chance
 
 
 class Judge:
@@ -41,7 +41,7 @@ class Judge:
     """
 
     def __init__(self, questions: Questions, rules: Rules, record: Record | None = None) -> None:
-        self.rules, self.budget = rules, Budget(rules.max_tests)
+        self.rules, self.budget = rules, questions.budget
         self._questions, self._record = questions, record
         self._powerless: dict[tuple[Node, Node, Nodes], tuple[int, Nodes]] = {}
 
@@ -60,6 +60,16 @@ class Judge:
         """Every node that may be asked about."""
         return self._questions.nodes
 
+    @property
+    def forced(self) -> Nodes:
+        """The nodes that join every conditioning set."""
+        return self._questions.forced
+
+    @property
+    def has_first_look(self) -> bool:
+        """Whether a first look is much cheaper than a test. If not, it is the test."""
+        return self._questions.has_first_look
+
     def outside(self, target: Node, members: Iterable[Node] = ()) -> Ints:
         """Return every node but the target and `members`."""
         left_out = [target, *members]
@@ -76,6 +86,10 @@ class Judge:
         """Return the logarithm of the p-value at which one of `among` tests rejects."""
         return math.log(self.rules.alpha / (max(among, 1) if self.rules.correction else 1))
 
+    def is_negligible(self, results: Floats) -> Bools:
+        """Tell which tests' effects fall short of the least that counts."""
+        return (net_effects(results) < self.rules.min_effect) & (self.rules.min_effect > 0)
+
     def can_condition_on(self, given: Sequence[Node]) -> bool:
         """Tell whether testing every node given this set could have power, at a fair cost."""
         return self._questions.can_condition_on(given)
@@ -84,27 +98,47 @@ class Judge:
         """Return the results of tests, judging none."""
         return self._questions.ask(Queries.of(nodes, target, given))[1]
 
-    def results_of(self, screens: Sequence[Screen]) -> list[Floats]:
+    def looks(self, nodes: Any, target: Any, given: Any = ()) -> Floats:
+        """Return first looks at tests, which may guide a search but settle nothing."""
+        return self._questions.ask(Queries.of(nodes, target, given), is_look=True)[1]
+
+    def looks_at(self, screens: Sequence[Screen]) -> list[Floats]:
         """Do the same for several screens."""
-        self._prefetch(Queries.of(*screen) for screen in screens)
-        return [self.results(*screen) for screen in screens]
+        if not screens:
+            return []
+        if not self._questions.is_batched:
+            return [self.looks(*screen) for screen in screens]
+        batches = [Queries.of(*screen) for screen in screens]
+        results = self._questions.ask(Queries.join(batches), is_look=True)[1]
+        return np.split(results, np.cumsum([len(batch) for batch in batches])[:-1])
 
     def dependent(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
         """Return the nodes shown to depend on the target, strongest first."""
         if not len(nodes):
             return []
-        queries, results = self._questions.ask(Queries.of(nodes, target, given))
-        linked = self._rejects(results, among or len(nodes))
-        if np.size(given):  # too little data is no ground for admitting a node
-            linked &= results[:, HAS_POWER] > 0
+        queries, among = Queries.of(nodes, target, given), among or len(nodes)
+        if np.ndim(given) == 2 and self.has_first_look:
+            # Tests are cheap only while they share their set. The others must look promising.
+            looks = self._questions.ask(queries, is_look=True)[1]
+            queries = queries[self._rejects(looks, 1) | (queries.given[:, 1:] < 0).all(axis=1)]
+        queries, results = self._questions.ask(queries)
+        linked = self._links(results, among, is_conditional=np.size(given) > 0)
         if self._record:
             self._record.add(queries, results, linked)
         return self._strongest_first(queries.x[linked], results[linked])
 
+    def suspects(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
+        """Return the nodes that depend on the target at first look, strongest first."""
+        if not self.has_first_look or not len(nodes):
+            return self.dependent(nodes, target, given, among)
+        looks = self.looks(nodes, target, given)
+        linked = self._links(looks, among or len(nodes), is_conditional=np.size(given) > 0)
+        return self._strongest_first(np.asarray(nodes)[linked], looks[linked])
+
     def dependent_in(self, screens: Sequence[Screen], among: int = 0) -> list[list[Node]]:
-        """Do the same for several screens."""
+        """Return what `dependent` does for each of several screens, while the budget lasts."""
         self._prefetch(Queries.of(*screen) for screen in screens)
-        return [self.dependent(*screen, among) for screen in screens]
+        return [[] if self.exhausted else self.dependent(*screen, among) for screen in screens]
 
     def ranked(
         self, nodes: Any, target: Node, given: Any = (), limit: int | None = None
@@ -113,9 +147,14 @@ class Judge:
         if len(nodes) < 2:
             return [int(node) for node in nodes]
         queries, results = self._questions.ask(Queries.of(nodes, target, given))
-        log_p = rounded(results[:, LOG_P])
-        contends = log_p <= np.sort(log_p)[:limit][-1]  # ties further down need not be broken
-        return self._strongest_first(queries.x[contends], results[contends])[:limit]
+        return self._strongest(queries.x, results, limit)
+
+    def nearest(self, screens: Sequence[Screen], limit: int) -> list[list[Node]]:
+        """Return each screen's strongest nodes at first look, however weak they are."""
+        return [
+            self._strongest(np.asarray(nodes), looks, limit)
+            for (nodes, _, _), looks in zip(screens, self.looks_at(screens), strict=True)
+        ]
 
     def separated(self, x: Node, target: Node, given: Sequence[Node], among: int) -> bool:
         """Tell whether a test with power finds x independent of the target given one set."""
@@ -138,8 +177,11 @@ class Judge:
             known_size, known_pool = self._powerless.get((x, target, including), (size, ()))
             if size > known_size and set(pool) <= set(known_pool):
                 break
+            batches = subsets(pool, size, including, first_batch)
+            if self.has_first_look and 0 < size < len(pool):
+                batches = self._promising(x, target, batches, among)
             had_power = False
-            for sets in subsets(pool, size, including, first_batch):
+            for sets in batches:
                 if self.exhausted:
                     return None
                 first, has_power = self._first_to_separate(Queries.of(x, target, sets), among)
@@ -150,6 +192,14 @@ class Judge:
                 self._powerless[x, target, including] = size, tuple(pool)
         return None
 
+    def seems_separable(
+        self, x: Node, target: Node, pool: Sequence[Node], sizes: Iterable[int], among: int
+    ) -> bool:
+        """Tell whether some subset of `pool` separates x from the target at first look."""
+        screens = [(x, target, sets) for size in sizes for sets in subsets(pool, size)]
+        looks = np.concatenate(self.looks_at(screens))
+        return bool(((looks[:, HAS_POWER] > 0) & ~self._rejects(looks, among)).any())
+
     def round(
         self, target: Node, candidates: Sequence[Node], pool: Sequence[Node], including: Nodes = ()
     ) -> "Round":
@@ -157,16 +207,38 @@ class Judge:
         self._questions.focus([target, *pool, *including])
         return Round(self, target, candidates, pool, including)
 
+    def part(self, nodes: Ints, target: Node, given: Sequence[Node]) -> None:
+        """Record this set as the reason for each node that it separates from the target."""
+        queries, results = self._questions.ask(Queries.of(nodes, target, given))
+        separates = (results[:, HAS_POWER] > 0) & ~self._rejects(results, 1)
+        if self._record:
+            self._record.replace_separations(queries[separates], results[separates])
+
     def note(self, nodes: Iterable[Node], reason: str) -> None:
         """Record a reason that no single test gives."""
         if self._record:
             self._record.notes.update(dict.fromkeys(nodes, reason))
 
+    def _promising(
+        self, x: Node, target: Node, batches: Iterable[Ints], among: int
+    ) -> Iterator[Ints]:
+        """Yield, singly, the sets that separate at first look, and last the nearest miss."""
+        nearest: list[tuple[bool, float, Ints]] = []
+        for sets in batches:
+            if self.exhausted:
+                return
+            looks = self.looks(x, target, sets)
+            has_power, log_p = looks[:, HAS_POWER] > 0, rounded(looks[:, LOG_P])
+            separates = has_power & ~self._rejects(looks, among)
+            yield from sets[separates, None]
+            best = np.lexsort((-log_p, ~has_power))[0]
+            nearest.append((has_power[best], log_p[best], sets[best, None]))
+        if nearest:
+            yield max(nearest, key=lambda miss: miss[:2])[2]
+
     def _first_to_separate(self, queries: Queries, among: int) -> tuple[int | None, bool]:
         """Return the place of the first test that separates its pair, and if any had power."""
-        before = self.n_tests
         queries, results = self._questions.ask(queries)
-        self.budget.spend(self.n_tests - before)
         linked, has_power = self._rejects(results, among), results[:, HAS_POWER] > 0
         separates = has_power & ~linked
         if separates[first := int(separates.argmax())]:
@@ -182,7 +254,18 @@ class Judge:
             self._questions.prefetch(batches)
 
     def _rejects(self, results: Floats, among: int) -> Bools:
-        return results[:, LOG_P] <= self.log_level(among)
+        rejects = results[:, LOG_P] <= self.log_level(among)
+        return rejects & ~self.is_negligible(results) if self.rules.min_effect else rejects
+
+    def _links(self, results: Floats, among: int, is_conditional: bool) -> Bools:
+        """Tell which tests link their pair. Too little data is no ground for admitting a node."""
+        return self._rejects(results, among) & ((results[:, HAS_POWER] > 0) | (not is_conditional))
+
+    def _strongest(self, nodes: Ints, results: Floats, limit: int | None) -> list[Node]:
+        log_p = rounded(results[:, LOG_P])
+        # Ties further down need not be broken.
+        contends = log_p <= np.sort(log_p)[:limit].max(initial=-np.inf)
+        return self._strongest_first(nodes[contends], results[contends])[:limit]
 
     def _strongest_first(self, nodes: Ints, results: Floats) -> list[Node]:
         if len(nodes) < 2:
@@ -234,7 +317,8 @@ class Round:
         if not self._has_started or (self._has_changed and self._judge._questions.costs_a_pass):
             self._has_started, self._has_changed = True, False
             batches = (Queries.of(z, self._target, self.others(z)) for z in self.candidates)
-            self._judge._prefetch(batches)
+            if not self._judge.has_first_look:
+                self._judge._prefetch(batches)
         return self._judge.separated(x, self._target, self.others(x), among)
 
     def drop(self, x: Node) -> None:

@@ -16,7 +16,7 @@ def koller_sahami(judge: Judge, target: Node) -> Found:
     if the size of conditioning sets has no cap.
     """
     members = judge.ranked(judge.outside(target), target)
-    if not judge.budget.spend(len(members) ** 2 // 2):
+    if not judge.budget.allows(len(members) ** 2 // 2):
         return Found(members, [])
     among, left = len(members), set(members)
     size = judge.sizes(among)[-1]

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from .. import _kernels
 from .._table.queries import Queries
 from .._typing import Floats, Ints
-from ..ci._base import LOG_P, CIResult, CITest, abilities_of, bind
+from ..ci._base import LOG_P, CIResult, CITest, abilities_of, bind, first_look
 
 
 class Memo:
@@ -25,7 +25,7 @@ class Memo:
         self.test = test
         self.size = 0
         self.results: Floats = np.empty((0, len(CIResult._fields)))
-        self._tokens = np.random.PCG64(0).random_raw((len(test.table_.labels), 4))
+        self._tokens = np.random.PCG64(0).random_raw((2, len(test.table_.labels), 4))
         self._keys = np.empty((0, 2), np.uint64)
         self._slots = np.empty(0, np.int64)
         self._idle_tests = [test]
@@ -36,29 +36,32 @@ class Memo:
         """The memory that the results and their keys take."""
         return self.results.nbytes + self._keys.nbytes + self._slots.nbytes + self._tokens.nbytes
 
-    def rows(self, queries: Queries) -> Ints:
-        """Return the row of `results` for each query, computing those that are new."""
+    def rows(self, queries: Queries, is_look: bool = False) -> Ints:
+        """Return the row of `results` for each query, computing those that are new.
+
+        A first look at a question has a row of its own.
+        """
         rows = np.empty(len(queries), np.int64)
         with self._lock:
             known = self.size
             if known + len(queries) > len(self._keys):
                 self._reserve(2 * known + 4 * len(queries))
             self.size = _kernels.find_or_add(
-                self._slots, self._keys, known, self._tokens,
+                self._slots, self._keys, known, self._tokens[int(is_look)],
                 queries.x, queries.y, queries.given, rows,
             )  # fmt: skip
             self.results[known : self.size, LOG_P] = np.nan
             are_all_new = self.size - known == len(queries) > 0
         if are_all_new:
-            self._compute(queries, slice(known, known + len(queries)))
+            self._compute(queries, slice(known, known + len(queries)), is_look)
         elif len(pending := np.isnan(self.results[rows, LOG_P]).nonzero()[0]):
             new, firsts = np.unique(rows[pending], return_index=True)
-            self._compute(queries[pending[firsts]], new)
+            self._compute(queries[pending[firsts]], new, is_look)
         return rows
 
-    def _compute(self, queries: Queries, rows: Ints | slice) -> None:
+    def _compute(self, queries: Queries, rows: Ints | slice, is_look: bool) -> None:
         with self._a_test() as test:
-            results = test.compute_many(queries)
+            results = first_look(test, queries) if is_look else test.compute_many(queries)
         has_shape = np.shape(results) == (len(queries), len(CIResult._fields))
         if not has_shape or not (results[:, LOG_P] <= 1e-9).all():
             raise ValueError(

@@ -1,30 +1,22 @@
 """The search for each node's plausible sets of parents."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._scores import Score
-from .._table.queries import Queries
-from .._typing import Floats, Ints
-from .nodes import Nodes, pad
+from .._table.queries import NO_COLUMN, Queries
+from .._typing import Bools, Floats, Ints, Words
 
-_BEAM = 3  # sets of each size that are extended further
-_SHORTLIST = 12  # single parents that stay candidates for every set
-_MARGIN = 3.0  # a set that scores this far below one of its subsets is dropped
-
-
-class Extension(NamedTuple):
-    """A request to try one more parent for a node: any at all, or only from its shortlist."""
-
-    node: int
-    parents: Nodes
-    with_any: bool
+# These bound the work; the refinements make up for most of what they miss.
+_BEAM = 3  # families of each size that are extended further
+_SHORTLIST = 12  # single parents that stay candidates for every family, and children of a family
+_MOST_GROWN = 8  # parents; larger families are reached only from the graphs that are drawn
+_MARGIN = 3.0  # a family this far below one of its subsets has a twentieth of its weight, and goes
 
 
 class Packed(NamedTuple):
-    """All families as arrays, in the form that the sampler takes."""
+    """The families worth sampling, sorted by child and from the best down, for the sampler."""
 
     starts: Ints
     parents: Ints
@@ -34,113 +26,147 @@ class Packed(NamedTuple):
 
 
 class Families:
-    """Scored sets of parents for some columns, which are numbered here by their place in the list.
+    """Scored sets of parents for some nodes, which are numbered here by their place in the list.
 
-    Every request is for all nodes at once, so each costs one batch of counts.
+    A family is a row of the arrays, and is known by its number. The first are the empty ones. Every
+    request is for all nodes at once, so each costs one batch of scores.
     """
 
-    def __init__(self, score: Score, columns: Ints, penalty: float) -> None:
-        self._scorer = score
-        self._columns = np.append(columns, -1)  # so that padding maps to padding
-        self._penalty = penalty
-        self._nodes = range(len(columns))
-        self._scores: list[dict[Nodes, float]] = [
-            {(): alone} for alone in score.without_parents(columns).tolist()
-        ]
-        self._shortlists: list[set[int]] = [set() for _ in self._nodes]
-        self._tried: dict[tuple[int, Nodes], set[int]] = {}
+    def __init__(self, score: Score, nodes: Ints, penalty: float) -> None:
+        self._score, self._nodes, self._penalty = score, nodes, penalty
+        # A last entry maps padding to padding, or to nothing.
+        self._forms, self._owners = (np.append(ids, NO_COLUMN) for ids in score.forms(nodes))
+        tokens = np.random.PCG64(0).random_raw(len(nodes) + len(self._forms))
+        self._tokens: Words = tokens[len(nodes) :] * (self._forms != NO_COLUMN)
+        self._children, self._keys = np.arange(len(nodes)), tokens[: len(nodes)]
+        self._parents = np.full((len(nodes), 1), NO_COLUMN)
+        self._sizes, self._fits = np.zeros(len(nodes), np.int64), score.without_parents(nodes)
+        self._by_key = np.argsort(self._keys)
+        self._shortlists = np.zeros((len(nodes), len(self._forms) - 1), bool)
+        self._tried: dict[int, Bools] = {}
+
+    @property
+    def _scores(self) -> Floats:
+        return self._fits - self._penalty * self._sizes
 
     def search(self) -> None:
-        """Grow each node's sets one parent at a time, keeping the best few of each size."""
-        beams: list[list[Nodes]] = [[()] for _ in self._nodes]
-        while any(beams):
-            found = self.extend(
-                Extension(node, parents, with_any=rank == 0)
-                for node, beam in enumerate(beams)
-                for rank, parents in enumerate(beam)
-            )
-            beams = [
-                [
-                    parents
-                    for parents in self._best_first(node, new)[:_BEAM]
-                    if self._pays(node, parents)
-                ]
-                for node, new in enumerate(found)
-            ]
+        """Grow each node's families one parent at a time, keeping the best few of each size."""
+        beam, ranks = np.arange(len(self._nodes)), np.zeros(len(self._nodes), np.int64)
+        best = self._scores
+        while len(beam):
+            new = self._extend(beam, with_any=ranks == 0)
+            beam, ranks = self._best_of_each(new, self._scores[new], _BEAM)
+            scores, children = self._scores[beam], self._children[beam]
+            np.maximum.at(best, children, scores)
+            goes_on = self._pays(beam) & (scores > best[children] - _MARGIN)
+            goes_on &= self._sizes[beam] < _MOST_GROWN
+            beam, ranks = beam[goes_on], ranks[goes_on]
 
-    def extend(self, extensions: Iterable[Extension]) -> list[list[Nodes]]:
-        """Score the extensions; return each node's new sets that are worth keeping."""
-        asked = []
-        for node, parents, with_any in extensions:
-            tried = self._tried.setdefault((node, parents), {node, *parents})
-            if extras := sorted(set(self._nodes if with_any else self._shortlists[node]) - tried):
-                tried.update(extras)
-                asked.append((node, parents, extras))
-        found: list[list[Nodes]] = [[] for _ in self._nodes]
-        for (node, parents, extras), scores in zip(asked, self._score(asked), strict=True):
-            known, best = self._scores[node], np.argsort(-scores, kind="stable")
-            self._shortlists[node].update(
-                extras[at] for at in best[: _BEAM if parents else _SHORTLIST].tolist()
-            )
-            for at in np.flatnonzero(scores > known.get(parents, known[()]) - _MARGIN).tolist():
-                if (larger := tuple(sorted((*parents, extras[at])))) not in known:
-                    known[larger] = float(scores[at])
-                    found[node].append(larger)
-        return found
+    def explore_around(self, drawn: Ints) -> None:
+        """Score the families that differ by a parent from each node's most often drawn."""
+        families, counts = np.unique(drawn, return_counts=True)
+        families, ranks = self._best_of_each(families, counts, 1 + _BEAM)
+        smaller = np.setdiff1d(self._add_subsets(families), families)
+        with_any = np.append(ranks < 2, np.zeros(len(smaller), bool))
+        self._extend(np.append(families, smaller), with_any)
 
-    def include(self, sets: Iterable[tuple[int, Nodes]]) -> None:
-        """Score given sets of parents, for the nodes that lack them."""
-        asked = [
-            (node, parents[1:], [parents[0]])
-            for node, parents in sets
-            if parents not in self._scores[node]
-        ]
-        for (node, rest, first), scores in zip(asked, self._score(asked), strict=True):
-            self._scores[node][(*first, *rest)] = float(scores[0])
-
-    def pack(self) -> tuple[Packed, list[Nodes]]:
-        """Return the families that pay for each of their parents, as arrays and as a list."""
-        kept = [
-            self._best_first(node, [parents for parents in known if self._pays(node, parents)])
-            for node, known in enumerate(self._scores)
-        ]
-        listed = [parents for sets in kept for parents in sets]
-        starts = np.cumsum([0, *map(len, kept)])
-        padded = pad(listed)
-        scores = np.array(
-            [self._scores[node][parents] for node in self._nodes for parents in kept[node]]
-        )
-        owners = np.repeat(self._nodes, np.diff(starts))
+    def pack(self) -> tuple[Packed, Ints]:
+        """Return the families that pay for each of their parents, and their numbers."""
+        n_nodes, scores = len(self._nodes), self._scores
+        kept = np.flatnonzero(self._pays(np.arange(len(scores))))
+        kept = kept[np.lexsort((-scores[kept], self._children[kept]))]
+        children, parents = self._children[kept], self._owners[self._parents[kept]]
         used, users = np.divmod(
-            np.unique((padded * len(kept) + owners[:, None])[padded >= 0]), len(kept)
+            np.unique((parents * n_nodes + children[:, None])[parents >= 0]), n_nodes
         )
+        ends = np.arange(n_nodes + 1)
         return Packed(
-            starts, padded, scores, used.searchsorted(np.arange(len(kept) + 1)), users
-        ), listed
+            children.searchsorted(ends), parents, scores[kept], used.searchsorted(ends), users
+        ), kept
 
-    def _score(self, asked: list[tuple[int, Nodes, list[int]]]) -> list[Floats]:
-        if not asked:
-            return []
-        nodes, sets, extras = zip(*asked, strict=True)
-        lengths, given = [len(group) for group in extras], pad(sets)
-        fields = (
-            np.concatenate(extras),
-            np.repeat(nodes, lengths),
-            np.repeat(given, lengths, axis=0),
+    def _extend(self, families: Ints, with_any: Bools) -> Ints:
+        """Try one more parent, any or from the shortlist; return the new families worth keeping."""
+        children, parents = self._children[families], self._parents[families]
+        is_taken = np.zeros((len(families), len(self._nodes) + 1), bool)
+        np.put_along_axis(is_taken, np.column_stack([children, self._owners[parents]]), True, 1)
+        is_asked = (with_any[:, None] | self._shortlists[children]) & ~is_taken[
+            :, self._owners[:-1]
+        ]
+        for family, asked in zip(families.tolist(), is_asked, strict=True):
+            if (tried := self._tried.get(family)) is not None:
+                asked &= ~tried
+            self._tried[family] = asked if tried is None else asked | tried
+        rows, forms = is_asked.nonzero()
+        fits = np.full(is_asked.shape, -np.inf)
+        fits[rows, forms] = self._fit(children[rows], forms, parents[rows])
+
+        forms = np.argsort(-fits, axis=1, kind="stable")[:, :_SHORTLIST]
+        fits = np.take_along_axis(fits, forms, 1)
+        lengths = np.where(self._sizes[families] > 0, _BEAM, _SHORTLIST)
+        rows, ranks = ((np.arange(fits.shape[1]) < lengths[:, None]) & (fits > -np.inf)).nonzero()
+        self._shortlists[children[rows], forms[rows, ranks]] = True
+        rows, ranks = (fits - self._penalty > self._fits[families, None] - _MARGIN).nonzero()
+        larger = np.column_stack([parents[rows], forms[rows, ranks]])
+        return self._add(children[rows], larger, fits[rows, ranks])
+
+    def _add_subsets(self, families: Ints) -> Ints:
+        """Return the families that lack one of the parents, scoring those that are new."""
+        rows, places = (self._parents[families] != NO_COLUMN).nonzero()
+        children, parents = self._children[families[rows]], self._parents[families[rows]]
+        parents[np.arange(len(rows)), places] = NO_COLUMN
+        parents, keys = -np.sort(-parents, axis=1), self._keys_of(children, parents)
+        new = self._find(keys) < 0
+        fits = self._fit(children[new], parents[new, 0], parents[new, 1:])
+        self._add(children[new], parents[new], fits)
+        return self._find(keys)
+
+    def _fit(self, children: Ints, forms: Ints, others: Ints) -> Floats:
+        if not len(children):
+            return np.empty(0)
+        others = others[:, : (others != NO_COLUMN).any(axis=0).sum()]
+        families = Queries(self._forms[forms], self._nodes[children], self._forms[others])
+        return self._score.with_parents(families)
+
+    def _add(self, children: Ints, parents: Ints, fits: Floats) -> Ints:
+        """Enter the families that are new, and return their numbers."""
+        keys = self._keys_of(children, parents)
+        new = np.sort(np.unique(keys, return_index=True)[1])
+        new = new[self._find(keys[new]) < 0]
+        sizes, known = (parents[new] != NO_COLUMN).sum(axis=1), len(self._keys)
+        width = max(self._parents.shape[1], sizes.max(initial=0))
+        grown = np.full((known + len(new), width), NO_COLUMN)
+        grown[:known, : self._parents.shape[1]] = self._parents
+        grown[known:, : parents.shape[1]] = -np.sort(-parents[new], axis=1)[:, :width]
+        self._parents, self._sizes = grown, np.append(self._sizes, sizes)
+        self._children, self._fits = (
+            np.append(self._children, children[new]),
+            np.append(self._fits, fits[new]),
         )
-        scores = self._scorer.with_parents(Queries(*(self._columns[field] for field in fields)))
-        scores -= self._penalty * np.repeat([len(parents) + 1 for parents in sets], lengths)
-        return np.split(scores, np.cumsum(lengths)[:-1])
+        self._keys = np.append(self._keys, keys[new])
+        self._by_key = np.argsort(self._keys)
+        return np.arange(known, len(self._keys))
 
-    def _best_first(self, node: int, sets: list[Nodes]) -> list[Nodes]:
-        return sorted(sets, key=self._scores[node].__getitem__, reverse=True)
+    def _keys_of(self, children: Ints, parents: Ints) -> Words:
+        keys: Words = self._keys[children] + self._tokens[parents].sum(axis=1, dtype=np.uint64)
+        return keys
 
-    def _pays(self, node: int, parents: Nodes) -> bool:
-        known = self._scores[node]
-        bar = known[parents] + _MARGIN
-        return all(known.get(smaller, known[()]) < bar for smaller in subsets_less_one(parents))
+    def _find(self, keys: Words) -> Ints:
+        """Return the families with these keys, or -1."""
+        places = self._keys.searchsorted(keys, sorter=self._by_key)
+        families = self._by_key[np.minimum(places, len(self._keys) - 1)]
+        return np.where(self._keys[families] == keys, families, -1)
 
+    def _best_of_each(self, families: Ints, merits: Floats | Ints, count: int) -> tuple[Ints, Ints]:
+        """Return each node's few families of most merit, with their ranks."""
+        families = families[np.lexsort((-merits, self._children[families]))]
+        children = self._children[families]
+        ranks = np.arange(len(families)) - children.searchsorted(children)
+        return families[ranks < count], ranks[ranks < count]
 
-def subsets_less_one(parents: Nodes) -> list[Nodes]:
-    """Return the set without each of its members in turn."""
-    return [parents[:at] + parents[at + 1 :] for at in range(len(parents))]
+    def _pays(self, families: Ints) -> Bools:
+        """Tell which families are not far below a subset. An unknown one counts as the empty one."""
+        subsets = self._find(self._keys[families, None] - self._tokens[self._parents[families]])
+        subsets = np.where(subsets < 0, self._children[families, None], subsets)
+        scores = self._scores
+        pays: Bools = scores[subsets].max(axis=1) < scores[families] + _MARGIN
+        return pays

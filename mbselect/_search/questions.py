@@ -8,6 +8,7 @@ from .._stats.ties import signatures
 from .._table.queries import Queries
 from .._typing import Floats, Ints
 from ..ci._base import abilities_of, can_condition_on
+from .budget import Budget
 from .memo import Memo
 from .nodes import Node, Nodes, Spans
 
@@ -25,6 +26,8 @@ class Questions:
         How many distinct tests have been asked for.
     is_batched : bool
         Whether a batch of tests costs little more than one.
+    has_first_look : bool
+        Whether a first look at a question is cheaper than its test. If not, it is the test.
     costs_a_pass : bool
         Whether each batch, however small, costs a pass over distributed data.
     """
@@ -32,25 +35,27 @@ class Questions:
     def __init__(
         self,
         memo: Memo,
+        budget: Budget,
         forced: Nodes = (),
         spans: Spans | None = None,
         report: Callable[[int], object] = int,
     ) -> None:
         self._memo, self._table, self._report = memo, memo.test.table_, report
-        self._forced, self._spans = forced, spans or Spans()
+        self.budget = budget
+        self.forced, self._spans = forced, spans or Spans()
         self._abilities = abilities_of(memo.test)
         self._asked = np.zeros(0, bool)
         self.nodes = self._table.schema.usable(besides=[*forced, *self._spans.absorbed()])
-        self.n_asked = 0
+        self.n_asked, self.has_first_look = 0, self._abilities.has_first_look
         self.is_batched, self.costs_a_pass = self._abilities.is_batched, not self._table.in_memory
 
-    def ask(self, queries: Queries) -> tuple[Queries, Floats]:
+    def ask(self, queries: Queries, is_look: bool = False) -> tuple[Queries, Floats]:
         """Return the queries as they were put, with the forced nodes, and their results."""
-        queries = self._with_forced(queries)
+        queries, is_look = self._with_forced(queries), is_look and self.has_first_look
         if not self._spans:
-            return queries, self._results(queries)
+            return queries, self._results(queries, is_look)
         parts, combine = self._spans.split(queries)
-        return queries, combine(self._results(parts))
+        return queries, combine(self._results(parts, is_look))
 
     def prefetch(self, batches: Iterable[Queries]) -> None:
         """Compute in one go what may be asked in several batches. It changes no answer."""
@@ -63,15 +68,16 @@ class Questions:
                 break
         if total:
             queries = self._with_forced(Queries.join(taken))
-            self._memo.rows(self._spans.split(queries)[0] if self._spans else queries)
+            parts = self._spans.split(queries)[0] if self._spans else queries
+            self._memo.rows(parts, self.has_first_look)
 
     def focus(self, nodes: Sequence[Node]) -> None:
         """Say that the next tests are all among these nodes, which may let them share counts."""
-        self._table.focus(self._spans.columns([*self._forced, *nodes]))
+        self._table.focus(self._spans.columns([*self.forced, *nodes]))
 
     def can_condition_on(self, given: Sequence[Node]) -> bool:
         """Tell whether testing every node given this set could have power, at a fair cost."""
-        columns = self._spans.columns([*self._forced, *given])
+        columns = self._spans.columns([*self.forced, *given])
         return not given or can_condition_on(self._memo.test, columns)
 
     def signatures(self, nodes: Ints) -> Floats:
@@ -81,17 +87,19 @@ class Questions:
         return signatures(self._table, nodes)
 
     def _with_forced(self, queries: Queries) -> Queries:
-        if not self._forced:
+        if not self.forced:
             return queries
-        forced = np.broadcast_to(self._forced, (len(queries), len(self._forced)))
+        forced = np.broadcast_to(self.forced, (len(queries), len(self.forced)))
         return Queries(queries.x, queries.y, np.hstack([forced, queries.given]))
 
-    def _results(self, queries: Queries) -> Floats:
-        rows = self._memo.rows(queries)
+    def _results(self, queries: Queries, is_look: bool) -> Floats:
+        rows = self._memo.rows(queries, is_look)
         results = self._memo.results
         if len(self._asked) < len(results):
             self._asked = np.append(self._asked, np.zeros(len(results) - len(self._asked), bool))
-        self.n_asked += len(rows) - int(np.count_nonzero(self._asked[rows]))
+        n_new = len(rows) - int(np.count_nonzero(self._asked[rows]))
+        self.n_asked += n_new
+        self.budget.spend(n_new)
         self._asked[rows] = True
         self._report(len(rows))
         return results[rows]

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._table.queries import Queries
 from .._typing import Bools, Floats, Ints
-from ..ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, CIResult
+from ..ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, CIResult, net_effects
 
 NO_TEST = -1
 
@@ -91,11 +91,12 @@ class Record:
             if np.count_nonzero(self._batches[number][0][row] >= 0) >= least_size
         ]
 
-    def reopen(self, column: int) -> None:
-        """Let the next test that parts a column stand in place of the present one."""
-        self._is_apart[column] = False
+    def replace_separations(self, queries: Queries, results: Floats) -> None:
+        """Let these tests stand in place of those that parted their columns before."""
+        self._is_apart[queries.x] = False
+        self.add(queries, results, np.zeros(len(queries), bool))
 
-    def evidence(self, members: list[int]) -> dict[str, Any]:
+    def evidence(self, members: list[int], min_effect: float) -> dict[str, Any]:
         """Return the deciding test of each column, as plain arrays that can be stored."""
         kept = np.zeros(len(self._is_apart), bool)
         kept[members] = True
@@ -115,6 +116,7 @@ class Record:
             "effect_size": results[:, EFFECT_SIZE].astype(np.float32),
             "n_rows": results[:, N_ROWS].copy(),
             "parted": parted,
+            "negligible": parted & (net_effects(results) < min_effect) & (min_effect > 0),
             "notes": self.notes,
             "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
             "given_owner": owner[member >= 0].astype(np.int32),

@@ -11,6 +11,7 @@ from .._typing import Ints
 from .judge import Judge
 from .nodes import Node, Nodes, union, without
 
+_LARGE_BLANKET = 12  # a larger one has over 300 small subsets, too many to try for a mere label
 _LARGE_SET = 5  # from this size, one pass given the set costs more than one given each member
 
 
@@ -93,16 +94,22 @@ def shrink(
     return turns.candidates
 
 
+def separating_sizes(judge: Judge, n_members: int) -> range:
+    """Return the sizes of a blanket's subsets that are tried for a role or for a reason."""
+    is_large = n_members > _LARGE_BLANKET and judge.rules.max_conditioning_size is not None
+    return judge.sizes(n_members)[: 2 if is_large else None]
+
+
 def separator_among(
     judge: Judge, x: Node, target: Node, members: Sequence[Node], among: int
 ) -> Nodes | None:
     """Return a small set of members that separates x from the target, or else all, if they do."""
-    sizes = union(judge.sizes(len(members)), [len(members)])
+    sizes = union(separating_sizes(judge, len(members)), [len(members)])
     return judge.separator(x, target, members, sizes, among)
 
 
 def still_dependent(
-    judge: Judge, target: Node, members: list[Node], earlier: Sequence[Node]
+    judge: Judge, target: Node, members: list[Node], earlier: Sequence[Node], glancing: bool = False
 ) -> list[Node]:
     """Return columns that depend on the target given the members, strongest first.
 
@@ -110,30 +117,59 @@ def still_dependent(
     those that were dependent `earlier`, and those that a single member connects to the target.
     """
     outside = judge.outside(target, members)
-    if dependent := judge.dependent(without(earlier, *members), target, members, len(outside)):
+    if judge.exhausted:
+        return []
+    if dependent := judge.suspects(without(earlier, *members), target, members, len(outside)):
         return dependent
-    if len(members) >= _LARGE_SET:
+    if judge.has_first_look:
+        if dependent := judge.suspects(outside, target, members):
+            return dependent
+    elif len(members) >= _LARGE_SET:
         opened = union(*judge.dependent_in([(outside, target, [x]) for x in members]))
         if dependent := judge.dependent(opened, target, members, len(outside)):
             return dependent
-    return judge.dependent(outside, target, members) if judge.can_condition_on(members) else []
+    if (glancing and judge.has_first_look) or not judge.can_condition_on(members):
+        return []
+    return judge.dependent(outside, target, members)
 
 
 def grow(
-    judge: Judge, target: Node, members: Sequence[Node], suspects: Sequence[Node]
+    judge: Judge,
+    target: Node,
+    members: Sequence[Node],
+    suspects: Sequence[Node],
+    glancing: bool = False,
 ) -> list[Node]:
-    """Return the columns to add, strongest first, so that no other depends on the target."""
+    """Return the columns to add, strongest first, so that no other depends on the target.
+
+    If `glancing`, first looks will do for that.
+    """
     grown = list(members)
-    while suspects := still_dependent(judge, target, grown, suspects):
+    while suspects := still_dependent(judge, target, grown, suspects, glancing):
         grown.append(suspects[0])
     return grown[len(members) :]
 
 
 def assign_roles(
-    judge: Judge, target: Node, members: Sequence[Node], spouses: Sequence[Node] = ()
+    judge: Judge,
+    target: Node,
+    members: Sequence[Node],
+    spouses: Sequence[Node] = (),
+    glancing: bool = False,
 ) -> Found:
-    """Call a member direct exactly when no subset of the other members separates it."""
-    unknown, sizes = without(members, *spouses), judge.sizes(len(members) - 1)
+    """Call a member direct exactly when no subset of the other members separates it.
+
+    If `glancing`, first looks will do for that.
+    """
+    unknown, sizes = without(members, *spouses), separating_sizes(judge, len(members) - 1)
+    if glancing and judge.has_first_look:
+        among = survivors(len(unknown))
+        direct = [
+            x
+            for x in unknown
+            if not judge.seems_separable(x, target, without(members, x), sizes, among)
+        ]
+        return Found(direct, without(members, *direct))
     turns = judge.round(target, unknown, members)
     direct = [x for x in unknown if turns.separator(x, sizes, survivors(len(unknown))) is None]
     return Found(direct, without(members, *direct))

@@ -61,7 +61,7 @@ def _confirm_spouses(
     members, among = [*direct, *spouses], survivors(len(direct) + len(spouses))
     turns = judge.round(target, list(spouses), members)
     tellers = {x: [target, *without(members, x, *children)] for x, children in spouses.items()}
-    links = judge.results_of([(tellers[x], x, children) for x, children in spouses.items()])
+    links = judge.looks_at([(tellers[x], x, children) for x, children in spouses.items()])
     for x, results in reversed([*zip(spouses, links, strict=True)]):
         others, log_p = turns.others(x), rounded(results[:, LOG_P])
         rivals = [z for z in compress(tellers[x], log_p <= log_p[0]) if z in others]

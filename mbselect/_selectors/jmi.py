@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_count, check_jobs
+from .._checks import check_choice, check_count, check_jobs
 from .._encoding import encode
 from .._encoding.declared import check_target, declared_types
-from .._encoding.kinds import Options
+from .._encoding.kinds import MOST_PLAIN_LEVELS, Options
 from .._io.labels import positions_of
 from .._search.jmi import jmi
 from .._stats.information import Information
@@ -28,6 +28,9 @@ class JMISelector(TableSelector):
         As in `MarkovBlanketSelector`.
     always_include : list of columns, optional
         Columns that count as chosen first.
+    correct_bias : bool, default=True
+        Take off the information that chance gives a column of more than about ten levels. False is
+        the textbook criterion, which favours many levels.
 
     Attributes
     ----------
@@ -55,6 +58,7 @@ class JMISelector(TableSelector):
         categorical_features: Any = "auto",
         target_type: str = "auto",
         always_include: Any = None,
+        correct_bias: bool = True,
         n_jobs: int | None = None,
     ) -> None:
         self.n_features_to_select = n_features_to_select
@@ -62,6 +66,7 @@ class JMISelector(TableSelector):
         self.categorical_features = categorical_features
         self.target_type = target_type
         self.always_include = always_include
+        self.correct_bias = correct_bias
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "JMISelector":
@@ -81,16 +86,18 @@ class JMISelector(TableSelector):
         self
         """
         check_count("n_features_to_select", self.n_features_to_select, 1)
+        check_choice("correct_bias", self.correct_bias, (False, True))
         check_jobs(self.n_jobs)
         source = self._open(X, y, sample_weight)
         target = source.target
         assert target is not None
         forced = positions_of(self.always_include, source.features, "always_include")
         declared = declared_types(source, self.categorical_features, target, self.target_type)
+        free_levels = max(MOST_PLAIN_LEVELS, self.n_bins or 0) + 1 if self.correct_bias else np.inf
         with using_threads(self.n_jobs):
             table = encode(source, Options(declared, target, self.n_bins))
             check_target(table, target, self.target_type)
-            chosen = jmi(Information(table, target), self.n_features_to_select, forced)
+            chosen = jmi(Information(table, target, free_levels), self.n_features_to_select, forced)
 
         set_aside = [column for column in sorted(table.schema.set_aside) if column not in forced]
         chosen += set_aside[: max(0, self.n_features_to_select - len(chosen))]

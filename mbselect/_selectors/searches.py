@@ -14,8 +14,8 @@ class MarkovBlanketSelector(BlanketSelector):
     ----------
     alpha : float or "auto", default="auto"
         At each step of the search, the chance of keeping any column that does not belong.
-        "auto" is 0.01, and with the default test also keeps a few related columns that a small
-        table cannot show to be negligible.
+        "auto" is 0.01, and with the default test also keeps, as "undecided", related columns
+        that the rows are too few to rule out.
     ci_test : str or CITest, default="auto"
         The test of independence: "auto", "pooled", "g", "chi2", "cmi", "regression", "fisher-z",
         "permutation", or an object from `mbselect.ci`.
@@ -30,13 +30,16 @@ class MarkovBlanketSelector(BlanketSelector):
         Columns that are kept, and conditioned on in every test. They are not in ``blanket_``.
     min_features_to_select : int, default=1
         ``support_`` is padded to this size with the strongest other columns, with a warning.
+    min_effect : float or "auto", default="auto"
+        A column that adds fewer bits than this, net of chance, counts as adding nothing. "auto" is
+        0.002 with ``alpha="auto"``, the default test and over about 9,000 rows, and otherwise 0.
     missing : {"level", "omit"}, default="level"
         Whether a missing value is a value of its own, or each test omits the rows that have one
         in the columns it involves.
     correction : {"bonferroni", None}, default="bonferroni"
         With None, alpha is the level of each single test.
     max_tests : int, default=1_000_000
-        The budget for tests on subsets. At it, the search keeps what it has not ruled out.
+        The budget for the whole fit. At it, the search keeps what it has not ruled out.
     cache : FitCache, optional
         Shares work between fits on the same data.
     n_jobs : int, optional
@@ -56,7 +59,7 @@ class MarkovBlanketSelector(BlanketSelector):
     support_ : ndarray of bool
         Which columns are selected.
     blanket_ : Blanket
-        What the search found, without forced or padding columns.
+        What the search found, without forced, undecided or padding columns.
     equivalents_ : dict
         For each selected column, the dropped ones that tell the same about the target.
     n_tests_ : int
@@ -93,6 +96,7 @@ class MarkovBlanketSelector(BlanketSelector):
         target_type: str = "auto",
         always_include: Any = None,
         min_features_to_select: int = 1,
+        min_effect: float | str = "auto",
         missing: str = "level",
         correction: str | None = "bonferroni",
         max_tests: int = 1_000_000,
@@ -110,6 +114,7 @@ class MarkovBlanketSelector(BlanketSelector):
         self.target_type = target_type
         self.always_include = always_include
         self.min_features_to_select = min_features_to_select
+        self.min_effect = min_effect
         self.missing = missing
         self.correction = correction
         self.max_tests = max_tests
@@ -128,7 +133,7 @@ class STMBSelector(BlanketSelector):
     ----------
     alpha, ci_test, max_conditioning_size, categorical_features, target_type, always_include
         As in `MarkovBlanketSelector`.
-    min_features_to_select, missing, correction, max_tests, cache, n_jobs, verbose
+    min_features_to_select, min_effect, missing, correction, max_tests, cache, n_jobs, verbose
         As in `MarkovBlanketSelector`.
     variant : {"corrected", "paper"}, default="corrected"
         "paper" is Algorithm 2 as printed, which is neither sound nor complete, with no correction
@@ -160,6 +165,7 @@ class STMBSelector(BlanketSelector):
         target_type: str = "auto",
         always_include: Any = None,
         min_features_to_select: int = 1,
+        min_effect: float | str = "auto",
         missing: str = "level",
         correction: str | None = "bonferroni",
         max_tests: int = 1_000_000,
@@ -175,6 +181,7 @@ class STMBSelector(BlanketSelector):
         self.target_type = target_type
         self.always_include = always_include
         self.min_features_to_select = min_features_to_select
+        self.min_effect = min_effect
         self.missing = missing
         self.correction = correction
         self.max_tests = max_tests
@@ -194,7 +201,7 @@ class IPCMBSelector(BlanketSelector):
     ----------
     alpha, ci_test, max_conditioning_size, categorical_features, target_type, always_include
         As in `MarkovBlanketSelector`.
-    min_features_to_select, missing, correction, max_tests, cache, n_jobs, verbose
+    min_features_to_select, min_effect, missing, correction, max_tests, cache, n_jobs, verbose
         As in `MarkovBlanketSelector`.
 
     Attributes
@@ -222,6 +229,7 @@ class IPCMBSelector(BlanketSelector):
         target_type: str = "auto",
         always_include: Any = None,
         min_features_to_select: int = 1,
+        min_effect: float | str = "auto",
         missing: str = "level",
         correction: str | None = "bonferroni",
         max_tests: int = 1_000_000,
@@ -236,6 +244,7 @@ class IPCMBSelector(BlanketSelector):
         self.target_type = target_type
         self.always_include = always_include
         self.min_features_to_select = min_features_to_select
+        self.min_effect = min_effect
         self.missing = missing
         self.correction = correction
         self.max_tests = max_tests

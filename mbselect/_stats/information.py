@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from scipy.special import entr
+
 from .._table.queries import Queries
 from .._table.table import StoredTable
 from .._typing import Floats, Ints
@@ -13,14 +16,26 @@ from .ties import signatures
 class Information:
     """What the columns of a table tell about a target, on the scale of the G statistic."""
 
-    def __init__(self, table: StoredTable, target: int) -> None:
-        self._table, self._target = table, target
+    def __init__(self, table: StoredTable, target: int, free_levels: float) -> None:
+        """Take off what chance gives a column for its levels beyond `free_levels`."""
+        self._table, self._target, self._free_levels = table, target, free_levels
         self.columns = table.schema.usable(besides=[target])
 
     def given(self, columns: Ints, others: Sequence[int]) -> Floats:
         """Return what each column tells once some others are known."""
-        return summarise(self._table, Queries.of(columns, self._target, others), Wanted.G).statistic
+        queries, levels = Queries.of(columns, self._target, others), self._table.levels[columns]
+        statistics = summarise(self._table, queries, Wanted.G).statistic
+        if (many := levels > self._free_levels).any():
+            by_chance = summarise(self._table, queries[many], Wanted.POOLED).expected
+            statistics[many] -= by_chance * (levels[many] - self._free_levels) / (levels[many] - 1)
+        return statistics
 
     def signatures(self, columns: Ints) -> Floats:
         """Return numbers that break ties between columns by their content."""
         return signatures(self._table, columns)
+
+
+def entropy(table: StoredTable, column: int) -> float:
+    """Return the entropy of a column's codes, in bits."""
+    counts, _ = table.level_counts(np.array([column]))
+    return float(entr(counts / counts.sum()).sum() / np.log(2))

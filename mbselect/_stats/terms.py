@@ -1,233 +1,166 @@
-"""The columns of a table as regression terms, and the regressions among them."""
+"""The values of columns' terms on some rows, centred and orthonormal within each column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _kernels
-from .._table.queries import Queries, look_up
-from .._table.schema import NONE_MISSING, Schema
-from .._table.table import StoredTable, offsets_of
-from .._typing import Array, Floats, Ints
-from .._workers import allowed_threads, slices, thread_map
+from .._table.table import StoredTable
+from .._typing import Floats, Ints
+from .._workers import slices
+from .design import MOST_DENSE_TERMS, Design
 
-_MOST_INDICATORS = 128
-_FEWEST_ROWS_PER_INDICATOR = 3
-_MOST_INTERACTIONS = 96  # as in the kernel
-_MOST_TERMS = 400  # leading terms in a conditioning set; a larger set gives no answer
-_OUTPUT = (5, 6)  # fields by parts
-_MOST_GRAM_TERMS = 4000
-_POOL_TERMS = 2048
-_POOL_BYTES = 2**30
+# A term adds nothing if no more than this share of its square is left. Rounding error is far
+# smaller, so a column is told from its near-copy. A curve that is nearly redundant can be spared.
+_LEADING_TOLERANCE = 1e-9
+_CURVE_TOLERANCE = 1e-5
+_RIDGE = 1e-12  # lets a factorisation pass through terms that are exactly redundant
+
+_KEPT_BYTES = 2**28
+_CHUNK_CELLS = 2**22  # of terms that exist at a time, where they cannot all be kept: 32 MB
+_BATCH_CELLS = 2**17  # of terms that are standardised at a time, so that they stay in cache
 
 
-class Fit(NamedTuple):
-    """What the residuals of x and y share; one row per query in each field.
+class Basis(NamedTuple):
+    """How one column's terms become orthonormal, in their order. A redundant one becomes 0."""
 
-    There are six parts. The first four set x's value or curves against y's value or curves. The
-    last two set the product of the values against the conditioning columns, and their pairs.
+    means: Floats
+    triangle: Floats
+
+
+def orthonormalisers(products: Floats, squares: Floats) -> Floats:
+    """Return lower triangles that make each stack of terms orthonormal, with 0 for redundant ones.
+
+    `squares` are those that rounding error in `products` is proportional to.
+    """
+    size = products.shape[-1]
+    ridge = _RIDGE * size * squares + 1e-100
+    padded = products + ridge[..., None] * np.eye(size)
+    factors = np.sqrt(padded) if size == 1 else np.linalg.cholesky(padded)
+    pivots, own = (matrix.diagonal(axis1=-2, axis2=-1) for matrix in (factors, products))
+    is_live = pivots**2 > np.maximum(_CURVE_TOLERANCE * own, 1e3 * ridge)
+    triangles: Floats = (1 / factors if size == 1 else np.linalg.inv(factors)) * is_live[..., None]
+    return triangles
+
+
+class Terms:
+    """The terms of one table's columns, kept while there is room for them.
+
+    A wide column's stay sparse indicators. A chunk or a sample shares the whole table's `bases`.
     """
 
-    residual_dof: Floats
-    n_curves: Floats  # among the conditioning set's terms
-    curvature: Floats  # (n_queries, 2): what those explain of x and of y, over what is left
-    x_terms: Floats  # (n_queries, 6): how many terms stand on each side of each part
-    y_terms: Floats
-    overlap: Floats  # (n_queries, 6): Pillai's trace, the sum of squared canonical correlations
-    inflation: Floats  # (n_queries, 6): how much unequal spreads raise that sum's null mean
+    def __init__(
+        self, design: Design, table: StoredTable, bases: dict[int, Basis] | None = None
+    ) -> None:
+        self.design, self.table, self.bases = design, table, {} if bases is None else bases
+        self._kept: dict[int, Any] = {}
+        self._room = _KEPT_BYTES
 
+    def of(self, column: int, n_terms: int) -> Any:
+        """Return a prepared column's first terms, one to a row. They must not be written to."""
+        if (terms := self._kept.get(column)) is None:
+            terms = self.design.terms(self.table, column, self.design.n_terms[column])
+            if isinstance(terms, np.ndarray):
+                means, triangle = self.bases[column]
+                terms = triangle @ (terms - means[:, None])
+            self._keep(column, terms)
+        return terms if terms.shape[0] == n_terms else terms[:n_terms]
 
-class Expansion:
-    """Which terms each column has. It depends on no rows, so every partition can apply it."""
+    def stack(self, columns: Ints, lengths: Ints) -> Floats:
+        """Return several columns' terms, one after the other, in a new dense array."""
+        blocks = map(self.of, columns.tolist(), lengths.tolist())
+        dense = [block if isinstance(block, np.ndarray) else block.toarray() for block in blocks]
+        return np.concatenate(dense) if dense else np.empty((0, self.table.n_stored))
 
-    def __init__(self, table: StoredTable, linear: bool) -> None:
-        self.schema: Schema = table.schema
-        self.linear = linear
-        self.n_curves = 0 if linear else 1 + int(np.clip(round(table.n_rows ** (1 / 3) / 2), 1, 8))
-        self.indicated: dict[int, Array] = {}
-        size = len(table.labels)
-        self.bends = self.schema.continuous & (not linear)
-        self.exact = np.zeros(size, np.int64)
-        self.leading = np.ones(size, np.int64) + (self.schema.missing_code != NONE_MISSING)
-        self.total = self.leading + self.n_curves
-        if linear:
+    def tolerances(self, columns: Ints, lengths: Ints) -> Floats:
+        """Return the share of each term that must be left for it to count; 1 if it is redundant."""
+        places = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
+        leads = places < self.design.n_leading[columns].repeat(lengths)
+        pivots = [
+            self.bases[column].triangle.diagonal()[:length]
+            if column in self.bases
+            else np.ones(length)
+            for column, length in zip(columns.tolist(), lengths.tolist(), strict=True)
+        ]
+        wanted = np.where(leads, _LEADING_TOLERANCE, _CURVE_TOLERANCE)
+        return np.where(np.concatenate(pivots) > 0, wanted, 1.0)
+
+    def total(self, work: Callable[["Terms"], Floats], n_terms: int) -> Floats:
+        """Add up what `work` makes of the rows, in chunks unless so many terms fit in memory."""
+        if self.holds(n_terms):
+            return work(self)
+        on_chunk = partial(_on_chunk, work, self.design, self.bases)
+        return self.table.sum_over_chunks(on_chunk, max(64, _CHUNK_CELLS // n_terms))
+
+    def holds(self, n_terms: int) -> bool:
+        """Tell whether so many terms can be had on all the rows at once."""
+        return self.table.in_memory and 8 * self.table.n_stored * n_terms <= _KEPT_BYTES // 2
+
+    def prepare(self, columns: Ints) -> None:
+        """Work out the bases of the narrow columns that lack one."""
+        n_terms = self.design.n_terms
+        narrow = columns[n_terms[columns] <= MOST_DENSE_TERMS].tolist()
+        if not len(new := np.array([at for at in narrow if at not in self.bases], np.int64)):
             return
-        categorical = np.flatnonzero(~self.schema.continuous)
-        counts = []
-        if len(categorical):
-            flat, offsets = table.level_counts(categorical)
-            counts = np.split(flat, offsets[1:-1])
-        for column, count in zip(categorical.tolist(), counts, strict=True):
-            self.indicated[column] = _common_levels(count)
-            self.leading[column] = self.total[column] = max(1, len(self.indicated[column]))
-        for column, coding in self.schema.codings.items():
-            if (scale := coding.scale) is not None:
-                self.exact[column] = self.leading[column] if scale.heavy_tailed else 0
-                if scale.codes is not None and table.n_rows >= 20 * len(scale.codes):
-                    self.total[column] += len(scale.codes)
-
-    def fill(self, table: StoredTable, column: int, out: Array) -> None:
-        """Write a column's terms, one to a row of `out`."""
-        if column in self.indicated:
-            levels = self.indicated[column]
-            out[:] = levels[:, None] == table.codes(column) if len(levels) else 0
+        if self.holds(n_terms[new].max()):
+            for batch, raw in _raw_batches(self, new):
+                means, triangles = self._adopt(batch, _moments(raw, self.table.weights))
+                if raw.nbytes <= self._room:
+                    raw -= means[:, :, None]
+                    for column, terms in zip(batch.tolist(), triangles @ raw, strict=True):
+                        self._keep(column, terms)
             return
-        values = table.values(column)
-        missing, leading = np.isnan(values), self.leading[column]
-        scale = self.schema.codings[column].scale if self.schema.continuous[column] else None
-        if scale is None:
-            out[0] = (
-                table.codes(column)
-                if self.schema.levels[column] <= 2
-                else self._unit_range(column, values)
+        flat = self.total(partial(_flat_moments, new), n_terms[new].max())
+        for batch in _by_length(n_terms, new):
+            length = n_terms[batch[0]]
+            moments, flat = np.split(flat, [len(batch) * length * (length + 1)])
+            self._adopt(batch, moments.reshape(len(batch), length, length + 1))
+
+    def _adopt(self, columns: Ints, moments: Floats) -> tuple[Floats, Floats]:
+        products, means = (
+            moments[:, :, :-1] / self.table.n_rows,
+            moments[:, :, -1] / self.table.n_rows,
+        )
+        covariances = products - means[:, :, None] * means[:, None, :]
+        triangles = orthonormalisers(covariances, products.diagonal(axis1=1, axis2=2))
+        self.bases.update(zip(columns.tolist(), map(Basis, means, triangles), strict=True))
+        return means, triangles
+
+    def _keep(self, column: int, terms: Any) -> None:
+        if (size := 8 * terms.size) <= self._room:
+            self._kept[column], self._room = terms, self._room - size
+
+
+def _on_chunk(
+    work: Callable[[Terms], Floats], design: Design, bases: dict[int, Basis], chunk: StoredTable
+) -> Floats:
+    return work(Terms(design, chunk, bases))
+
+
+def _by_length(n_terms: Ints, columns: Ints) -> list[Ints]:
+    return [columns[n_terms[columns] == length] for length in np.unique(n_terms[columns])]
+
+
+def _raw_batches(terms: Terms, columns: Ints) -> Iterator[tuple[Ints, Floats]]:
+    """Yield a few columns of one length at a time, with their terms as the design gives them."""
+    design, table = terms.design, terms.table
+    for alike in _by_length(design.n_terms, columns):
+        length = design.n_terms[alike[0]]
+        for piece in slices(len(alike), _BATCH_CELLS // (length * table.n_stored)):
+            yield (
+                alike[piece],
+                np.array([design.terms(table, at, length) for at in alike[piece].tolist()]),
             )
-        elif self.linear:
-            out[0] = scale.standardise(values)
-        else:
-            smooth = out[leading - 1 : leading + self.n_curves]
-            scale.fill_terms(values, smooth)
-            out[0] = smooth[0]
-            if scale.codes is not None and len(out) > leading + self.n_curves:
-                out[leading + self.n_curves :] = scale.codes[:, None] == values
-        if leading > 1:
-            out[:, missing] = 0
-            out[1] = missing
-
-    def _unit_range(self, column: int, values: Floats) -> Floats:
-        """Bring numbers with few levels into a range where single precision tells them apart."""
-        known = self.schema.codings[column].starts if column in self.schema.codings else values
-        known = known[np.isfinite(known)].astype(np.float64)
-        low, high = (known.min() / 2, known.max() / 2) if len(known) else (0.0, 0.0)
-        scaled: Floats = np.clip((values / 2 - low) / (high - low or 1.0), -1, 2)
-        return scaled
-
-    def layout(self, columns: Ints) -> Ints:
-        """Lay `columns` out one after the other, behind the constant, as the kernel expects."""
-        first = 1 + offsets_of(self.total[columns])[:-1]
-        fields = (self.leading, self.total, self.exact, self.bends)
-        return np.column_stack([first, *(field[columns] for field in fields)]).astype(np.int64)
 
 
-def _common_levels(counts: Floats) -> Array:
-    """Choose the levels that get an indicator; the others make up the baseline."""
-    least = np.sort(counts)[-_MOST_INDICATORS] if len(counts) > _MOST_INDICATORS else 0
-    common = np.flatnonzero((counts >= _FEWEST_ROWS_PER_INDICATOR) & (counts > least))
-    return common[:-1] if len(common) == len(counts) else common
+def _moments(raw: Floats, weights: Floats | None) -> Floats:
+    """Return each column's products with itself, and its sums beside them."""
+    weighted = raw if weights is None else raw * weights
+    sums = weighted.sum(axis=2, keepdims=True)
+    return np.concatenate([weighted @ raw.swapaxes(1, 2), sums], axis=2)
 
 
-class Regressions:
-    """Runs regressions on a bounded pool of terms, whose products are worked out once."""
-
-    def __init__(self, table: StoredTable, linear: bool = False) -> None:
-        self._table = table
-        self._expansion = Expansion(table, linear)
-        self._layout = np.zeros((len(table.labels), 5), np.int64)
-        self._weights = np.empty(0) if table.weights is None else table.weights
-        self._terms: Array = np.empty((0, 0), np.float32)
-        self._gram, self._used = np.empty((0, 0)), 0
-        # Where the pool cannot hold every column, terms are kept aside to save working them out.
-        self._kept_aside: dict[int, Array] = {}
-        self._spare_bytes = _POOL_BYTES // 4 if self._expansion.total.sum() >= _POOL_TERMS else 0
-        if not table.in_memory:
-            self._layout = self._expansion.layout(np.arange(len(table.labels)))
-            self._gram = _summed_gram(table, self._expansion)
-
-    def fit(self, queries: Queries, use_rows: bool) -> Fit:
-        """Regress each query's x and y on its set. Without `use_rows`, see no interactions."""
-        out = np.zeros((len(queries), *_OUTPUT))
-        feasible = look_up(self._expansion.leading, queries.given, 0).sum(axis=1) <= _MOST_TERMS
-        if feasible.any():
-            parts = [self._run(batch, use_rows) for batch in self._loaded(queries[feasible])]
-            out[feasible] = np.concatenate(parts)
-        return Fit(
-            out[:, 4, 0], out[:, 4, 1], out[:, 4, 2:4], out[:, 0], out[:, 1], out[:, 2], out[:, 3]
-        )
-
-    def _run(self, queries: Queries, use_rows: bool) -> Floats:
-        total, leading = self._expansion.total, self._expansion.leading
-        room = int(min(self._table.n_rows / 10, 256))
-        z_leading = look_up(leading, queries.given, 0).sum(axis=1).max()
-        z_total = min(look_up(total, queries.given, 0).sum(axis=1).max(), 2 * z_leading + room)
-        width = int(3 + z_total + total[queries.x].max() + total[queries.y].max())
-        z_depth = min(_MOST_INTERACTIONS, z_leading * (z_leading + 3) // 2)
-        depth = max(z_depth, leading[queries.x].max(), leading[queries.y].max())
-        height = self._terms.shape[1]
-
-        def run(piece: slice) -> Floats:
-            batch = queries[piece]
-            out = np.zeros((len(batch), *_OUTPUT))
-            sides = np.empty((3, depth, height if use_rows else 0), np.float32)
-            _kernels.regress(
-                self._terms, self._weights, self._gram, self._layout, batch.x, batch.y,
-                batch.given, room, use_rows, np.empty((width, width)), sides, out,
-            )  # fmt: skip
-            return out
-
-        work = width**3 + 4 * width * height  # for one query; pieces are short so Ctrl-C is heard
-        threads = allowed_threads() if work * len(queries) > 1e7 else 1
-        step = min(int(5e8 / work), -(-len(queries) // threads))
-        return np.concatenate(thread_map(run, slices(len(queries), step), threads))
-
-    def _loaded(self, queries: Queries) -> Iterator[Queries]:
-        """Yield a batch in order, in pieces, each once its columns are in the pool."""
-        if not self._table.in_memory:
-            yield queries
-            return
-        total, columns = self._expansion.total, queries.columns()
-        height = self._terms.shape[1] or len(self._table.codes(0))
-        capacity = max(
-            len(self._terms), min(1 + total.sum(), _POOL_TERMS, _POOL_BYTES // (4 * height))
-        )
-        needed = 1 + total[columns].sum()
-        if needed > capacity and len(queries) > 1:
-            yield from self._loaded(queries[: len(queries) // 2])
-            yield from self._loaded(queries[len(queries) // 2 :])
-            return
-
-        absent = columns[self._layout[columns, 0] == 0]
-        if self._used + total[absent].sum() > len(self._terms):
-            if len(self._terms) < max(capacity, needed):
-                self._terms = np.empty((max(capacity, needed), height), np.float32)
-                self._gram = np.empty((len(self._terms), len(self._terms)))
-            self._terms[0], self._layout[:], self._used, absent = 1, 0, 1, columns
-            self._gram[0, 0] = np.nan
-        if len(absent):
-            self._layout[absent] = self._expansion.layout(absent)
-            self._layout[absent, 0] += self._used - 1
-            old, self._used = self._used, self._used + total[absent].sum()
-            self._gram[old : self._used, : self._used] = self._gram[:old, old : self._used] = np.nan
-            thread_map(self._fill, absent.tolist(), allowed_threads() if height > 20_000 else 1)
-        yield queries
-
-    def _fill(self, column: int) -> None:
-        first = self._layout[column, 0]
-        out = self._terms[first : first + self._expansion.total[column]]
-        if column in self._kept_aside:
-            out[:] = self._kept_aside[column]
-            return
-        self._expansion.fill(self._table, column, out)
-        if self._spare_bytes >= out.nbytes:
-            self._kept_aside[column], self._spare_bytes = out.copy(), self._spare_bytes - out.nbytes
-
-
-def _summed_gram(table: StoredTable, expansion: Expansion) -> Floats:
-    """Return the products of all terms with each other, the constant first."""
-    if (n_terms := expansion.total.sum()) > _MOST_GRAM_TERMS:
-        raise ValueError(
-            f"A regression test on Dask input takes at most {_MOST_GRAM_TERMS} terms, and "
-            f"these columns make {n_terms}. Pass fewer columns, or use ci_test='pooled'."
-        )
-    work, height = partial(_chunk_gram, expansion), 2**22 // (1 + n_terms)
-    gram: Floats = table.sum_over_chunks(work, height)  # type: ignore[attr-defined]
-    return gram
-
-
-def _chunk_gram(expansion: Expansion, chunk: StoredTable) -> Floats:
-    terms = np.ones((1 + expansion.total.sum(), chunk.n_stored))
-    for column, (first, _, total, _, _) in enumerate(
-        expansion.layout(np.arange(len(chunk.labels)))
-    ):
-        expansion.fill(chunk, column, terms[first : first + total])
-    return terms @ terms.T
+def _flat_moments(columns: Ints, terms: Terms) -> Floats:
+    batches = _raw_batches(terms, columns)
+    return np.concatenate([_moments(raw, terms.table.weights).ravel() for _, raw in batches])

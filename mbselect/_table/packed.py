@@ -1,16 +1,19 @@
 """A table in memory, held as bit planes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from .. import _kernels
 from .._io.raw import RawTable
 from .._typing import Array, Bools, Floats, Ints
+from .._workers import slices
 from .queries import NO_COLUMN, Queries
 from .schema import Schema
 from .table import StoredTable, offsets_of
 
+_WORD = 64  # rows
 NO_WEIGHTS = np.empty(0)
 _FEWEST_ROWS_TO_FOCUS = 50_000
 _MOST_FOCUSED = 20
@@ -54,6 +57,28 @@ class PackedTable(StoredTable):
         for bit in range(int(self.levels[column] - 1).bit_length()):
             packed = np.packbits((codes & (1 << bit)) != 0, bitorder="little")
             self.planes[self.first_planes[column] + bit].view(np.uint8)[: len(packed)] = packed
+
+    def sum_over_chunks(self, work: Callable[[StoredTable], Floats], height: int) -> Floats:
+        if self.n_stored <= height:
+            return work(self)
+        chunks = slices(self.planes.shape[1], height // _WORD)
+        total: Any = sum(
+            work(self._take(words, slice(_WORD * words.start, _WORD * words.stop)))
+            for words in chunks
+        )
+        return np.asarray(total)
+
+    def sample(self, height: int) -> StoredTable:
+        if self.n_stored <= height:
+            return self
+        words = np.linspace(0, self.n_stored // _WORD - 1, height // _WORD).astype(np.int64)
+        return self._take(words, (_WORD * words[:, None] + np.arange(_WORD)).ravel())
+
+    def _take(self, words: Ints | slice, rows: Ints | slice) -> "PackedTable":
+        weights = None if self.weights is None else self.weights[rows]
+        part = PackedTable(self.schema, self._raw.take(rows), weights)
+        part.first_planes, part.planes = self.first_planes, self.planes[:, words].copy(order="C")
+        return part
 
     def focus(self, columns: Sequence[int]) -> None:
         """Count the columns' joint table once, if it is much shorter than the rows."""

@@ -56,7 +56,7 @@ class PartitionedTable(StoredTable):
                 places = np.flatnonzero([other == columns for other in sets])
                 yield CodedRows(places, np.array(columns), rows.T, weights)
 
-    def sum_over_chunks(self, work: Callable[[PackedTable], Floats], height: int) -> Floats:
+    def sum_over_chunks(self, work: Callable[[StoredTable], Floats], height: int) -> Floats:
         """Add up what `work` makes of each `height` rows, in one pass over the source."""
         parts = self._source.each(_sum_over_chunks, self.schema, self._vocabularies, work, height)
         total: Floats = merge_in_tree(parts, operator.add).compute()
@@ -104,7 +104,7 @@ def _sum_over_chunks(
     raw: RawTable,
     schema: Schema,
     vocabularies: list[Any],
-    work: Callable[[PackedTable], Floats],
+    work: Callable[[StoredTable], Floats],
     height: int,
 ) -> Any:
     def on_chunk(rows: slice) -> Floats:

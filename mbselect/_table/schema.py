@@ -48,6 +48,8 @@ class Schema:
     codings: dict[int, Coding] = field(default_factory=dict)  # for columns not coded in bulk
     set_aside: dict[int, str] = field(default_factory=dict)
     text: set[int] = field(default_factory=set)  # columns whose values have no order
+    unordered: set[int] = field(default_factory=set)  # numbers that the caller calls categories
+    is_graded: bool = False  # whether columns of few numbers were seen to follow their order
     infinite: set[int] = field(default_factory=set)  # columns with an infinite value
     separate_target: int | None = None  # the column passed by itself, as y
 

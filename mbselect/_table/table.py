@@ -1,7 +1,7 @@
 """The encoded table that every test of independence reads."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -101,6 +101,14 @@ class StoredTable(Table):
         given = np.arange(len(columns))[None]
         strata: Ints = number_strata(self._stack(columns), self.levels[list(columns)], given)[0]
         return strata
+
+    def sum_over_chunks(self, work: Callable[["StoredTable"], Floats], height: int) -> Floats:
+        """Add up what `work` makes of about `height` rows at a time, in one pass."""
+        return work(self)
+
+    def sample(self, height: int) -> "StoredTable":
+        """Return a table of about `height` evenly spread rows, or all if that is not possible."""
+        return self
 
     def focus(self, columns: Sequence[int]) -> None:
         """Take note that many counts among these few columns are to come."""

@@ -73,6 +73,8 @@ class Abilities:
     takes_weights: bool = False  # so distinct rows with their counts will do for the rows
     reads_only_counts: bool = False  # of contingency tables, and never single rows
     takes_missing: bool = False  # it can be prepared on a table that has missing values
+    regresses: bool = False  # it uses the order and the values of numbers, beyond their bins
+    has_first_look: bool = False  # a much cheaper form of it picks the tests worth running
     bounds_effects: bool = False  # its results can show that an effect is negligible
 
 
@@ -177,6 +179,10 @@ class CITest(BaseEstimator):
     def _declare(self) -> Abilities:
         return self._abilities
 
+    def _first_look(self, queries: Queries) -> Floats:
+        """Estimate the results of a batch, at a fraction of its cost."""
+        return self.compute_many(queries)
+
     def _score(self) -> Score | None:
         """Return a score of graphs that may speak for this test on ``table_``, if there is one."""
         return None
@@ -200,6 +206,11 @@ def abilities_of(test: CITest) -> Abilities:
     return test._declare()
 
 
+def first_look(test: CITest, queries: Queries) -> Floats:
+    """Return a bound test's cheap estimate of a batch's results."""
+    return test._first_look(queries)
+
+
 def score_of(test: CITest) -> Score | None:
     """Return the score that goes with a bound test, if any."""
     return test._score()
@@ -212,7 +223,8 @@ def can_condition_on(test: CITest, given: list[int]) -> bool:
 
 def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:
     """Return how a table is to be encoded for a test."""
-    return Options(categorical, target, test._n_bins(), abilities_of(test).reads_data)
+    abilities = abilities_of(test)
+    return Options(categorical, target, test._n_bins(), abilities.reads_data, abilities.regresses)
 
 
 def bind(test: Test, table: StoredTable) -> Test:
@@ -254,3 +266,12 @@ def as_batch(log_p: Floats, statistic: Floats, dof: Floats, has_power: Any, n_ro
     results[:, HAS_POWER], results[:, N_ROWS] = has_power, n_rows
     results[:, EFFECT_SIZE] = statistic / (2 * math.log(2) * n_rows)
     return results
+
+
+def net_effects(results: Floats) -> Floats:
+    """Return each effect in bits, less what chance alone would give; NaN if it is not reported."""
+    by_chance = np.nan_to_num(
+        results[:, DOF] / (2 * math.log(2) * np.maximum(results[:, N_ROWS], 1))
+    )
+    effects: Floats = results[:, EFFECT_SIZE] - by_chance
+    return effects

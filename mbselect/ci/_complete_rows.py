@@ -20,6 +20,7 @@ from ._base import (
     abilities_of,
     bind,
     can_condition_on,
+    first_look,
     options_for,
     score_of,
 )
@@ -74,7 +75,14 @@ class CompleteRows(CITest):
         return result._replace(n_rows=part.n_rows)
 
     def _declare(self) -> Abilities:
-        return replace(abilities_of(self.inner), reads_only_counts=False)
+        bound = getattr(self, "_on_all_rows", None)
+        return replace(
+            abilities_of(self.inner if bound is None else bound), reads_only_counts=False
+        )
+
+    def _first_look(self, queries: Queries) -> Floats:
+        assert self._on_all_rows is not None
+        return first_look(self._on_all_rows, queries)  # it settles nothing, so levels will do
 
     def _score(self) -> Score | None:
         score = None if self._on_all_rows is None else score_of(self._on_all_rows)

@@ -8,9 +8,9 @@ from scipy.stats import rankdata
 from sklearn.base import clone, is_regressor
 
 from .._checks import check_count
+from .._stats.design import Design
 from .._stats.power import has_power
 from .._stats.tails import log_chi2_tail
-from .._stats.terms import Expansion
 from .._table.table import StoredTable
 from .._typing import Floats
 from ._base import CIResult, CITest
@@ -56,7 +56,7 @@ class EstimatorTest(CITest):
             raise ValueError(
                 "EstimatorTest cannot use sample_weight. Leave it out, or use ci_test='auto'."
             )
-        self._expansion = Expansion(table, linear=False)
+        self._design = Design(table)
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         features = [self._leading_terms(column) for column in given]
@@ -83,9 +83,10 @@ class EstimatorTest(CITest):
         )
 
     def _leading_terms(self, column: int) -> Floats:
-        terms = np.empty((self._expansion.total[column], len(self.table_.codes(column))))
-        self._expansion.fill(self.table_, column, terms)
-        return terms[: self._expansion.leading[column]].T
+        design = self._design  # a discrete column brings all its levels, ordered or not
+        lengths = design.n_leading if design.is_smooth[column] else design.n_terms
+        terms = design.terms(self.table_, column, lengths[column])
+        return (terms if isinstance(terms, np.ndarray) else terms.toarray()).T
 
     def _residuals(self, targets: Floats, features: list[Floats]) -> Floats:
         residuals: Floats = targets - targets.mean(axis=0)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from .._stats.power import has_power
+from .._stats.regression import Regressions
 from .._stats.tails import log_chi2_tail
-from .._stats.terms import Regressions
 from .._table.queries import Queries
 from .._table.schema import NONE_MISSING
 from .._table.table import StoredTable
@@ -45,10 +45,14 @@ class FisherZTest(BatchedTest):
         self._regressions = Regressions(table, linear=True)
 
     def compute_many(self, queries: Queries) -> Floats:
-        fit = self._regressions.fit(queries, use_rows=False)
-        squared = np.minimum(fit.overlap[:, 0], 1 - 1e-12)
-        z = np.arctanh(np.sqrt(squared)) * np.sqrt(np.maximum(fit.residual_dof - 2, 0))
-        one, enough = np.ones(len(z)), has_power(fit.residual_dof, 1)
+        steps = np.tile([0, 1], (len(queries), 1))
+        left = self._regressions.unexplained(
+            queries, steps, (queries.given >= 0).astype(np.int64), steps[:, 1]
+        )
+        squared = -np.expm1(np.diff(left["leading_log"])[:, 0]).clip(-1 + 1e-12, 0)
+        residual_dof = self.table_.n_rows - 1 - left["regressors"][:, 0]
+        z = np.arctanh(np.sqrt(squared)) * np.sqrt(np.maximum(residual_dof - 2, 0))
+        one, enough = np.ones(len(z)), has_power(residual_dof, 1)
         results = as_batch(log_chi2_tail(z * z, one), z, one, enough, self.table_.n_rows)
         results[:, EFFECT_SIZE] = -np.log2(1 - squared) / 2
         return results

@@ -1,26 +1,37 @@
 """The default test, which chooses its method from the columns in each question."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
-from .._encoding.kinds import Options
 from .._scores import Score
 from .._scores.dirichlet import DirichletScore
+from .._scores.mixed import MixedScore
 from .._stats.contingency import summarise
-from .._stats.power import CLEAR_LOG_P, ROWS_PER_DOF
+from .._stats.design import MOST_DENSE_TERMS
+from .._stats.power import ROWS_PER_DOF
+from .._stats.regression import LINES, Fit, Regressions
+from .._stats.residuals import Residuals
 from .._stats.summary import Wanted
-from .._stats.tails import log_chi2_tail
-from .._stats.terms import Fit, Regressions
-from .._table.queries import Queries, look_up
+from .._stats.terms import Terms
+from .._table.queries import NO_COLUMN, Queries, look_up
 from .._table.table import StoredTable
 from .._typing import Bools, Floats, Ints
-from ._base import HAS_POWER, LOG_P, Abilities, BatchedTest
+from .._workers import slices
+from ._base import LOG_P, Abilities, BatchedTest, CIResult
 from ._pooled import pooled_tests
-from ._regression import judge_fit
+from ._regression import additive_parts, loudest_part
 
-_BINNED_SHARE = 0.2  # of the error rate, where bins and regression both have a say
-# No table could fill the space of more columns, so waiting for one would keep every column.
-_MOST_FILLABLE = 16
 _MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
+_MOST_CHECKED_ROWS = 2**15  # enough to see any interaction or uneven spread that matters
+_MOST_CHECKED_WORK = 2e8  # rows times a set's terms squared, which keeps a test to milliseconds
+_CHECKED_CELLS = 2**18  # of terms that are checked at a time, so that they stay in cache
+# The rows only ever weaken what the Gram matrix shows. So they cannot matter where it shows next to
+# nothing, nor where a linear chi-square is this far above twice its mean.
+_LOG_P_OF_NOTHING = np.log(0.1)
+_DECISIVE = 60.0
 
 
 class MixedTest(BatchedTest):
@@ -28,8 +39,7 @@ class MixedTest(BatchedTest):
 
     Categories alone get `PooledTest`. Otherwise x and y are regressed on the conditioning set, and
     their residuals are searched for a linear relation, a curved one, and one that changes with the
-    conditioning columns, each corrected for unequal spread. Where the conditioning set is empty or
-    categorical, `PooledTest` on bins joins in. More rows bring more curves and more bins.
+    conditioning columns, each corrected for uneven spread. More rows bring more curves.
 
     Examples
     --------
@@ -40,14 +50,110 @@ class MixedTest(BatchedTest):
     True
     """
 
-    _abilities = Abilities(is_batched=True, takes_missing=True, bounds_effects=True)
+    _abilities = Abilities(is_batched=True, takes_missing=True, regresses=True, bounds_effects=True)
 
     def prepare(self, table: StoredTable) -> None:
-        regresses = table.has_values and table.schema.continuous.any()
+        schema = table.schema
+        regresses = table.has_values and (schema.continuous.any() or schema.is_graded)
         self._regressions = Regressions(table) if regresses else None
+        self._checked: Terms | None = None
+
+    def compute_many(self, queries: Queries) -> Floats:
+        return self._compute(queries, check_rows=self.table_.in_memory)
+
+    def _compute(self, queries: Queries, check_rows: bool) -> Floats:
+        regressions = self._regressions
+        if regressions is None:
+            return pooled_tests(self.table_, queries)
+
+        def regressed(batch: Queries) -> Floats:
+            fit = regressions.fit(batch)
+            if check_rows:
+                return loudest_part(self._with_rows(regressions, batch, fit))
+            return loudest_part(additive_parts(regressions, fit, batch))
+
+        regresses = self._regresses(regressions, queries)
+        if regresses.all():
+            return regressed(queries)
+        results = np.empty((len(queries), len(CIResult._fields)))
+        results[~regresses] = pooled_tests(self.table_, queries[~regresses])
+        if regresses.any():
+            results[regresses] = regressed(queries[regresses])
+        return results
+
+    def _regresses(self, regressions: Regressions, queries: Queries) -> Bools:
+        """Tell which questions involve a measurement, or set a grade against something."""
+        design, continuous = regressions.design, self.table_.schema.continuous
+        has_order = design.n_terms > design.n_leading if design.schema.is_graded else continuous
+        # Bins of a conditioning column would leave some of its effect behind, as false dependence.
+        regresses: Bools = look_up(continuous, queries.given, False).any(axis=1)
+        return regresses | has_order[queries.x] | has_order[queries.y]
+
+    def _with_rows(self, regressions: Regressions, queries: Queries, fit: Fit) -> Fit:
+        """Check the residuals wherever that could change the result."""
+        design, n_given = regressions.design, (queries.given != NO_COLUMN).sum(axis=1)
+        is_open = fit.statistics[:, LINES] < _DECISIVE + 2 * fit.dof[:, LINES]
+        is_open &= fit.dof[:, LINES] > 0
+        is_open &= (
+            np.maximum(design.n_leading[queries.x], design.n_leading[queries.y]) <= MOST_DENSE_TERMS
+        )
+        lengths = regressions.set_lengths(queries.given, self.table_.n_rows)
+        widest = lengths.max(axis=1, initial=0)
+        n_terms = lengths.sum(axis=1) - widest * (widest > MOST_DENSE_TERMS)
+        is_open &= min(self.table_.n_rows, _MOST_CHECKED_ROWS) * n_terms**2 <= _MOST_CHECKED_WORK
+        is_doubted = is_open & (loudest_part(fit)[:, LOG_P] < _LOG_P_OF_NOTHING)
+        is_open &= is_doubted | (n_given > 0)
+        trusted = additive_parts(regressions, fit, queries).dof
+        statistics, dof = np.zeros((2, len(queries), 6))
+        statistics[:, :4], dof[:, :4] = fit.statistics, np.where(is_open[:, None], fit.dof, trusted)
+
+        if self._checked is None:
+            sample = self.table_.sample(_MOST_CHECKED_ROWS)
+            self._checked = (
+                regressions.terms
+                if sample is self.table_
+                else Terms(design, sample, regressions.terms.bases)
+            )
+        for run in _runs(queries, np.flatnonzero(is_open)):
+            given = queries.given[run[0]][queries.given[run[0]] != NO_COLUMN]
+            lengths = regressions.set_lengths(given, self.table_.n_rows)
+            residuals = Residuals(self._checked, queries.y[run[0]], given, lengths)
+            for at in self._alike(regressions, queries.x, run[is_doubted[run]]):
+                statistics[at, :4], dof[at, :4] = residuals.parts(queries.x[at])
+                excess = np.maximum(statistics[at, :4] - dof[at, :4], 0)
+                # What a sample shows for certain, all the rows show the more, up to the Gram's own.
+                scaled = statistics[at, :4] + excess * (self.table_.n_rows / residuals.n_rows - 1)
+                statistics[at, :4] = np.maximum(
+                    statistics[at, :4], np.minimum(scaled, fit.statistics[at])
+                )
+            is_clear = statistics[run, LINES] >= _DECISIVE / 2 + 2 * dof[run, LINES]
+            for at in self._alike(regressions, queries.x, run[~is_clear]) if len(given) else ():
+                statistics[at, 4:], dof[at, 4:] = residuals.interactions(queries.x[at])
+        return fit._replace(statistics=statistics, dof=dof)
+
+    def _alike(self, regressions: Regressions, x: Ints, places: Ints) -> Iterator[Ints]:
+        """Cut some places of a batch into pieces whose x all have the same kinds of terms."""
+        design, columns = regressions.design, x[places]
+        shapes = 64 * design.n_tested[columns] + design.n_leading[columns]
+        shapes = 2 * shapes + design.is_smooth[columns]
+        height = min(self.table_.n_stored, _MOST_CHECKED_ROWS)
+        for shape in set(shapes.tolist()):
+            alike = places[shapes == shape]
+            yield from (alike[piece] for piece in slices(len(alike), _CHECKED_CELLS // height // 4))
+
+    def _declare(self) -> Abilities:
+        # A subclass that computes for itself must be asked every question.
+        is_own = type(self).compute_many is MixedTest.compute_many
+        walks_rows = getattr(self, "_regressions", None) is not None and self.table_.in_memory
+        return replace(self._abilities, has_first_look=walks_rows and is_own)
+
+    def _first_look(self, queries: Queries) -> Floats:
+        return self._compute(queries, check_rows=False)
 
     def _score(self) -> Score:
-        return DirichletScore(self.table_)
+        if self._regressions is None:
+            return DirichletScore(self.table_)
+        return MixedScore(self.table_, self._regressions)
 
     def _can_condition_on(self, given: list[int]) -> bool:
         table = self.table_
@@ -59,47 +165,9 @@ class MixedTest(BatchedTest):
         one_table = Queries.of(given[0], given[0], given)
         return bool(summarise(table, one_table, Wanted.G).n_strata[0] <= most_strata)
 
-    def compute_many(self, queries: Queries) -> Floats:
-        table = self.table_
-        if self._regressions is None:
-            return pooled_tests(table, queries)
-        continuous = table.schema.continuous
-        # Bins of a conditioning column would leave some of its effect behind, as false dependence.
-        n_continuous = look_up(continuous, queries.given, False).sum(axis=1)
-        counted = n_continuous == 0
-        regressed = ~counted | continuous[queries.x] | continuous[queries.y]
 
-        results = np.zeros((len(queries), 6))
-        if regressed.any():
-            fit = self._regressions.fit(queries[regressed], use_rows=table.in_memory)
-            results[regressed] = judge_fit(fit, table.n_rows)
-            blind = _may_miss_interactions(fit, n_continuous[regressed], table.n_rows)
-            results[regressed, HAS_POWER] *= ~blind | (results[regressed, LOG_P] < CLEAR_LOG_P)
-        if counted.any():
-            binned, smooth, both = (
-                pooled_tests(table, queries[counted]),
-                results[counted],
-                regressed[counted],
-            )
-            binned[both, LOG_P] -= np.log(_BINNED_SHARE)
-            smooth[both, LOG_P] = np.minimum(smooth[both, LOG_P] - np.log(1 - _BINNED_SHARE), 0.0)
-            bins_win = ~both | ((binned[:, LOG_P] < smooth[:, LOG_P]) & (binned[:, HAS_POWER] > 0))
-            results[counted] = np.where(bins_win[:, None], binned, smooth)
-        return results
-
-
-def _may_miss_interactions(fit: Fit, n_continuous: Ints, n_rows: float) -> Bools:
-    """Tell where relations clearly bend, and the rows are too few to fill the set's space.
-
-    Such data may hold interactions of a higher order than the regression sees, so it is held to
-    what a table would need: five rows a degree of freedom, with its usual bins and two outcomes.
-    """
-    bins = Options().bins_for(n_rows)
-    is_sparse: Bools = n_continuous > np.log(n_rows / (ROWS_PER_DOF * (bins - 1))) / np.log(bins)
-    is_sparse &= n_continuous <= _MOST_FILLABLE
-    if not is_sparse.any():
-        return is_sparse
-    dof = fit.n_curves[:, None] * np.column_stack([fit.x_terms[:, 0], fit.y_terms[:, 0]])
-    log_p = log_chi2_tail(fit.curvature * np.maximum(fit.residual_dof, 0)[:, None], dof)
-    blind: Bools = is_sparse & (log_p.min(axis=1) < CLEAR_LOG_P)
-    return blind
+def _runs(queries: Queries, places: Ints) -> list[Ints]:
+    """Cut some places of a batch into runs that share y and the set."""
+    y, given = queries.y[places], queries.given[places]
+    breaks = np.flatnonzero((y[1:] != y[:-1]) | (given[1:] != given[:-1]).any(axis=1)) + 1
+    return [places[start:stop] for start, stop in pairwise([0, *breaks, len(places)]) if stop]

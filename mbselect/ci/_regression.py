@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from .._stats.power import ROWS_PER_DOF, has_power
+from .._stats.power import has_power
+from .._stats.regression import BOTH_CURVES, LINES, Fit, Regressions
 from .._stats.tails import log_chi2_tail
-from .._stats.terms import Fit, Regressions
-from .._table.queries import Queries
+from .._table.queries import NO_COLUMN, Queries
 from .._table.table import StoredTable
 from .._typing import Floats
-from ._base import BatchedTest, as_batch
+from ._base import Abilities, BatchedTest, as_batch
 
-_LINEAR_SHARE = 0.7  # of the error rate; the other parts of a test divide the rest
+# Of the error rate; the other parts divide the rest. Most effects have a linear part, and this
+# costs one a few points of power.
+_LINEAR_SHARE = 0.7
 
 
 class RegressionTest(BatchedTest):
@@ -29,31 +31,38 @@ class RegressionTest(BatchedTest):
     (True, False)
     """
 
+    _abilities = Abilities(is_batched=True, takes_missing=True)
+
     def prepare(self, table: StoredTable) -> None:
         self._regressions = Regressions(table)
 
     def compute_many(self, queries: Queries) -> Floats:
-        return judge_fit(self._regressions.fit(queries, use_rows=False), self.table_.n_rows)
+        return loudest_part(
+            additive_parts(self._regressions, self._regressions.fit(queries), queries)
+        )
 
 
-def judge_fit(fit: Fit, n_rows: float) -> Floats:
-    """Turn each part of a fit into a chi-square, and report the part that speaks loudest."""
-    dof = fit.x_terms * fit.y_terms
-    residual_dof = fit.residual_dof[:, None]
-    # Bartlett's statistic, as if the overlap were spread evenly over the canonical correlations.
-    n_correlations = np.maximum(np.minimum(fit.x_terms, fit.y_terms), 1)
-    unexplained = np.maximum(1 - fit.overlap / n_correlations, 1e-12)
-    rows = np.maximum(residual_dof - (fit.x_terms + fit.y_terms + 1) / 2, 0)
-    statistic = -rows * n_correlations * np.log(unexplained)
-    statistic[:, 4:] = rows[:, :1] * fit.overlap[:, 4:]  # score statistics, with no bound of 1
-    statistic /= np.maximum(fit.inflation, 1)
+def additive_parts(regressions: Regressions, fit: Fit, queries: Queries) -> Fit:
+    """Leave out the curves of both sides where the set's columns could make them agree.
 
-    n_others = (dof[:, 1:] > 0).sum(axis=1)
-    log_p = log_chi2_tail(statistic, dof)
-    log_p[:, 0] -= np.log(_LINEAR_SHARE) * (n_others > 0)
+    A curve of a sum is not a sum of curves, so an additive regression leaves some of it behind.
+    """
+    is_smooth = regressions.design.is_smooth
+    is_safe = (queries.given == NO_COLUMN).all(axis=1)
+    is_safe |= ~is_smooth[queries.x] & ~is_smooth[queries.y]
+    dof = fit.dof.copy()
+    dof[:, BOTH_CURVES] *= is_safe
+    return fit._replace(dof=dof)
+
+
+def loudest_part(fit: Fit) -> Floats:
+    """Report the part with the least p-value, once the error rate is shared among them."""
+    n_others = (fit.dof[:, 1:] > 0).sum(axis=1)
+    log_p = log_chi2_tail(fit.statistics, fit.dof)
+    log_p[:, LINES] -= np.log(_LINEAR_SHARE) * (n_others > 0)
     log_p[:, 1:] += np.log(np.maximum(n_others, 1) / (1 - _LINEAR_SHARE))[:, None]
-    loudest = np.arange(len(dof)), log_p.argmin(axis=1)
+    loudest = np.arange(len(log_p)), log_p.argmin(axis=1)
     least = np.minimum(log_p[loudest], 0.0)
-    # The conditioning set must leave half of the rows.
-    enough = has_power(fit.residual_dof, dof[:, 0], n_rows / 2 / ROWS_PER_DOF, log_p=least)
-    return as_batch(least, statistic[loudest], dof[loudest], enough, n_rows)
+    enough = has_power(fit.n_rows, fit.dof[:, LINES], n_regressors=fit.n_regressors, log_p=least)
+    n_rows = np.maximum(fit.n_rows, 1)
+    return as_batch(least, fit.statistics[loudest], fit.dof[loudest], enough, n_rows)

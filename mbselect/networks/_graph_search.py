@@ -1,6 +1,7 @@
 """Searches for one undirected graph that holds in every context."""
 
 import math
+import sys
 from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
@@ -9,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import log_expit, logit
 
+from .._search.budget import Budget
 from .._search.grow_shrink import grow_shrink
 from .._search.judge import Judge, Rules
 from .._search.memo import Memo
@@ -27,7 +29,10 @@ _LOG_P_RANGE = (-1e9, -1e-12)
 
 def gsmn(test: CITest, alpha: float) -> tuple[Bools, int]:
     """GSMN: join each node to the blanket that Grow-Shrink finds. Also count the tests."""
-    judge = Judge(Questions(Memo(test)), Rules(alpha, max_conditioning_size=0, correction=None))
+    judge = Judge(
+        Questions(Memo(test), Budget(sys.maxsize)),
+        Rules(alpha, max_conditioning_size=0, correction=None),
+    )
     graph = np.zeros((len(test.table_.labels),) * 2, bool)
     for node in test.table_.schema.usable().tolist():
         found = grow_shrink(judge, node)

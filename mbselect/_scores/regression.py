@@ -1,0 +1,100 @@
+"""How well an additive regression on each set of parents explains a column."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._stats.design import MOST_DENSE_TERMS
+from .._stats.power import has_power
+from .._stats.regression import Regressions
+from .._table.queries import NO_COLUMN, Queries, look_up
+from .._typing import Floats, Ints
+from . import Score
+
+# The share of a child's variance that a parent is expected to explain: by its line, which is a
+# correlation of about 0.3, and by its curves.
+_LINE_SIZE, _CURVE_SIZE = 0.1, 0.05
+# Two columns are copies if neither keeps more of its own than ten rows' worth, nor than a hundredth.
+# No effect could then show which is the parent, and they would split the vote.
+_COPY_ROWS, _COPY_SHARE = 10, 0.01
+
+
+class RegressionScore(Score):
+    """Penalised likelihoods. A parent acts through its leading terms, or through its curves too.
+
+    That second form of a column is numbered after all the columns. Among straight lines, graphs
+    that imply the same independences score alike.
+    """
+
+    name = "regression"
+    is_additive = True
+    # A line costs less than a table does, so among fewer columns chance would often draw an edge.
+    fewest_rivals = 40
+
+    def __init__(self, regressions: Regressions) -> None:
+        self._regressions, self._design = regressions, regressions.design
+        self.n_rows, leading = regressions.n_rows, self._design.n_leading
+        self._columns = np.tile(np.arange(len(leading)), 2)
+        self._lengths = np.append(leading, self._design.n_tested)
+
+    def supports(self, nodes: Sequence[int]) -> bool:
+        return bool((self._design.n_leading[list(nodes)] <= MOST_DENSE_TERMS).all())
+
+    def forms(self, nodes: Ints) -> tuple[Ints, Ints]:
+        bending = np.flatnonzero(self._design.n_tested[nodes] > self._design.n_leading[nodes])
+        bent = nodes[bending] + len(self._design.n_leading)
+        return np.append(nodes, bent), np.append(np.arange(len(nodes)), bending)
+
+    def without_parents(self, nodes: Ints) -> Floats:
+        return np.zeros(len(nodes))
+
+    def with_parents(self, families: Queries) -> Floats:
+        design, x, y, given = self._design, families.x, families.y, families.given
+        columns = Queries(self._columns[x], y, look_up(self._columns, given, NO_COLUMN))
+        lengths = self._lengths[x, None], look_up(self._lengths, given, 0)
+        # The order of a discrete child's values may mean nothing, so it is also scored without.
+        is_graded = ~design.is_smooth[y] & (design.n_tested[y] > design.n_leading[y])
+        n_responses = np.where(is_graded, design.n_tested[y], design.n_leading[y])
+        left = self._regressions.unexplained(columns, *lengths, n_responses)[:, 0]
+        parents = np.column_stack([given, x])
+        scores = -self.n_rows / 2 * left["leading_log"] - self._cost(parents, design.n_leading[y])
+        if is_graded.any():
+            unordered = -self.n_rows / 2 * left["total_log"] - self._cost(parents, n_responses)
+            scores = np.maximum(scores, unordered)
+        scores[~has_power(self.n_rows, left["regressors"] * design.n_leading[y])] = -np.inf
+        rounded: Floats = scores.round(4)
+        return rounded
+
+    def _cost(self, parents: Ints, n_responses: Ints) -> Floats:
+        """Return what the coefficients cost: half the log of the factor by which rows narrow them.
+
+        None costs less than under Akaike's criterion, however many share one effect.
+        """
+        widths, by_family = np.unique(n_responses, return_inverse=True)
+        forms, by_parent = np.unique(parents, return_inverse=True)
+        leading = self._design.n_leading[self._columns[forms]]
+        costs = np.zeros((len(widths), len(forms)))
+        for terms, size in (
+            (leading, _LINE_SIZE),
+            (self._lengths[forms] - leading, _CURVE_SIZE),
+        ):
+            dof = np.outer(widths, terms * (forms != NO_COLUMN))
+            costs += dof / 2 * np.log(math.e**2 + self.n_rows * size / np.maximum(dof, 1))
+        total: Floats = costs[by_family[:, None], by_parent.reshape(parents.shape)].sum(axis=1)
+        return total
+
+    def information(self, nodes: Ints) -> Floats:
+        children, parents = np.nonzero(~np.eye(len(nodes), dtype=bool))
+        design, pairs = self._design, Queries.of(nodes[parents], nodes[children])
+        lengths = design.n_tested[pairs.x, None], pairs.given, design.n_leading[pairs.y]
+        left = self._regressions.unexplained(pairs, *lengths)[:, 0]
+        unexplained = np.zeros((len(nodes), len(nodes)))
+        unexplained[children, parents] = np.exp(left["leading_log"] / design.n_leading[pairs.y])
+        is_whole = np.eye(len(nodes), dtype=bool)  # every term is explained, and not just one
+        is_whole[children, parents] = (design.n_leading[pairs.y] == 1) | (left["leading_rank"] == 0)
+        unexplained = np.minimum(np.maximum(unexplained, unexplained.T), 1)
+        are_copies = (
+            is_whole & is_whole.T & (unexplained < min(_COPY_ROWS / self.n_rows, _COPY_SHARE))
+        )
+        return self.n_rows * np.where(are_copies, 1, 1 - np.maximum(unexplained, 1e-9))

@@ -1,0 +1,154 @@
+"""The terms that stand for each column in a regression.
+
+A column's *leading* terms give its value: the number itself, with a flag for each sentinel and for
+a missing value; or an indicator for each level. Its *curves* let it bend.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from .._table.scale import Scale
+from .._table.table import StoredTable
+from .._typing import Array, Floats, Ints
+
+MOST_DENSE_TERMS = 32  # a column with more indicators is *wide*, and they are kept sparse
+_FEWEST_ROWS_PER_INDICATOR = 3  # a rarer level would be fitted to its own noise
+TESTED_CURVES = 3  # a bend, a step and a wave; more would dilute a test
+_MOST_CURVES = 8  # by which point a conditioning column's smooth effect is all but removed
+
+
+class Design:
+    """Which terms each column has. It holds no rows, so every chunk and partition can apply it.
+
+    Attributes
+    ----------
+    n_leading, n_tested, n_terms : ndarray of int
+        How many terms lead, how many a column is tested by, and how many it is conditioned on by.
+    is_smooth : ndarray of bool
+        Which columns' curves are smooth functions of a measurement.
+    is_indexed : ndarray of bool
+        Which columns' first term stands for their value, as it does not among many indicators.
+    shares : dict
+        For each column of indicators, the share of the rows that each stands for.
+    excess : ndarray of float
+        The multivariate kurtosis of the leading terms, less that of normal ones.
+    """
+
+    def __init__(self, table: StoredTable, linear: bool = False) -> None:
+        self.schema, self._linear = table.schema, linear
+        self.is_smooth = self.schema.continuous & (not linear)
+        self.n_leading = 1 + self.schema.has_missing.astype(np.int64)
+        self.excess = np.zeros(len(table.labels))
+        self.shares: dict[int, Floats] = {}
+        self._indicated: dict[int, Ints] = {}
+        n_curves = np.zeros_like(self.n_leading)
+        # The cube root is the rate at which a series estimate gains from more terms.
+        n_curves[self.is_smooth] = np.clip(1 + round(table.n_rows ** (1 / 3) / 2), 2, _MOST_CURVES)
+        for column in np.flatnonzero(self.schema.continuous).tolist():
+            scale = self._scale(column)
+            self.n_leading[column] += len(scale.sentinels)
+            self.excess[column] = 0 if scale.is_heavy_tailed else scale.kurtosis - 3
+        if not linear:
+            discrete = np.setdiff1d(self.schema.usable(), np.flatnonzero(self.schema.continuous))
+            for column, counts in zip(
+                discrete.tolist(), _level_counts(table, discrete), strict=True
+            ):
+                n_curves[column] = self._plan_levels(column, counts)
+        self.n_terms = self.n_leading + n_curves
+        self.is_indexed = (n_curves > 0) | (self.n_leading == 1)
+        self.n_tested = np.where(
+            self.is_smooth, np.minimum(self.n_terms, self.n_leading + TESTED_CURVES), self.n_terms
+        )
+
+    def terms(self, table: StoredTable, column: int, n_terms: int) -> Any:
+        """Return a column's first terms, one to a row; as a sparse array if it is wide."""
+        if self.n_leading[column] > MOST_DENSE_TERMS and column in self._indicated:
+            term_of = np.full(table.levels[column], -1)
+            term_of[self._indicated[column]] = np.arange(n_terms)
+            terms = term_of[table.codes(column)]
+            rows = np.flatnonzero(terms >= 0)
+            cells = np.ones(len(rows)), (terms[rows], rows)
+            return sparse.csr_array(cells, shape=(n_terms, table.n_stored))
+        out = np.zeros((n_terms, table.n_stored))
+        if column in self._indicated:
+            out[: len(self._indicated[column])] = self._indicated[column][:, None] == table.codes(
+                column
+            )
+        elif self.schema.continuous[column]:
+            self._fill_measurement(column, table.values(column), out)
+        elif self._linear and table.levels[column] > 2:
+            out[0] = self._unit_range(column, table.values(column))
+        elif column not in self.schema.set_aside:
+            out[:] = self._by_grade(column)[:n_terms, table.codes(column)]
+        return out
+
+    def _scale(self, column: int) -> Scale:
+        scale = self.schema.codings[column].scale
+        assert scale is not None
+        return scale
+
+    def _plan_levels(self, column: int, counts: Floats) -> int:
+        """Give a discrete column indicators, or a trend if it is numbers; count its curves."""
+        schema = self.schema
+        n_values = len(counts) - schema.has_missing[column]
+        if column not in schema.text and column not in schema.unordered and 2 < n_values <= 10:
+            return int(n_values - 2)
+        common = np.flatnonzero(counts >= _FEWEST_ROWS_PER_INDICATOR)
+        if len(common) == len(counts):  # the others make up the baseline, or else the commonest
+            common = np.delete(common, counts.argmax())
+        self._indicated[column], self.n_leading[column] = common, max(1, len(common))
+        self.shares[column] = counts[common] / counts.sum()
+        shares = np.append(counts[common], counts.sum() - counts[common].sum()) / counts.sum()
+        self.excess[column] = (1 / shares).sum() - 2 * len(shares) + 1 - len(shares) ** 2 + 1
+        return 0
+
+    def _fill_measurement(self, column: int, values: Floats, out: Floats) -> None:
+        """Write the value, the flags, the square or the raw score, and cosines of the rank."""
+        scale, n_leading = self._scale(column), self.n_leading[column]
+        out[0] = scores = scale.standardise(values)
+        curves = out[n_leading:]
+        if scale.is_heavy_tailed and not self._linear:
+            out[0], curves[:1] = np.interp(scores, scale.grid, ndtri(scale.ranks)), scores
+        else:
+            curves[:1] = scores * scores
+        if len(curves) > 1:
+            curves[1] = np.interp(scores, scale.grid, np.cos(np.pi * scale.ranks))
+            twice = 2 * curves[1]
+            for k in range(2, len(curves)):  # Chebyshev's recurrence gives cos(k * angle)
+                np.multiply(twice, curves[k - 1], out=curves[k])
+                curves[k] -= curves[k - 2] if k > 2 else 1
+        flags = [values == sentinel for sentinel in scale.sentinels]
+        if flags := flags + [np.isnan(values)] * bool(self.schema.has_missing[column]):
+            out[:, np.any(flags, axis=0)] = 0
+            out[1:n_leading] = flags
+
+    def _by_grade(self, column: int) -> Floats:
+        """Return each level's terms: its place in the order, and cosines that span the rest."""
+        is_present = np.arange(self.schema.levels[column]) != self.schema.missing_code[column]
+        places = (np.arange(is_present.sum()) + 0.5) / is_present.sum()
+        terms = np.zeros((self.n_terms[column], len(is_present)))
+        terms[0, is_present] = 2 * places - 1
+        terms[1 : self.n_leading[column]] = ~is_present
+        waves = np.arange(2, 2 + len(terms) - self.n_leading[column])
+        terms[self.n_leading[column] :, is_present] = np.cos(np.pi * np.outer(waves, places))
+        return terms
+
+    def _unit_range(self, column: int, values: Floats) -> Floats:
+        """Bring numbers with few levels into a range where their products lose no digits."""
+        known = self.schema.codings[column].starts if column in self.schema.codings else values
+        known = known[np.isfinite(known)].astype(np.float64)
+        low, high = (known.min() / 2, known.max() / 2) if len(known) else (0.0, 0.0)
+        scaled: Floats = np.clip((values / 2 - low) / (high - low or 1.0), -1, 2)
+        return scaled
+
+
+def _level_counts(table: StoredTable, columns: Ints) -> list[Array]:
+    if table.in_memory and table.has_values:  # no kernel need be compiled for this
+        return [np.bincount(table.codes(at), table.weights, table.levels[at]) for at in columns]
+    if not len(columns):
+        return []
+    counts, offsets = table.level_counts(columns)
+    return np.split(counts, offsets[1:-1])

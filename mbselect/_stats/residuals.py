@@ -1,0 +1,209 @@
+"""The checks that need the residuals row by row: uneven spread, bent links and interactions."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .._typing import Array, Floats, Ints
+from .design import MOST_DENSE_TERMS
+from .regression import BOTH_CURVES
+from .terms import Terms, orthonormalisers
+
+_MOST_INTERACTIONS = 96  # degrees of freedom; with more, such a test has next to no power
+_MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
+_ROWS_PER_STRATUM = 10  # below this, a mean for each stratum would cost more than it removes
+
+
+class Residuals:
+    """Regresses columns on one set, row by row, and compares them with one column y.
+
+    Arrays of terms have the shape (columns, terms, rows). Residuals have a mean square of 1.
+    """
+
+    def __init__(
+        self, terms: Terms, y: int, given: Ints, lengths: Ints, rows: Ints | None = None
+    ) -> None:
+        self._terms, self._design, self._y, self._rows = terms, terms.design, y, rows
+        weights = terms.table.weights
+        self._weights = None if weights is None else self._select(weights)
+        n_stored = terms.table.n_stored if rows is None else len(rows)
+        self.n_rows = float(n_stored if self._weights is None else self._weights.sum())
+        self._given = given
+        self._narrow = given[self._design.n_leading[given] <= MOST_DENSE_TERMS]
+        self._strata, self._stratum_sizes = None, np.ones(1)
+        regressed = ~np.isin(given, self._absorb(given))
+        self._set = self._centred(self._stack(given[regressed], lengths[regressed])[None])[0]
+        triangle = self._orthonormaliser(self._set, self._set)
+        self._inverse = triangle.T @ triangle
+        rank = len(self._stratum_sizes) + np.count_nonzero(triangle.diagonal())
+        self.n_regressors = float(rank)
+
+    def parts(self, columns: Ints) -> tuple[Floats, Floats]:
+        """Return the chi-squares of the four parts, for columns of one shape, and their dof."""
+        design = self._design
+        x, y = self._side(columns), self._y_side
+        a, b = design.n_leading[columns[0]], design.n_leading[self._y]
+        shared = self._mean_products(x, y) ** 2
+        x_squares, y_squares = x * x, y * y
+        x_parts = [slice(a), slice(a, None), slice(a), slice(a, None)]
+        y_parts = [slice(b), slice(b), slice(b, None), slice(b, None)]
+        if len(self._given) and (design.is_smooth[columns[0]] or design.is_smooth[self._y]):
+            # Both sides' curves could follow the set alike, so only the sizes are compared.
+            x_parts[BOTH_CURVES], y_parts[BOTH_CURVES] = slice(a, a + 1), slice(b, b + 1)
+        statistics, dof = np.zeros((2, len(columns), 4))
+        for part, (x_terms, y_terms) in enumerate(zip(x_parts, y_parts, strict=True)):
+            x_spread, y_spread = x_squares[:, x_terms].sum(axis=1), y_squares[y_terms].sum(axis=0)
+            n_x, n_y = self._mean(x_spread).round(), self._mean(y_spread).round()
+            overlap, dof[:, part] = shared[:, x_terms, y_terms].sum(axis=(1, 2)), n_x * n_y
+            # How much spreads that rise together raise the overlap's mean under independence.
+            spread = self._mean_products(x_spread, y_spread[None])[:, 0]
+            inflation = spread / np.maximum(dof[:, part] + 2 * overlap, 1)
+            # Bartlett's statistic, as if the canonical correlations were all alike.
+            n_pairs = np.maximum(np.minimum(n_x, n_y), 1)
+            rows = np.maximum(self.n_rows - self.n_regressors - (n_x + n_y + 1) / 2, 0)
+            left = np.maximum(1 - overlap / n_pairs, 1e-12)
+            statistics[:, part] = -rows * n_pairs * np.log(left) / np.maximum(inflation, 1)
+        dof *= dof[:, :1] > 0
+        return statistics * (dof > 0), dof
+
+    def interactions(self, columns: Ints) -> tuple[Floats, Floats]:
+        """Test whether the product of the residuals follows the set's columns, or their pairs."""
+        statistics, dof = np.zeros((2, len(columns), 2))
+        n_leading = self._design.n_leading
+        size = n_leading[columns[0]] * n_leading[self._y]
+        if not 0 < size * n_leading[self._narrow].sum() <= _MOST_INTERACTIONS:
+            return statistics, dof
+        x = self._leading(columns)
+        x_spread = (x * x).sum(axis=1)
+        for part, (products, spread, width) in enumerate(self._modified_y):
+            if n_leading[columns[0]] * len(products) <= _MOST_INTERACTIONS:
+                overlap = (self._mean_products(x, products) ** 2).sum(axis=(1, 2))
+                dof[:, part] = self._mean(x_spread).round() * width
+                inflation = self._mean_products(x_spread, spread)[:, 0] / np.maximum(
+                    dof[:, part], 1
+                )
+                rows = max(self.n_rows - self.n_regressors - 1, 0)
+                statistics[:, part] = rows * overlap / np.maximum(inflation, 1)
+        return statistics, dof
+
+    @cached_property
+    def _y_side(self) -> Floats:
+        side: Floats = self._side(np.array([self._y]))[0]
+        return side
+
+    @cached_property
+    def _modified_y(self) -> list[tuple[Floats, Floats, float]]:
+        """Return y's residual times the set's values, then times their pairs, if they are few.
+
+        With each come its summed squares, and its number of dimensions.
+        """
+        raw = self._stack(self._narrow, self._design.n_leading[self._narrow])
+        values = self._standardised(raw - self._mean(raw)[:, None], raw)
+        modifiers = [values]
+        if len(values) <= _MOST_PAIRED and self._design.is_smooth[self._given].all():
+            first, second = np.triu_indices(len(values))
+            is_square = (first == second)[:, None]
+            modifiers.append((values[first] * values[second] - is_square) / np.sqrt(1 + is_square))
+        y = self._leading(np.array([self._y]))[0]
+        y_spread = (y * y).sum(axis=0)
+        return [
+            (
+                (y[:, None] * modifier).reshape(-1, y.shape[-1]),
+                y_spread * (modifier * modifier).sum(axis=0, keepdims=True),
+                self._mean(y_spread).round() * np.count_nonzero(modifier.any(axis=1)),
+            )
+            for modifier in modifiers
+        ]
+
+    def _absorb(self, given: Ints) -> Ints:
+        """Give the set's categories a mean for each combination, if the rows allow; name them."""
+        table, n_leading = self._terms.table, self._design.n_leading[given]
+        discrete = given[~table.schema.continuous[given]]
+        widest = given[n_leading == n_leading.max(initial=MOST_DENSE_TERMS + 1)][:1]
+        for columns in (discrete if len(discrete) > 1 else discrete[:0], widest):
+            if len(columns) and np.log(table.levels[columns]).sum() < np.log(self.n_rows):
+                strata = self._select(table.strata(columns.tolist()))
+                sizes = np.bincount(strata, self._weights)
+                if columns is widest or np.count_nonzero(sizes) * _ROWS_PER_STRATUM <= self.n_rows:
+                    self._strata = (np.cumsum(sizes > 0) - 1)[strata]
+                    self._stratum_sizes = sizes[sizes > 0]
+                    return columns
+        return given[:0]
+
+    def _side(self, columns: Ints) -> Floats:
+        """Return the residuals of all that columns are tested by.
+
+        The size of a residual is the first of its curves.
+        """
+        design, first = self._design, columns[0]
+        raw = self._shaped(columns, design.n_tested[first])
+        left = self._less_set(raw)
+        if len(self._given) and design.is_smooth[first]:
+            size = self._squashed(left[:, :1]) ** 2
+            raw = np.insert(raw, [design.n_leading[first]], size, axis=1)
+            left = np.insert(left, [design.n_leading[first]], self._less_set(size), axis=1)
+        if len(self._given) > 1 and design.is_indexed[first]:
+            # A sum that passes through a threshold or a logistic link is no longer additive, and
+            # nor is any curve of a sum. What they leave is a function of the fitted value.
+            index = self._squashed(raw[:, :1] - left[:, :1])
+            squares = index * index
+            links = np.concatenate([squares, squares * index, squares * squares], axis=1)
+            links = self._standardised(self._less_set(links), links)
+            left -= self._mean_products(left, links) @ links
+        return self._standardised(left, raw)
+
+    def _squashed(self, terms: Floats) -> Floats:
+        """Map terms smoothly to between -1 and 1, so that no few rows rule their powers."""
+        centred = terms - self._mean(terms)[..., None]
+        squares = centred * centred
+        squashed: Floats = centred / np.sqrt(2 * self._mean(squares)[..., None] + squares + 1e-20)
+        return squashed
+
+    def _leading(self, columns: Ints) -> Floats:
+        raw = self._shaped(columns, self._design.n_leading[columns[0]])
+        return self._standardised(self._less_set(raw), raw)
+
+    def _less_set(self, terms: Floats) -> Floats:
+        left = self._centred(terms)
+        if len(self._set):
+            flat = left.reshape(-1, left.shape[-1])
+            flat -= self._mean_products(flat, self._set) @ self._inverse @ self._set
+        return left
+
+    def _centred(self, terms: Floats) -> Floats:
+        if self._strata is None:
+            return terms - self._mean(terms)[..., None]
+        left = terms.copy()
+        for term in left.reshape(-1, left.shape[-1]):
+            sums = np.bincount(
+                self._strata, term if self._weights is None else term * self._weights
+            )
+            term -= (sums / self._stratum_sizes)[self._strata]
+        return left
+
+    def _standardised(self, terms: Floats, raw: Floats) -> Floats:
+        triangles = self._orthonormaliser(terms, raw)
+        return triangles * terms if terms.shape[-2] == 1 else triangles @ terms
+
+    def _orthonormaliser(self, terms: Floats, raw: Floats) -> Floats:
+        weighted = raw if self._weights is None else raw * self._weights
+        squares = np.einsum("...i,...i->...", weighted, raw) / self.n_rows
+        return orthonormalisers(self._mean_products(terms, terms), squares)
+
+    def _mean(self, values: Floats) -> Floats:
+        total: Floats = values.sum(axis=-1) if self._weights is None else values @ self._weights
+        return total / self.n_rows
+
+    def _mean_products(self, first: Floats, second: Floats) -> Floats:
+        weighted = second if self._weights is None else second * self._weights
+        return first @ weighted.swapaxes(-1, -2) / self.n_rows
+
+    def _shaped(self, columns: Ints, n_terms: int) -> Floats:
+        stacked = self._stack(columns, np.full(len(columns), n_terms))
+        return stacked.reshape(len(columns), n_terms, -1)
+
+    def _stack(self, columns: Ints, lengths: Ints) -> Floats:
+        return self._select(self._terms.stack(columns, lengths))
+
+    def _select(self, by_row: Array) -> Array:
+        return by_row if self._rows is None else by_row.take(self._rows, axis=-1)
