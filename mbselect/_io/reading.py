@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import takewhile
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -16,14 +17,19 @@ from sklearn.utils import check_array
 
 from .._typing import Array
 from ..exceptions import DataWarning
+from .amounts import MOST_EXACT
 from .raw import MISSING_CATEGORY, Block, RawTable
+from .text import read_text
 
 # A sparse matrix this small costs little as a dense one, and then gets the tests for real values.
 _MOST_DENSIFIED_CELLS = 2**23
-_MOST_EXACT = 2**53  # a float cannot tell larger whole numbers from their neighbours
 
 # One column: its numbers and None, or its codes and what they mean.
 Column = tuple[Array, Any]
+
+
+class Undecided(list[Any]):
+    """The distinct values of a column that `read_text` may read, unlike declared categories."""
 
 
 def is_pandas(data: Any) -> bool:
@@ -54,27 +60,30 @@ def frame_labels(data: Any) -> list[Hashable] | None:
     return list(frame.columns) if isinstance(frame, nw.DataFrame) else None
 
 
-def read_table(data: Any) -> RawTable:
-    """Read a two-dimensional table that is in memory."""
+def read_table(data: Any, keep_text: bool = False) -> RawTable:
+    """Read a two-dimensional table that is in memory.
+
+    With `keep_text`, text stays `Undecided` categories, for a caller that sees only some rows.
+    """
     labels = frame_labels(data)
     if labels is None:
-        return _read_matrix(data)
+        return _read_matrix(data, keep_text)
     if not labels:
         raise ValueError("The table has no columns. Pass at least one.")
     if len(set(labels)) < len(labels):
         repeated = next(label for label in labels if labels.count(label) > 1)
         raise ValueError(f"More than one column is named {repeated!r}. Give each its own name.")
     if is_pandas(data):
-        return _read_pandas(data, labels)
+        return _read_pandas(data, labels, keep_text)
     frame = nw.from_native(data, eager_only=True)
     columns = (_read_series(series, series.name) for series in frame.iter_columns())
-    return _gather(labels, len(frame), enumerate(columns))
+    return _gather(labels, len(frame), enumerate(columns), keep_text)
 
 
-def read_target(y: Any, label: Hashable) -> RawTable:
+def read_target(y: Any, label: Hashable, keep_text: bool = False) -> RawTable:
     """Read a target as a table of one column."""
     if frame_labels(y) is not None:
-        frame = read_table(y)
+        frame = read_table(y, keep_text=True)
         shape: tuple[int, ...] = (frame.n_rows, len(frame.labels))
         column = frame.column(0), frame.categories.get(0)
     elif is_pandas(y):
@@ -90,7 +99,8 @@ def read_target(y: Any, label: Hashable) -> RawTable:
         shape, column = values.shape, _read_vector(values.ravel(), label)
     if not shape or shape[1:] not in ((), (1,)):
         raise ValueError(f"The target must be one column, but its shape is {shape}.")
-    return _gather([label], shape[0], [(0, column)])
+    column = column if keep_text else _decide(column, label, is_target=True)
+    return _gather([label], shape[0], [(0, column)], keep_text=True)
 
 
 def as_array(data: Any) -> Array:
@@ -106,7 +116,7 @@ def as_array(data: Any) -> Array:
     return np.asarray(data, dtype=object) if mixed else values
 
 
-def _read_matrix(data: Any) -> RawTable:
+def _read_matrix(data: Any, keep_text: bool) -> RawTable:
     if not sparse.issparse(data):
         kind, data = type(data).__name__, as_array(data)
         if data.ndim == 0:
@@ -132,12 +142,12 @@ def _read_matrix(data: Any) -> RawTable:
             warnings.warn(message, DataWarning, stacklevel=2)
             values = np.zeros(n_rows)
         columns.append((position, _read_vector(values, position)))
-    table = _gather(labels, n_rows, columns)
+    table = _gather(labels, n_rows, columns, keep_text)
     table.unusable = unusable
     return table
 
 
-def _read_pandas(frame: Any, labels: list[Hashable]) -> RawTable:
+def _read_pandas(frame: Any, labels: list[Hashable], keep_text: bool) -> RawTable:
     plain = defaultdict(list)
     for position, dtype in enumerate(frame.dtypes.tolist()):
         plain[dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else ""].append(
@@ -150,7 +160,7 @@ def _read_pandas(frame: Any, labels: list[Hashable]) -> RawTable:
 
     named = part(others).items() if others else ()
     columns = (_read_pandas_series(series, label) for label, series in named)
-    table = _gather(labels, len(frame), zip(others, columns, strict=True))
+    table = _gather(labels, len(frame), zip(others, columns, strict=True), keep_text)
     for positions in plain.values():
         table.blocks.append(Block(np.array(positions), _plain_numbers(part(positions).to_numpy())))
     return table
@@ -165,22 +175,25 @@ def _read_pandas_series(series: Any, label: Hashable) -> Column:
         if isinstance(series.dtype, np.dtype) or not series.hasnans:
             return _read_vector(series.to_numpy(), label)
         values = series.to_numpy(np.float64, na_value=np.nan)
-        if kind == "f" or not (np.abs(values) >= _MOST_EXACT).any():
+        if kind == "f" or not (np.abs(values) >= MOST_EXACT).any():
             return values, None
     if series.dtype.name.startswith("period"):
-        return _read_pandas_series(series.dt.start_time, label)
+        # Its start_time may be in nanoseconds, which end in 2262.
+        starts = series.dt.asfreq("us", how="start").astype(np.int64)
+        return _read_vector(starts.to_numpy().view("M8[us]"), label)
     if kind in "Mm" and not series.dtype.name.startswith(("date32", "date64")):
         return _read_vector(
             series.to_numpy(f"{kind}8[us]", na_value=np.dtype(f"{kind}8").type("NaT")), label
         )
     try:
         codes, distinct = series.factorize()
-    except (TypeError, NotImplementedError):
-        raise _nested_cells(label) from None
+    except (TypeError, NotImplementedError):  # lists, or a type that Arrow cannot hash
+        return _read_cells(series.tolist(), label)
     return _interpret(codes, distinct.tolist(), label)
 
 
 def _read_series(series: Any, label: Hashable) -> Column:
+    series = series.alias("cells")  # polars takes a name such as "^a.*$" for a pattern
     dtype = series.dtype
     if dtype.is_nested():
         raise _nested_cells(label)
@@ -189,12 +202,13 @@ def _read_series(series: Any, label: Hashable) -> Column:
     if dtype.is_integer():
         if not series.null_count() and dtype not in (nw.Int128, nw.UInt128):
             return series.to_numpy(), None
-        if max(-(series.min() or 0), series.max() or 0) > _MOST_EXACT:
+        if max(-(series.min() or 0), series.max() or 0) > MOST_EXACT:
             return _read_cells(series.to_list(), label)
     if dtype.is_integer() or dtype in (nw.Boolean, nw.Decimal):
         return series.cast(nw.Float64).to_numpy(), None
     if dtype in (nw.Datetime, nw.Date):
-        return series.dt.timestamp("us").cast(nw.Float64).to_numpy(), None
+        # Arrow itself refuses to round the microseconds of a distant year to a float.
+        return series.dt.timestamp("us").to_numpy().astype(np.float64), None
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         text = series.cast(nw.String)
         distinct = text.drop_nulls().unique().sort().to_list()
@@ -235,29 +249,22 @@ def _is_missing(cell: Any) -> bool:
 
 
 def _interpret(codes: Array, distinct: list[Any], label: Hashable) -> Column:
-    """Read Python objects as numbers or times if all of them are, and otherwise as categories."""
-    if any(isinstance(cell, complex) for cell in distinct):
+    """Read Python objects as numbers or times if all of them are, and otherwise as codes."""
+    if any(issubclass(kind, complex) for kind in set(map(type, distinct))):
         raise ValueError(f"Complex data not supported: split column {label!r} into its two parts.")
-    quantities = [_quantity(cell) for cell in distinct]
-    if None not in quantities:
-        are_whole = all(isinstance(cell, numbers.Integral) for cell in distinct)
-        if are_whole and distinct and len(set(quantities)) <= len(distinct) / 2:
-            return codes, distinct  # long codes that differ only in digits that a float drops
-        return np.array([*quantities, np.nan])[codes], None
+    quantities = list(takewhile(lambda number: number is not None, map(_quantity, distinct)))
+    if len(quantities) < len(distinct):
+        return codes, Undecided(distinct)
+    are_whole = all(isinstance(cell, numbers.Integral) for cell in distinct)
+    if are_whole and distinct and len(set(quantities)) <= len(distinct) / 2:
+        return codes, Undecided(distinct)  # they differ only in digits that a float drops
+    return np.array([*quantities, np.nan])[codes], None
 
-    # Measurements that arrive as text would otherwise pass for identifiers, and be lost.
-    parsed = [_parse(cell) for cell in distinct] if len(distinct) > 10 else []
-    measured = [number for number in parsed if number is not None]
-    if 2 * len(measured) > len(parsed) and not all(number.is_integer() for number in measured):
-        if len(measured) == len(parsed):
-            return np.array([*parsed, np.nan])[codes], None
-        warnings.warn(
-            f"Column {label!r} mixes numbers with text such as {distinct[parsed.index(None)]!r}, "
-            "so each value is read as a category. Replace the text with NaN to use the numbers.",
-            DataWarning,
-            stacklevel=2,
-        )
-    return codes, distinct
+
+def _decide(column: Column, label: Hashable, is_target: bool) -> Column:
+    codes, distinct = column
+    meant = read_text(distinct, label, is_target) if isinstance(distinct, Undecided) else None
+    return column if meant is None else (np.append(meant, np.nan)[codes], None)
 
 
 def _quantity(cell: Any) -> float | None:
@@ -272,13 +279,6 @@ def _quantity(cell: Any) -> float | None:
     if isinstance(cell, datetime.time):
         return _quantity(datetime.datetime.combine(datetime.date(1970, 1, 1), cell))
     return cell.total_seconds() if isinstance(cell, datetime.timedelta) else None
-
-
-def _parse(cell: Any) -> float | None:
-    try:
-        return float(cell)
-    except (TypeError, ValueError):
-        return None
 
 
 def _nested_cells(label: Hashable) -> TypeError:
@@ -297,12 +297,15 @@ def _plain_numbers(values: Array) -> Array:
     return np.asarray(values, values.dtype.newbyteorder("="))
 
 
-def _gather(labels: list[Hashable], n_rows: int, columns: Iterable[tuple[int, Column]]) -> RawTable:
+def _gather(
+    labels: list[Hashable], n_rows: int, columns: Iterable[tuple[int, Column]], keep_text: bool
+) -> RawTable:
     """Build a table from single columns, stacking short ones so that kernels see many at once."""
     if n_rows == 0:
         raise ValueError("The table has no rows (0 samples). Pass at least two.")
     table, alike = RawTable(labels, n_rows), defaultdict(list)
-    for position, (values, categories) in columns:
+    for position, column in columns:
+        values, categories = column if keep_text else _decide(column, labels[position], False)
         if categories is not None:
             table.categories[position] = categories
         alike[values.dtype, categories is not None, n_rows > 50_000 and position + 1].append(

@@ -1,13 +1,28 @@
-"""Decide whether a column of text holds numbers, dates or categories."""
+"""Decide whether a frame's or an array's column of text holds numbers, dates or categories."""
 
 import warnings
 from collections.abc import Hashable, Sequence
+from itertools import compress
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from .._typing import Floats
+from .._typing import Array, Floats
 from ..exceptions import DataWarning
+from .amounts import MOST_EXACT
+from .cells import GAP_MARKS, PYTHON_MARKS, tidy
+from .measures import MOST_LABELS, Doubt, TextColumn, may_be_measured
+
+# Text that counts from 0 or 1 without a gap is taken for class numbers, up to so many: if it is a
+# measurement after all, these few categories still carry most of its effect.
+_MOST_CLASSES = 50
+_REMEDIES = {
+    "order": "Convert it to dates first, as pandas.to_datetime does with a format.",
+    "stray": "Replace the text with NaN to use the rest.",
+    "mixture": "Replace the text with NaN to use the rest.",
+}
+_USUAL_REMEDY = "If it holds measurements, convert it to numbers in one unit, or to dates."
 
 
 def read_text(distinct: Sequence[Any], label: Hashable, is_target: bool = False) -> Floats | None:
@@ -16,22 +31,55 @@ def read_text(distinct: Sequence[Any], label: Hashable, is_target: bool = False)
     A date counts microseconds from 1970, as a typed one does, and a mark for a missing value is
     NaN. Doubtful text gets a `DataWarning`. A target's whole numbers are classes.
     """
-    parsed = [_parse(cell) for cell in distinct] if len(distinct) > 10 else []
-    measured = [number for number in parsed if number is not None]
-    if 2 * len(measured) > len(parsed) and not all(number.is_integer() for number in measured):
-        if len(measured) == len(parsed):
-            return np.array(parsed)
-        warnings.warn(
-            f"Column {label!r} mixes numbers with text such as {distinct[parsed.index(None)]!r}, "
-            "so each value is read as a category. Replace the text with NaN to use the numbers.",
-            DataWarning,
-            stacklevel=2,
-        )
-    return None
-
-
-def _parse(cell: Any) -> float | None:
-    try:
-        return float(cell)
-    except (TypeError, ValueError):
+    if len(distinct) <= MOST_LABELS:
         return None
+    if all(isinstance(cell, Integral) for cell in distinct):
+        # Whole numbers that are too long for floats differ by amounts that may not be.
+        offsets = np.array(distinct, object) - min(distinct)
+        return offsets.astype(np.float64) if offsets.max() <= MOST_EXACT else None
+    if isinstance(distinct[0], bytes):
+        distinct = [
+            cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in distinct
+        ]
+    if not may_be_measured(distinct):
+        return None
+    cells = list(map(tidy, distinct))
+    if _are_class_numbers(cells, is_target):
+        return None
+    is_present = [not isinstance(cell, str) or cell.lower() not in GAP_MARKS for cell in cells]
+    values = _read(TextColumn(list(compress(cells, is_present)), label))
+    if values is None:
+        return None
+    gaps = (cells[at] for at in np.flatnonzero(np.logical_not(is_present)))
+    if marks := [cell for cell in gaps if cell.lower() not in PYTHON_MARKS and cell != "None"]:
+        _warn(
+            f"Column {label!r} mixes {'dates' if values.dtype.kind == 'M' else 'numbers'} with "
+            f"text such as {marks[0]!r}, which is read as missing. Replace it with NaN to say so."
+        )
+    numbers = np.full(len(cells), np.nan)
+    numbers[is_present] = values.astype(np.float64)
+    return numbers
+
+
+def _are_class_numbers(cells: list[Any], is_target: bool) -> bool:
+    """Tell whether digits were made text so as to be classes, as callers often do."""
+    if is_target:
+        return all(str(cell).removeprefix("-").isdecimal() for cell in cells)
+    runs = (range(first, first + len(cells)) for first in (0, 1))
+    return len(cells) <= _MOST_CLASSES and any(set(cells) == set(map(str, run)) for run in runs)
+
+
+def _read(column: TextColumn, usual: str = "no comma") -> Array | None:
+    try:
+        return column.read(usual=usual)
+    except Doubt as doubt:
+        if doubt.problem == "decimal":
+            _warn(f"{doubt}. It is read as thousands; if that is wrong, convert it to numbers.")
+            return _read(column, "point")
+        remedy = _REMEDIES.get(doubt.problem, _USUAL_REMEDY)
+        _warn(f"{doubt}, so each value is read as a category. {remedy}")
+        return None
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=3)

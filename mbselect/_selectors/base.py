@@ -13,10 +13,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from .._io.raw import RawTable
 from .._io.reading import as_array, frame_labels, is_dask, is_pandas
-from .._io.source import Source, open_source
+from .._io.row_index import is_unnamed, numbers_rows
+from .._io.source import MemorySource, Source, open_source
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
+from ..exceptions import DataWarning
 
 
 class TableSelector(SelectorMixin, BaseEstimator):
@@ -26,7 +29,10 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
     def _open(self, X: Any, y: Any, sample_weight: Any) -> Source:
         self._require_target(y)
-        return open_source(X, y, sample_weight)
+        source = open_source(X, y, sample_weight)
+        if isinstance(source, MemorySource):
+            _set_row_index_aside(source.raw)
+        return source
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -79,7 +85,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         frame = nw.from_native(X, eager_only=True)
         if not len(kept):  # a polars frame without columns has no rows either
             return np.empty((len(frame), 0))
-        frame = frame[:, kept.tolist()]
+        frame = frame.select(nw.nth(*kept.tolist()))
         # Left to scikit-learn, a conversion to pandas would give all columns one dtype.
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
@@ -135,6 +141,18 @@ class TableSelector(SelectorMixin, BaseEstimator):
 def column_labels(selector: TableSelector) -> list[Hashable]:
     """Return the labels of the columns that a selector was fitted on, or else their positions."""
     return selector._labels or list(range(selector.n_features_in_))
+
+
+def _set_row_index_aside(raw: RawTable) -> None:
+    """Keep a saved index out of the search: in a file sorted by class, it predicts the target."""
+    label = raw.labels[0]
+    if is_unnamed(label) and 0 not in raw.categories and numbers_rows(raw.column(0)):
+        raw.unusable[0] = "it is a row index"
+        warnings.warn(
+            f"Column {label!r} is set aside as a file's row index. Drop it, or to use it, name it.",
+            DataWarning,
+            stacklevel=2,
+        )
 
 
 def _describe_mismatch(labels: list[Hashable], expected: list[Hashable]) -> str:
