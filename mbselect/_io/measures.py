@@ -23,7 +23,7 @@ _NEARLY_ALL = 0.8  # a column with this share of numbers or dates is meant to ho
 _SAMPLE_SIZE = 40  # a column that is half measurements all but surely has a quarter in so many
 _MOST_YEARS = 24  # two digits with more values than this, and none over 31, look like days
 _RESEMBLES_MEASURE = re.compile(
-    r"[+-]?\d[\d.,:]*\D{0,8}"  # "8:30", "5+"
+    r"[+-]?\d[\d,:]*(?:\.\d+)?(?:[^\d@.-]\D{0,7})?"  # "8:30", "5+"
     r"|[^\d\s]{1,4} ?-?\d[\d,]*[.,]\d\d"  # an unknown currency
     r"|(?:\w+,? )?\d\d?\.? (?:de )?[^\W\d]{3,}\.? (?:de )?\d{4}.*"  # a month in another language
     r"|(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})[T ]\d.*"  # an unknown form of time
@@ -140,7 +140,7 @@ class TextColumn:
         numbers = self._amounts[0]
         if usual in numbers:
             return str(usual)
-        for at in np.flatnonzero(numbers["point"] != numbers["comma"]):
+        for at in np.flatnonzero(numbers["point"] != numbers["comma"]).tolist():
             if usual is None or "," in self._cells[at]:
                 finding = "has {}, where the mark may stand before decimals or between thousands"
                 raise self._doubt("decimal", at, finding)

@@ -3,20 +3,18 @@
 import warnings
 from collections.abc import Hashable, Sequence
 from itertools import compress
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .._typing import Array, Floats
 from ..exceptions import DataWarning
-from .amounts import MOST_EXACT
 from .cells import GAP_MARKS, PYTHON_MARKS, tidy
 from .measures import MOST_LABELS, Doubt, TextColumn, may_be_measured
 
-# Text that counts from 0 or 1 without a gap is taken for class numbers, up to so many: if it is a
-# measurement after all, these few categories still carry most of its effect.
-_MOST_CLASSES = 50
+# Text that counts from 0 or 1 without a gap numbers classes or people, unless it has about as many
+# values as ages, percentages or the days of a year do.
+_MEASURED_RUNS = range(51, 367)
 _REMEDIES = {
     "order": "Convert it to dates first, as pandas.to_datetime does with a format.",
     "stray": "Replace the text with NaN to use the rest.",
@@ -31,12 +29,8 @@ def read_text(distinct: Sequence[Any], label: Hashable, is_target: bool = False)
     A date counts microseconds from 1970, as a typed one does, and a mark for a missing value is
     NaN. Doubtful text gets a `DataWarning`. A target's whole numbers are classes.
     """
-    if len(distinct) <= MOST_LABELS:
+    if len(distinct) <= MOST_LABELS or not any(isinstance(cell, str | bytes) for cell in distinct):
         return None
-    if all(isinstance(cell, Integral) for cell in distinct):
-        # Whole numbers that are too long for floats differ by amounts that may not be.
-        offsets = np.array(distinct, object) - min(distinct)
-        return offsets.astype(np.float64) if offsets.max() <= MOST_EXACT else None
     if isinstance(distinct[0], bytes):
         distinct = [
             cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in distinct
@@ -65,8 +59,10 @@ def _are_class_numbers(cells: list[Any], is_target: bool) -> bool:
     """Tell whether digits were made text so as to be classes, as callers often do."""
     if is_target:
         return all(str(cell).removeprefix("-").isdecimal() for cell in cells)
-    runs = (range(first, first + len(cells)) for first in (0, 1))
-    return len(cells) <= _MOST_CLASSES and any(set(cells) == set(map(str, run)) for run in runs)
+    written, n_cells = set(cells), len(cells)
+    return n_cells not in _MEASURED_RUNS and any(
+        all(str(first + step) in written for step in range(n_cells)) for first in (0, 1)
+    )
 
 
 def _read(column: TextColumn, usual: str = "no comma") -> Array | None:

@@ -13,13 +13,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from .._io.raw import RawTable
 from .._io.reading import as_array, frame_labels, is_dask, is_pandas
-from .._io.row_index import is_unnamed, numbers_rows
 from .._io.source import MemorySource, Source, open_source
+from .._io.whole_columns import with_long_integers_measured, without_row_index
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
-from ..exceptions import DataWarning
 
 
 class TableSelector(SelectorMixin, BaseEstimator):
@@ -31,7 +29,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         self._require_target(y)
         source = open_source(X, y, sample_weight)
         if isinstance(source, MemorySource):
-            _set_row_index_aside(source.raw)
+            source.raw = with_long_integers_measured(without_row_index(source.raw))
         return source
 
     def _require_target(self, y: Any) -> None:
@@ -141,18 +139,6 @@ class TableSelector(SelectorMixin, BaseEstimator):
 def column_labels(selector: TableSelector) -> list[Hashable]:
     """Return the labels of the columns that a selector was fitted on, or else their positions."""
     return selector._labels or list(range(selector.n_features_in_))
-
-
-def _set_row_index_aside(raw: RawTable) -> None:
-    """Keep a saved index out of the search: in a file sorted by class, it predicts the target."""
-    label = raw.labels[0]
-    if is_unnamed(label) and 0 not in raw.categories and numbers_rows(raw.column(0)):
-        raw.unusable[0] = "it is a row index"
-        warnings.warn(
-            f"Column {label!r} is set aside as a file's row index. Drop it, or to use it, name it.",
-            DataWarning,
-            stacklevel=2,
-        )
 
 
 def _describe_mismatch(labels: list[Hashable], expected: list[Hashable]) -> str:

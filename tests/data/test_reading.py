@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import tracemalloc
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -26,8 +27,15 @@ MOMENTS = [None, datetime.datetime(2020, 1, 1), datetime.datetime(2020, 1, 1, 0,
 SPANS = [None, datetime.timedelta(seconds=1), datetime.timedelta(days=-2)]
 TIMES = [None, datetime.time(8), datetime.time(17, 30)]
 PRICES = [None, decimal.Decimal("0.10"), decimal.Decimal("0.25")]
+FAR_DAYS = [None, datetime.date(1500, 1, 1), datetime.date(9999, 12, 31)]
+FAR_MOMENTS = [None, datetime.datetime(1500, 1, 1), datetime.datetime(9999, 12, 31)]
+UUIDS = [None, uuid.UUID(int=1).bytes, uuid.UUID(int=2).bytes]
 
 PANDAS = [
+    (FAR_DAYS, "date32[pyarrow]"),
+    *((FAR_MOMENTS, dtype) for dtype in ("period[D]", "period[M]", "timestamp[s][pyarrow]")),
+    *((PRICES, pd.ArrowDtype(kind(5, 2))) for kind in (pa.decimal32, pa.decimal64)),
+    (UUIDS, pd.ArrowDtype(pa.uuid())),
     *(([0, 1, 2], dtype) for dtype in ("uint8", "uint64", "int16", "float16", "Sparse[int]")),
     *(([None, 1, 2], dtype) for dtype in ("float32", "Int8", "Float32", "int32[pyarrow]", object)),
     *(([None, True, False], dtype) for dtype in ("boolean", "bool[pyarrow]", object)),
@@ -56,6 +64,7 @@ POLARS = [
     *((WORDS, dtype) for dtype in (pl.String, pl.Categorical, pl.Enum(["unused", "é", "É"]))),
     ([None, b"a", b"b"], pl.Binary),
     (DAYS, pl.Date),
+    (FAR_DAYS, pl.Date),
     (MOMENTS, pl.Datetime("ms")),
     (MOMENTS, pl.Datetime("ns", "Asia/Tokyo")),
     (SPANS, pl.Duration),
@@ -89,10 +98,21 @@ def test_polars_dtypes(values, dtype):
     assert reduced.dtypes == [frame["x"].dtype]
 
 
+@pytest.mark.parametrize("name", ["^a.*$", "*", ""])
+@pytest.mark.parametrize("values", [WORDS, DAYS, [None, 1, 2]], ids=str)
+def test_a_polars_name_is_never_a_pattern(name, values):
+    frame = pl.DataFrame({"ab": 1, name: cells(values), "ac": 2})
+    reduced = STMBSelector().fit_transform(frame, y)
+    assert reduced.to_dict(as_series=False) == {name: cells(values)}
+
+
 @pytest.mark.parametrize("encoded", [False, True], ids=["plain", "dictionary"])
 @pytest.mark.parametrize(
     "values",
-    [[None, 1, 2], [None, True, False], WORDS, BIG, DAYS, MOMENTS, SPANS, TIMES, PRICES],
+    [
+        *([None, 1, 2], [None, True, False], WORDS, BIG, DAYS, MOMENTS, SPANS, TIMES, PRICES),
+        *(FAR_DAYS, FAR_MOMENTS),
+    ],
     ids=str,
 )
 def test_pyarrow_types(values, encoded):
