@@ -1,14 +1,21 @@
 """Messages and tables for a terminal."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 
 from .._explanation import printable
+from ..exceptions import DataWarning
 
 
 def say(kind: str, message: str) -> None:
     """Write one line to standard error."""
     print(f"mbselect: {kind}: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+
+
+def note(message: str) -> None:
+    """Tell what was skipped, guessed or changed. The notes are shown when a command ends."""
+    warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def print_table(rows: Sequence[Sequence[str]], n_left: int = 1) -> None:

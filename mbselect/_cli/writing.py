@@ -1,8 +1,9 @@
 """Write files whole or not at all, with text that stays text."""
 
+import datetime
+import math
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,8 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from .._explanation import printable
+from .._io.amounts import MOST_EXACT, SIGNS, read_amount
 from .._optional import require
-from .reading.numbers import read_number
+from .terminal import note
 
 _FORMULA = re.compile(r"[-=+@\t\r].", re.DOTALL)  # a sign by itself is a common class label
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -56,7 +58,7 @@ def _write_delimited(table: Any, path: Path, separator: str) -> None:
     formulas = set()
 
     def as_text(cell: Any) -> Any:
-        if isinstance(cell, str) and _FORMULA.match(cell) and read_number(cell, "point") is None:
+        if isinstance(cell, str) and _FORMULA.match(cell) and not _is_number(cell):
             formulas.add(cell)
             return f"'{cell}"
         return cell
@@ -66,11 +68,15 @@ def _write_delimited(table: Any, path: Path, separator: str) -> None:
     )
     table.to_csv(path, sep=separator, index=False)
     if formulas:
-        warnings.warn(
+        note(
             f"An apostrophe was put before text such as {min(formulas)!r}, which a spreadsheet "
-            "would run as a formula. Write .xlsx or .parquet to keep such text exactly.",
-            stacklevel=1,
+            "would run as a formula. Write .xlsx or .parquet to keep such text exactly."
         )
+
+
+def _is_number(text: str) -> bool:
+    amount = read_amount(text)
+    return not math.isnan(amount.point) and not amount.unit.strip(SIGNS)
 
 
 def _write_workbook(table: Any, path: Path) -> None:
@@ -83,8 +89,16 @@ def _write_workbook(table: Any, path: Path) -> None:
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet("selected")
 
-    def as_cell(value: Any) -> Any:
-        if not isinstance(value, str) and value not in (float("inf"), -float("inf")):
+    spelt_out = set()
+
+    def as_cell(name: str, value: Any) -> Any:
+        if not _fits_a_cell(value):
+            spelt_out.add(name)
+        elif isinstance(value, float) and float(f"{value:.16g}") != value:
+            cell = openpyxl.cell.WriteOnlyCell(sheet, repr(value))
+            cell.data_type = "n"  # openpyxl would write only 16 of the 17 digits
+            return cell
+        elif not isinstance(value, str):
             return value
         text = _NOT_IN_XML.sub(lambda match: printable(match[0]), str(value))
         cell = openpyxl.cell.WriteOnlyCell(sheet, text)
@@ -92,8 +106,22 @@ def _write_workbook(table: Any, path: Path) -> None:
         return cell
 
     for row in rows:
-        sheet.append([as_cell(value) for value in row])
+        sheet.append(list(map(as_cell, rows[0], row)))
     workbook.save(path)
+    if spelt_out:
+        note(
+            f"Some values of {', '.join(map(repr, sorted(spelt_out)))} were written as text, since "
+            "xlsx would change them. Write .parquet to keep their types."
+        )
+
+
+def _fits_a_cell(value: Any) -> bool:
+    """Tell whether xlsx, which has finite floats and milliseconds from 1900, holds a value."""
+    if isinstance(value, datetime.datetime):
+        return value.year >= 1900 and not value.microsecond % 1000
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return not isinstance(value, int) or abs(value) <= MOST_EXACT
 
 
 _WRITERS: dict[str, Callable[[Any, Path], None]] = {

@@ -13,6 +13,7 @@ from benchmarks import (
     figure3,
     generated,
     peers,
+    reading,
     table1,
     table2,
     wide,
@@ -151,3 +152,10 @@ def test_peers_on_prediction(run, monkeypatch):
     assert sizes["JMI"] == sizes["SelectKBest"] == sizes["MarkovBlanketSelector"]
     assert {"RFECV", "L1"} < set(sizes.index)
     assert "Boruta: not installed" in text
+
+
+@pytest.mark.parametrize("table", reading.TABLES)
+def test_reading_writes_files_of_the_size_asked_for(tmp_path, table):
+    reading.write(table, 0.2, path := tmp_path / "table.csv")
+    assert path.stat().st_size == pytest.approx(200_000, rel=0.1)
+    assert reading.measure("mbselect", path)[1] > 1

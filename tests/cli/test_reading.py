@@ -119,6 +119,7 @@ SPELLINGS |= {
     for style in (
         *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%d-%b-%y"),
         *("%Y-%m-%dT01:00:00+01:00", "%m/%d/%Y 12:00 AM"),
+        *("%A, %B %d, %Y", "%a %b %d 02:00:00 CEST %Y", "%d%b%Y:00:00:00"),
     )
 }
 NOTED = {
@@ -160,6 +161,8 @@ def test_windows_code_pages(read, encoding, words):
 
 
 MANY = [str(number + 0.5) for number in range(20)]
+WEIGHTS = [f"{cell} {unit}" for cell in MANY for unit in ("kg", "lb")]
+FAR_DATES = [datetime.datetime(9999, 12, 31), datetime.datetime(1066, 10, 14)]
 JANUARY = datetime.datetime(2024, 1, 2)
 
 
@@ -176,8 +179,10 @@ JANUARY = datetime.datetime(2024, 1, 2)
         (column("mg", *MANY), "--skip-row", ["--skip-row", "2"], 0.5),
         (column("1,5", *MANY), "'1,5' in row 2", ["--text", "x"], "1,5"),
         (column("5%", "0.5"), "mixes the units", ["--text", "x"], "5%"),
-        (column("$5", "€5"), "mixes the units", ["--text", "x"], "$5"),
+        (column("$5", "€5").encode("utf-8-sig"), "mixes the units", ["--text", "x"], "$5"),
         ("x,y\n1,a,b\n2,a\n3,b\n", "Row 2 has 3 cells", ["--skip-row", "2"], 2),
+        ('x,y\n"a\nb",a\nc,a\nd,a,a\n', "Row 5 has 3 cells", ["--skip-row", "5"], "a\nb"),
+        ("x,y\n1,5,a\n1,7,b\n2,a\n", "Row 2 has 3 cells", ["--skip-row=2", "--skip-row=3"], 2),
         ("x,z,y\n1,1,a\n2,2,b\n3,3", "Row 4 has 2 cells", ["--skip-row", "4"], 1),
         ("x,y\na,2\nb,3\nc,4\nd,3\nÖsszesen,12", "Row 6 holds the sum", ["--skip-row", "6"], "a"),
         ("x:y\n1:a\n", "one column.*--separator", ["--separator", ":"], 1),
@@ -204,11 +209,22 @@ def test_ambiguity_is_refused_and_its_flag_settles_it(read, content, message, fl
         (column("two\nlines", "b"), ["two\nlines", "b"], ""),
         (column("2", "3", "5+"), ["2", "3", "5+"], "read as categories"),
         (column("Aa", "aa"), ["Aa", "aa"], "'Aa' in row 2 and 'aa' in row 3"),
-        (
-            column(*(f"{cell} kg" for cell in MANY)),
-            [f"{cell} kg" for cell in MANY],
-            "plain numbers",
-        ),
+        (column(*(f"{cell} kg" for cell in MANY)), list(map(float, MANY)), ""),
+        (column(*WEIGHTS), WEIGHTS, "mixes the units ['kg', 'lb']"),
+        (column("5 mg", "10 mg"), ["5 mg", "10 mg"], ""),
+        (column("Le\u00a0Mans", "Le Mans").encode("utf-8-sig"), ["Le Mans", "Le Mans"], ""),
+        (column("2024-01-02 10:00 GMT+2"), [JANUARY.replace(hour=8)], ""),
+        (column("2024-01-02 10:00 EST"), [JANUARY.replace(hour=15)], ""),
+        (column("2024-01-02 10:00 IST"), [JANUARY.replace(hour=10)], "'x' has times in IST"),
+        (column("13-Jan-70", "13/01/70"), [datetime.datetime(1970, 1, 13)] * 2, ""),
+        (column("9999-12-31", "1066-10-14"), FAR_DATES, ""),
+        (column(*["0.5"] * 60, "", "NA", "7"), [0.5] * 60 + [None, None, 7], ""),
+        (column(*["1"] * 60, "007"), ["1"] * 60 + ["007"], ""),
+        (column(*["1.234"] * 60, "0.5", separator=";"), [1.234] * 60 + [0.5], ""),
+        (column(*["1"] * 60, "0,5", separator=";"), [1] * 60 + [0.5], ""),
+        ('x, y\n"a, b", c\n5" nail, "d, e"\n', ["a, b", '5" nail'], ""),
+        ('x y\n"a  b"   c\n  d e \n', ["a  b", "d"], ""),
+        ("sep=§\nx§y\n1§a\n".encode("utf-8-sig"), [1], ""),
         (column("", ""), [None, None], "no values"),
         ('x,y\n",a\n",b\n', [",a"], "mend the quotation marks"),
     ],
@@ -224,6 +240,45 @@ def test_parquet_keeps_its_types_when_a_missing_value_is_named(read):
     stay = [datetime.timedelta(hours=1), datetime.timedelta(hours=2)]
     content = pd.DataFrame({"x": [-9.0, 0.5], "stay": stay, "y": [0, 1]}).to_parquet()
     assert read(content, "--missing=-9") == ({"x": [None, 0.5], "stay": stay, "y": [0, 1]}, "")
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
+def test_an_unnamed_first_column_of_distinct_whole_numbers_is_an_index(read, name):
+    table, notes = read(f"{name},x,y\n9,1,a\n2,2,b\n40,3,a\n")
+    assert list(table) == ["x", "y"]
+    assert "row index" in notes
+
+
+@pytest.mark.parametrize("cells", [(1, 1, 2), (1, 2, 2.5), ("u", "v", "w")])
+def test_any_other_unnamed_first_column_is_kept(read, cells):
+    table, notes = read(",x,y\n" + "".join(f"{cell},1,a\n" for cell in cells))
+    assert (table["column 1"], notes) == (list(cells), "")
+
+
+def test_row_names_with_no_cell_in_the_header(read):
+    table, notes = read('"x" "y"\n"Fiat 128" 1.5 "a"\n"Volvo" 2 "b"\n')
+    assert table == {"column 1": ["Fiat 128", "Volvo"], "x": [1.5, 2], "y": ["a", "b"]}
+    assert "one cell short" in notes
+
+
+def test_merged_cells_fill_their_rows_but_a_title_or_a_header_does_not(read):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    rows = [
+        ["Title"],
+        ["x", "z", "y"],
+        [None, "cm"],
+        ["u", 1, "a"],
+        [None, 2, "b"],
+        ["v", None, "a"],
+    ]
+    for row in [*rows, [None, 4, "b"]]:
+        book.active.append(row)
+    for area in ("A1:C1", "C2:C3", "A4:A5", "A6:B6"):
+        book.active.merge_cells(area)
+    book.save(content)
+    table, notes = read(content.getvalue())
+    assert table == {"x": ["u", "u", "v", None], "z": [1, 2, None, 4], "y": list("abab")}
+    assert "row 6, a cell is merged across columns" in notes
 
 
 def test_flags_that_name_columns(read):
@@ -262,6 +317,14 @@ def test_a_file_past_a_limit_points_to_dask(read, monkeypatch, name, limit):
         read(SPELLINGS[name])
 
 
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    with (path := tmp_path / "large.csv").open("wb") as file:
+        file.truncate(limits.MOST_BYTES + 1)
+    monkeypatch.setattr(type(path), "open", lambda *_: pytest.fail("The file was opened."))
+    with pytest.raises(ValueError, match="too large"):
+        read_file(make_parser().parse_args(["select", str(path), "--target", "y"]))
+
+
 def test_the_limit_applies_to_the_unpacked_size(read, monkeypatch):
     packed = gzip.compress((CLEAN + BODY * 100).encode())
     monkeypatch.setattr(limits, "MOST_BYTES", 2 * len(packed))
@@ -288,5 +351,7 @@ def test_any_dialect_reads_back(read, cents, label, separator, marks, encoding, 
     rows = [(f"{cent / 100:,.2f}".translate(local), f"c{label}") for cent in cents]
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("x", "y"), *rows])
-    table, _ = read(text.getvalue().encode(encoding))
+    # With no byte-order mark, a dozen letters are too few to tell an encoding by.
+    flags = ["--encoding", encoding] if encoding in ("utf-8", "cp1252") and "é" in label else []
+    table, _ = read(text.getvalue().encode(encoding), *flags)
     assert table == {"x": [cent / 100 for cent in cents], "y": [f"c{label}"] * len(cents)}

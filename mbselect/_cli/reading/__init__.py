@@ -1,66 +1,78 @@
-"""Read a table as people really save it: file, then grid of cells, then table, then types.
+"""Read a table as people really save it: file, then sheet of cells, then table, then types.
 
-Whatever is skipped or guessed is reported as a warning, and what cannot be settled is refused.
+Whatever is skipped or guessed is noted, and what cannot be settled is refused.
 """
 
 import math
-import warnings
 from argparse import Namespace
-from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
+from ..._io.cells import MISSING_MARKS
+from ..._io.whole_columns import numbers_rows
 from ..._optional import require
-from .cells import is_hole
-from .columns import read_columns
-from .files import read_content
-from .hints import Hints
-from .layout import find_name, find_table, name_rows
+from ..terminal import note
+from .files import read_cells
+from .layout import find_name, name_rows
 
 
-def read_file(arguments: Namespace) -> tuple[Any, Any]:
+def read_file(flags: Namespace) -> tuple[Any, Any]:
     """Return the features as a pandas frame, and the target as a series."""
-    pandas = require("pandas", "cli")
-    hints = Hints(**{field.name: getattr(arguments, field.name) for field in fields(Hints)})
-    content = read_content(arguments.file, hints)
-    cells = find_table(content, hints)
+    require("pandas", "cli")
+    require("pyarrow", "cli")
+    from .columns import read_columns  # only now, since the demo runs without the extra
+
+    cells, separator, _, index_name = read_cells(flags)
     names = cells.columns.tolist()
-    target = find_name(names, hints.target)
-    verbatim = {find_name(names, name) for name in hints.text}
-    ignored = {find_name(names, name) for name in hints.ignore}
+    target = find_name(names, flags.target)
+    verbatim = {find_name(names, name) for name in flags.text}
+    ignored = {find_name(names, name) for name in flags.ignore}
     if target in ignored:
         raise ValueError(f"--ignore names the target, {target!r}. Remove that flag.")
     cells = cells.drop(columns=list(ignored))
-    if cells.shape[1] < 2:
-        raise ValueError(f"The table has no column but the target, {target!r}.")
-
+    written = cells[target]
     # Before typing, so that a row of units or a footnote does not pass for a value.
-    holes = [cell for cell in cells[target].unique() if is_hole(cell, hints, target in verbatim)]
-    unlabelled = cells[target].isin(holes) | cells[target].isna()
-    table = pandas.DataFrame(read_columns(cells[~unlabelled], verbatim, content.separator, hints))
-    table = table[table[target].notna()]
+    if (unlabelled := _is_missing(written, flags, target in verbatim)).any():
+        cells = cells[~unlabelled]
+    table = read_columns(cells, verbatim, separator, flags)
+    if table[target].hasnans:
+        table = table[table[target].notna()]
     if table.empty:
         raise ValueError(f"No row has a value for the target, {target!r}.")
-    if len(left_out := cells.index.difference(table.index)):
-        written = [
-            cell for cell in cells[target][left_out].unique() if isinstance(cell, str) and cell
-        ]
-        remedy = f" If {written[0]!r} is a class, pass --text {target!r}." if written else ""
-        warnings.warn(
-            f"Left out {name_rows(left_out)}, with no value for {target!r}.{remedy}", stacklevel=1
-        )
+    if len(left_out := written.index.difference(table.index)):
+        words = [cell for cell in written[left_out].unique() if isinstance(cell, str) and cell]
+        remedy = f" If {words[0]!r} is a class, pass --text {target!r}." if words else ""
+        note(f"Left out {name_rows(left_out)}, with no value for {target!r}.{remedy}")
     _check_last_row(table[target])
-    return table.drop(columns=target), table[target]
+    X = table.drop(columns=target)
+    if index_name in X and X[index_name].dtype.kind == "i" and numbers_rows(_floats(X[index_name])):
+        note("Left out the unnamed first column, a row index. To use it, give it a name.")
+        X = X.drop(columns=index_name)
+    if not X.shape[1]:
+        raise ValueError(f"The table has no column but the target, {target!r}.")
+    return X, table[target]
+
+
+def _is_missing(target: Any, flags: Namespace, verbatim: bool) -> Any:
+    if target.dtype.kind not in "OU":
+        return target.isna()
+    text = target.astype("string[pyarrow]").fillna("").str.strip()
+    return text.isin(["", *flags.missing]) | text.str.lower().isin(
+        [] if verbatim else MISSING_MARKS
+    )
+
+
+def _floats(series: Any) -> Any:
+    return series.to_numpy(np.float64, na_value=np.nan)
 
 
 def _check_last_row(target: Any) -> None:
     """Refuse a row of totals that no word announced."""
-    if target.dtype.kind in "if":
-        *above, last = target.tolist()
-        if (
-            len(set(above)) > 1
-            and last > 2 * max(above) > 0
-            and math.isclose(last, sum(above), rel_tol=1e-4)
-        ):
+    if target.dtype.kind in "if" and len(target) > 1:
+        above, last = np.split(_floats(target), [-1])
+        is_sum = last[0] > 2 * above.max() > 0 and math.isclose(last[0], above.sum(), rel_tol=1e-4)
+        if is_sum and above.min() < above.max():
             number = target.index[-1]
             raise ValueError(
                 f"Row {number} holds the sum of {target.name!r} over the rows above it. "

@@ -1,134 +1,152 @@
-"""From the bytes of a text file to its cells: the encoding and the separator."""
+"""From the bytes of a text file to its cells."""
 
 import codecs
-import csv
-import io
 import re
-import warnings
-from collections import Counter
-from contextlib import suppress
-from functools import lru_cache
-from itertools import islice
+from argparse import Namespace
+from collections import Counter, defaultdict
 from typing import Any
 
+import numpy as np
+
 from ..._optional import require
+from ..terminal import note
 from . import limits
-from .cells import clean
-from .hints import Hints
-from .layout import Content, Grid, name_rows
+from .layout import HEAD_ROWS, Sheet, name_rows
 
-_MARKS = {  # UTF-32 comes first, since its mark starts with that of UTF-16
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
+# What spreadsheets save. Among all encodings, a few accents are too little for a good guess.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand inside numbers
-_END = "\u200b" * 3  # a last line that is blank once tidied; only an open quotation takes it in
-_SAMPLE_ROWS = 200
-_SAMPLE_BYTES = 100_000
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_PADDING = " \t\xa0\u200b\u3000\ufeff"
+_HEAD_BYTES = 2**20
 
 
-def read_delimited(content: bytes, hints: Hints) -> Content:
-    """Split a text file into rows of cells."""
-    text = _decode(content, hints.encoding).lstrip("\ufeff").replace("\0", "").rstrip("\x1a")
-    lines, skipped = io.StringIO(f"{text}\n{_END}", newline=None), set(hints.skip_row)
-    declared = re.match(r'"?sep=(.)"?[\r\n]', text, re.IGNORECASE)
-    if declared:
-        skipped.add(1)
-    limit = csv.field_size_limit(limits.MOST_BYTES)
-    try:
-        separator = hints.separator or (declared[1] if declared else _guess_separator(lines))
-        limits.check_size(n_cells=text.count(separator) if separator != " " else 0)
-        return Content({"": _split(lines, separator, skipped)}, separator=separator)
-    finally:
-        csv.field_size_limit(limit)
+def to_utf8(content: bytes, encoding: str | None) -> bytes:
+    """Return a file's text in UTF-8, with its lines ended by line feeds."""
+    if encoding is None:
+        detector = require("charset_normalizer", "cli")
+        if (best := detector.from_bytes(content, cp_isolation=_ENCODINGS).best()) is None:
+            raise ValueError(
+                "The file is not text in a usual encoding. Pass --encoding, or save it as CSV in "
+                "UTF-8, Parquet or xlsx."
+            )
+        if not best.encoding.startswith(("ascii", "utf")):
+            note(f"The file was read as {best.encoding}. If names look wrong, pass --encoding.")
+        content = content if best.encoding in ("ascii", "utf_8") else str(best).encode()
+    else:
+        try:
+            content = content.decode(encoding).encode()
+        except LookupError:
+            raise ValueError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+        except UnicodeError:
+            raise ValueError(
+                f"The file is not text in {encoding}. Pass another --encoding."
+            ) from None
+    content = content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").rstrip(b"\x1a")
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
 
-def _split(lines: io.StringIO, separator: str, skipped: set[int]) -> Grid:
-    tidy = lru_cache(2**16)(clean)  # equal cells then share their memory too
-    reader, grid, start, n_cells, width = _reader(lines, separator), {}, 1, 0, 0
-    doubtful = []
-    for row in reader:
-        if start not in skipped:
-            grid[start] = list(map(tidy, row))
-        n_cells, width = n_cells + len(row), max(width, len(row))
-        limits.check_size(n_cells=n_cells)
-        if reader.line_num > start and _may_hide_rows(row, separator, width, start):
-            doubtful.append(start)
-        start = reader.line_num + 1
-    if doubtful:
-        warnings.warn(
-            f"In {name_rows(doubtful)}, a quoted cell has several lines with separators. "
-            "If those lines are rows, mend the quotation marks.",
-            stacklevel=1,
-        )
-    return grid
-
-
-def _may_hide_rows(row: list[str], separator: str, width: int, start: int) -> bool:
-    """Look at a row of several lines, since a stray quotation mark swallows the rows after it."""
-    if row[-1].endswith(_END):
-        raise ValueError(f"Row {start} opens a quotation that never closes. Mend that row.")
-    return any("\n" in cell and cell.count(separator) >= width - 1 for cell in row)
-
-
-def _reader(lines: io.StringIO, separator: str) -> Any:
-    lines.seek(0)
-    rows = map(str.strip, lines) if separator == " " else lines
-    return csv.reader(rows, delimiter=separator, skipinitialspace=True)
-
-
-def _guess_separator(lines: io.StringIO) -> str:
-    """Choose the separator that cuts most rows into the same number of cells."""
-    agreement = {}
-    for separator in _SEPARATORS:
-        widths = [len(row) for row in islice(_reader(lines, separator), _SAMPLE_ROWS) if row]
-        counts = Counter(width for width in widths if width > 1)
-        agreement[separator] = max(counts.values(), default=0)
-    best = max(agreement, key=agreement.__getitem__)
-    return best if agreement[best] else " "
-
-
-def _decode(content: bytes, encoding: str | None) -> str:
-    encoding = encoding or _guess_encoding(content)
-    try:
-        return content.decode(encoding)
-    except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
-    except UnicodeError:
-        raise ValueError(f"The file is not text in {encoding}. Pass another --encoding.") from None
-
-
-def _guess_encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    start = content[:_SAMPLE_BYTES]
-    if (zeros := start.count(0)) > len(start) / 4:
-        return "utf-16-le" if start[1::2].count(0) > zeros / 2 else "utf-16-be"
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", start)) > len(start) / 100:
-        raise ValueError("The file is not text. Save it as CSV, TSV, Parquet or xlsx.")
-    with suppress(UnicodeError):
-        content.decode()
-        return "utf-8"
-    encoding = _guess_code_page(content)
-    warnings.warn(
-        f"The file is not UTF-8, and was read as {encoding}. If names look wrong, pass --encoding.",
-        stacklevel=1,
+def read_delimited(content: bytes, flags: Namespace) -> Sheet:
+    """Split text into cells. A row's number is that of its first line."""
+    head = content[:_HEAD_BYTES].decode(errors="ignore")
+    if declared := re.match(r'"?sep=(.)"?(?=\n)', head, re.IGNORECASE):
+        content = content.removeprefix(declared[0].encode())
+    lines = (
+        re.sub(rf"(?<![^{_SEPARATORS} \n]){_QUOTED}", '""', head).strip().split("\n")[:HEAD_ROWS]
     )
-    return encoding
+    separator = flags.separator or (declared[1] if declared else _guess_separator(lines))
+    width = _usual_width(
+        [" ".join(line.split()) for line in lines] if separator == " " else lines, separator
+    )[0]
+    cut = separator if separator.isascii() else "\x1f"  # Arrow splits at a single byte
+    content = content if cut == separator else content.replace(separator.encode(), cut.encode())
+    if len(content) > limits.MOST_CELLS:
+        n_cuts = content.count(cut.encode()) if cut != " " else (width - 1) * content.count(b"\n")
+        limits.check_size(n_cells=n_cuts + content.count(b"\n"))
+    has_quotes = b'"' in content
+    if cut == " " or (has_quotes and re.search(f'{re.escape(cut)} +"'.encode(), content)):
+        # To Arrow, a quotation must start its cell, and each space of a run is a separator.
+        start = rf'(?<![^{re.escape(cut)}\n])(?=[ "]) *({_QUOTED})?'
+        content = re.sub(start.encode(), rb"\1", content)
+    if has_quotes or not content.endswith(b"\n"):
+        content += b"\n\n"  # only an open quotation takes in the empty line at the end
+    cells = _split(content, cut, width)
+    has_tall_rows = has_quotes and len(cells) < content.count(b"\n")
+    cells.index = _first_lines(cells, cut, width) if has_tall_rows else cells.index + 1
+    spaces = (space.encode()[:1] for space in _PADDING.replace(cut, ""))
+    if has_tall_rows or any(space in content for space in spaces):
+        cells = cells.apply(lambda column: column.str.strip(f"{_PADDING}\n"))
+    return Sheet(cells, separator)
 
 
-def _guess_code_page(content: bytes) -> str:
-    lines = (line for line in content.splitlines() if not line.isascii())
-    sample = b"\n".join(islice(lines, _SAMPLE_ROWS))
-    # Accents stand one or two at a time, and detectors guess badly among the Latin code pages.
-    if not re.search(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]", sample):
-        return "cp1252"
-    words = b" ".join(re.findall(rb"[\x40-\x7e]*[\x80-\xff][\x40-\xff]*", sample))
-    best = require("charset_normalizer", "cli").from_bytes(words, cp_isolation=_WINDOWS).best()
-    if best is None:
-        raise ValueError("The file's encoding cannot be told. Pass --encoding, such as cp1251.")
-    return str(best.encoding)
+def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
+    """Return the number of cells that most lines have, other than one, and how many have it."""
+    widths = Counter(line.count(separator) + 1 for line in lines if separator in line)
+    return widths.most_common(1)[0] if widths else (1, 0)
+
+
+def _guess_separator(lines: list[str]) -> str:
+    best = max(_SEPARATORS, key=lambda separator: _usual_width(lines, separator)[1])
+    return best if _usual_width(lines, best)[1] else " "
+
+
+def _split(content: bytes, separator: str, width: int) -> Any:
+    """Return every row, numbered from 0, with nulls past the end of a short one."""
+    pandas, arrow, csv = (require(name, "cli") for name in ("pandas", "pyarrow", "pyarrow.csv"))
+    others: dict[int, dict[int, str]] = defaultdict(dict)  # rows of other widths, by width
+
+    def put_aside(row: Any) -> str:
+        others[row.actual_columns][row.number - 1] = row.text
+        return "skip"
+
+    def read(handler: Any) -> Any:
+        names = list(map(str, range(width)))
+        block = int(np.clip(2**12 * width, 2**22, 2**30))  # bytes; each must hold many whole rows
+        return csv.read_csv(
+            arrow.BufferReader(content),
+            csv.ReadOptions(column_names=names, use_threads=not handler, block_size=block),
+            csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in content,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, arrow.string()), check_utf8=False),
+        )
+
+    try:
+        table = read(None)
+    except arrow.ArrowInvalid:  # rows differ in width, and Arrow numbers them only on one thread
+        try:
+            table = read(put_aside)
+        except arrow.ArrowInvalid as error:
+            raise ValueError(f"The file cannot be split ({error}). Mend its quotes.") from None
+    cells = table.to_pandas(types_mapper=pandas.ArrowDtype).set_axis(range(width), axis=1)
+    if not others:
+        return cells
+    numbers = [number for rows in others.values() for number in rows]
+    limits.check_size(n_cells=(len(cells) + len(numbers)) * max(others))
+    parts = [cells.set_axis(np.delete(np.arange(len(cells) + len(numbers)), numbers))]
+    for other, rows in others.items():
+        joined = "".join(f"{row}\n" for row in rows.values()).encode()
+        parts.append(_split(joined, separator, other).set_axis(list(rows)))
+    return pandas.concat(parts).sort_index()
+
+
+def _first_lines(cells: Any, separator: str, width: int) -> Any:
+    """Find each row's line, and look at rows of several: a stray quotation mark swallows rows."""
+    n_lines, doubtful = np.ones(len(cells), int), set()
+    for _, column in cells.items():
+        tall = column[column.str.contains("\n", regex=False, na=False)]
+        n_lines[tall.index] += tall.str.count("\n").to_numpy(int)
+        doubtful |= set(tall.index[tall.str.count(re.escape(separator)) >= width - 1])
+    firsts = 1 + np.cumsum(n_lines) - n_lines
+    if n_lines[-1] > 1:
+        raise ValueError(f"Row {firsts[-1]} opens a quotation that never closes. Mend that row.")
+    if doubtful:
+        note(
+            f"In {name_rows(firsts[sorted(doubtful)])}, a quoted cell has several lines with "
+            "separators. If those lines are rows, mend the quotation marks."
+        )
+    return firsts

@@ -4,17 +4,16 @@ import gzip
 import io
 import warnings
 import zipfile
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any
 
+from ..._io.cells import tidy
 from ..._optional import require
 from . import limits
-from .cells import clean
-from .delimited import read_delimited
-from .hints import Hints
-from .layout import Content, Grid
+from .delimited import read_delimited, to_utf8
+from .layout import Sheet, find_table, name_table
 
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old Excel file, or a workbook with a password",
@@ -26,10 +25,10 @@ _UNSUPPORTED = {
 }
 
 
-def read_content(path: Path, hints: Hints) -> Content:
-    """Read a file's cells, unless it is too large."""
-    limits.check_size(path.stat().st_size)
-    with path.open("rb") as file:
+def read_cells(flags: Namespace) -> Sheet:
+    """Read a file's table, with its columns named and not yet typed, unless it is too large."""
+    limits.check_size(flags.file.stat().st_size)
+    with flags.file.open("rb") as file:
         content = file.read(limits.MOST_BYTES + 1)  # a pipe has no size to check beforehand
     if content.startswith(b"\x1f\x8b"):
         with _reading("gzip"), gzip.open(io.BytesIO(content)) as unpacked:
@@ -39,10 +38,13 @@ def read_content(path: Path, hints: Hints) -> Content:
         if content.startswith(start):
             raise ValueError(f"The file is {kind}. Save it as CSV, gzip, Parquet or plain xlsx.")
     if content.startswith(b"PK\x03\x04"):
-        return Content(_read_workbook(io.BytesIO(content), hints.sheet))
+        return find_table(_read_workbook(io.BytesIO(content), flags.sheet), flags)
     if content.startswith(b"PAR1\x15") or content[:4] == content[-4:] == b"PAR1":
-        return Content({}, _read_parquet(io.BytesIO(content)))
-    return read_delimited(content, hints)
+        frame = _read_parquet(io.BytesIO(content))
+        frame = name_table(frame.set_axis(range(1, len(frame) + 1)), frame.columns.tolist())
+        return Sheet(frame.drop(index=flags.skip_row, errors="ignore"))
+    content = to_utf8(content, flags.encoding)  # under one name, so that the original is freed
+    return find_table({"": read_delimited(content, flags)}, flags)
 
 
 @contextmanager
@@ -59,6 +61,7 @@ def _reading(kind: str) -> Iterator[None]:
 
 
 def _read_parquet(content: io.BytesIO) -> Any:
+    pandas, arrow = require("pandas", "cli"), require("pyarrow", "cli")
     parquet = require("pyarrow.parquet", "cli")
     with _reading("Parquet"):
         file = parquet.ParquetFile(content)
@@ -66,12 +69,14 @@ def _read_parquet(content: io.BytesIO) -> Any:
     n_bytes = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
     limits.check_size(n_bytes, about.num_rows * about.num_columns)
     with _reading("Parquet"):
-        frame = file.read().to_pandas()
+        # NumPy's integers cannot be missing, and floats would round the long ones.
+        exact = {arrow.int64(): pandas.Int64Dtype(), arrow.uint64(): pandas.UInt64Dtype()}
+        frame = file.read().to_pandas(types_mapper=exact.get)
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(named) if named else frame
 
 
-def _read_workbook(content: io.BytesIO, wanted: str | None) -> dict[str, Grid]:
+def _read_workbook(content: io.BytesIO, wanted: str | None) -> dict[str, Sheet]:
     openpyxl = require("openpyxl", "cli")
     with _reading("xlsx"), zipfile.ZipFile(content) as archive:
         parts = {part.filename: part.file_size for part in archive.infolist()}
@@ -80,25 +85,33 @@ def _read_workbook(content: io.BytesIO, wanted: str | None) -> dict[str, Grid]:
             "The file is a zip archive but no xlsx workbook. Unpack it, or save as xlsx."
         )
     limits.check_size(sum(parts.values()))
+    with _reading("xlsx"), zipfile.ZipFile(content) as archive:
+        # openpyxl's lean, read-only mode does not tell which cells are merged.
+        is_lean = not any(b"mergeCell " in archive.read(name) for name in parts)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(default style|extension is not supported)")
         with _reading("xlsx"):
-            workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
+            workbook = openpyxl.load_workbook(content, read_only=is_lean, data_only=True)
         with closing(workbook):
             sheets = {sheet.title: sheet for sheet in workbook.worksheets}
             if wanted is not None and wanted not in sheets:
                 raise ValueError(f"There is no sheet {wanted!r}. The sheets are {list(sheets)}.")
-            return {name: _read_sheet(sheets[name]) for name in sheets if wanted in (None, name)}
+            return {
+                name: _read_sheet(sheets[name], is_lean)
+                for name in sheets
+                if wanted in (None, name)
+            }
 
 
-def _read_sheet(sheet: Any) -> Grid:
-    sheet.reset_dimensions()  # some programs record a wrong extent, which would cut the table
+def _read_sheet(sheet: Any, is_lean: bool) -> Sheet:
+    if is_lean:
+        sheet.reset_dimensions()  # some programs record a wrong extent, which would cut the table
+    else:
+        limits.check_size(n_cells=sheet.max_row * sheet.max_column)
     with _reading("xlsx"):
-        rows = {
-            number: [clean(cell) for cell in row]
-            for number, row in enumerate(sheet.iter_rows(values_only=True), 1)
-            if any(cell is not None for cell in row)
-        }
-    width = max(map(len, rows.values()), default=0)
-    limits.check_size(n_cells=width * len(rows))
-    return {number: row + [""] * (width - len(row)) for number, row in rows.items()}
+        numbered = enumerate(sheet.iter_rows(values_only=True), 1)
+        rows = {at: list(map(tidy, row)) for at, row in numbered if set(row) - {None}}
+    limits.check_size(n_cells=len(rows) * max(map(len, rows.values()), default=0))
+    cells = require("pandas", "cli").DataFrame(list(rows.values()), list(rows), dtype=object)
+    merged = [] if is_lean else sorted(area.bounds for area in sheet.merged_cells.ranges)
+    return Sheet(cells.mask(cells.isna(), ""), merged=merged)

@@ -1,71 +1,75 @@
-"""Find the table in a grid of cells, among titles, blank rows and totals."""
+"""Find the table in a sheet of cells, among titles, blank rows and totals."""
 
 import re
-import warnings
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import islice
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
+
+from ..._io.cells import as_text, narrow, tidy
 from ..._io.labels import find_label
-from ..._optional import require
-from .cells import as_text, clean, narrow
-from .hints import Hints
+from ..._io.whole_columns import is_unnamed
+from ..terminal import note
 
-Grid = dict[int, list[Any]]  # rows by their numbers in the file, from 1
-
-_MOST_ROWS_ABOVE = 100
-_TOTAL = re.compile(
-    r"((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|suma|合計|合计):?", re.I
-)
+HEAD_ROWS = 100  # the separator and the header are looked for in so many rows
+_TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|totale|totaal|sum|summe|gesamt|suma|合計|合计):?")
 
 
-class Content(NamedTuple):
-    """What a file holds: sheets of cells by name, or a frame if the format has its own header."""
+class Sheet(NamedTuple):
+    """A pandas frame of cells, indexed by the rows' numbers in the file, from 1."""
 
-    sheets: dict[str, Grid]
-    frame: Any = None
+    cells: Any
     separator: str | None = None
+    merged: Sequence[tuple[int, int, int, int]] = ()  # left, top, right and bottom, from 1
+    index_name: str | None = None  # of a first column that the file gave no name
 
 
-def find_table(content: Content, hints: Hints) -> Any:
-    """Return the cells as a frame with named columns, indexed by the rows' numbers in the file."""
-    if (frame := content.frame) is not None:
-        frame.index, frame.columns = range(1, len(frame) + 1), _names(frame.columns.tolist())
-        return frame.drop(index=list(hints.skip_row), errors="ignore")
+def find_table(sheets: dict[str, Sheet], flags: Namespace) -> Sheet:
+    """Return the rows below the header that names the target, with their columns named."""
     grids = {
-        sheet: {
-            number: row
-            for number, row in grid.items()
-            if number not in hints.skip_row and _filled(row)
-        }
-        for sheet, grid in content.sheets.items()
+        name: _without(sheet.cells, [*flags.skip_row, *_rows_like(sheet.cells)])
+        for name, sheet in sheets.items()
     }
-    if not any(grids.values()):
+    if not any(map(len, grids.values())):
         raise ValueError("The file is empty.")
-    headers = {sheet: _find_header(grid, hints.target) for sheet, grid in grids.items()}
-    found = [(sheet, number) for sheet, number in headers.items() if number is not None]
+    headers = {name: _find_header(grid, flags.target) for name, grid in grids.items()}
+    found = {name: number for name, number in headers.items() if number is not None}
     if not found:
-        _refuse(max(grids.values(), key=len), hints.target)
+        _refuse(max(grids.values(), key=len), flags.target)
     if len(found) > 1:
-        sheets = [sheet for sheet, _ in found]
-        raise ValueError(f"The sheets {sheets} all have the target. Choose one with --sheet.")
-    sheet, header = found[0]
-    if len(grids) > 1:
-        warnings.warn(f"Read the sheet {sheet!r}, the only one with the target.", stacklevel=1)
-    return _frame(grids[sheet], header)
+        raise ValueError(f"The sheets {list(found)} all have the target. Choose one with --sheet.")
+    name, start = found.popitem()
+    if len(sheets) > 1:
+        note(f"Read the sheet {name!r}, the only one with the target.")
+    grid = grids[name]
+    header = grid.loc[start].dropna().tolist()
+    rows = _body(grid, start, header)
+    _fill_merged(rows, [area for area in sheets[name].merged if area[1] > start])
+    header = _fit_header(rows, start, list(map(tidy, header)))
+    kept = [at for at, cell in enumerate(header) if cell != "" or not _equals(rows[at], "").all()]
+    cells = name_table(rows.iloc[:, : len(header)], header).iloc[:, kept]
+    return Sheet(
+        cells, sheets[name].separator, (), cells.columns[0] if is_unnamed(header[kept[0]]) else None
+    )
+
+
+def name_table(cells: Any, header: list[Any]) -> Any:
+    """Give every column a name of its own."""
+    names = [tidy(as_text(cell)) or f"column {at}" for at, cell in enumerate(header, 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"More than one column is named {repeated[0]!r}. Give each its own name.")
+    return cells.set_axis(names, axis=1)
 
 
 def find_name(names: Sequence[str], wanted: str) -> str:
     """Find a column by a name as typed: exactly if possible, or else in any letter case."""
     alike = [name for name in names if _key(name) == _key(wanted)]
-    if len(alike) == 1:
-        return alike[0]
-    labels: list[Hashable] = list(names)
-    return names[find_label(labels, clean(wanted))]
+    return alike[0] if len(alike) == 1 else names[find_label(list(names), tidy(wanted))]
 
 
-def name_rows(numbers: Sequence[int]) -> str:
+def name_rows(numbers: Any) -> str:
     """Name rows in a message."""
     first = ", ".join(map(str, numbers[:3]))
     if len(numbers) > 3:
@@ -74,91 +78,106 @@ def name_rows(numbers: Sequence[int]) -> str:
 
 
 def _key(cell: Any) -> str:
-    return " ".join(narrow(clean(as_text(cell))).casefold().split())
+    return " ".join(narrow(tidy(as_text(cell))).casefold().split())
 
 
-def _filled(row: list[Any]) -> int:
-    return len(row) - row.count("")
+def _equals(column: Any, cell: Any) -> Any:
+    """Tell which of a column's cells equal one, counting those past a row's end as blank."""
+    return column.eq(cell).to_numpy(bool, na_value=cell == "")
 
 
-def _possible_headers(grid: Grid) -> list[int]:
+def _rows_like(grid: Any, cells: Sequence[Any] = ()) -> Any:
+    """Return the numbers of the rows that start with `cells`, and are blank after them."""
+    places = np.arange(len(grid))
+    for at in range(grid.shape[1] if len(grid) else 0):
+        # Arrow would join a whole column's chunks to take a few of its cells.
+        span, cell = grid[at].iloc[places[0] : places[-1] + 1], cells[at] if at < len(cells) else ""
+        places = places[_equals(span, cell)[places - places[0]]]
+        if not len(places):
+            break
+    return grid.index[places]
+
+
+def _without(grid: Any, numbers: Any, why: str = "") -> Any:
+    if not len(numbers):
+        return grid
+    if why:
+        note(f"Left out {name_rows(numbers)}, {why}.")
+    kept = np.flatnonzero(~grid.index.isin(numbers))
+    is_one_run = len(kept) and kept[-1] - kept[0] + 1 == len(kept)  # which needs no copy
+    return grid.iloc[kept[0] : kept[-1] + 1] if is_one_run else grid.take(kept)
+
+
+def _possible_headers(grid: Any) -> dict[int, list[Any]]:
     """Return the early rows that are about as full as the fullest, which a title is not."""
-    early = {number: _filled(row) for number, row in islice(grid.items(), _MOST_ROWS_ABOVE)}
-    return [number for number, count in early.items() if 2 * count > max(early.values())]
+    rows = grid[:HEAD_ROWS].to_numpy(object, na_value="")
+    filled = (rows != "").sum(axis=1)
+    return {
+        grid.index[at]: rows[at].tolist()
+        for at in np.flatnonzero(2 * filled > filled.max(initial=0))
+    }
 
 
-def _find_header(grid: Grid, target: str) -> int | None:
+def _find_header(grid: Any, target: str) -> int | None:
     """Return the first full row that names the target, as opposed to holding it as a value."""
-    key, possible = _key(target), _possible_headers(grid)
-    for number in possible:
-        header = grid[number]
-        for at in (at for at, cell in enumerate(header) if _key(cell) == key):
-            recurs = (row[at : at + 1] == [header[at]] and row != header for row in grid.values())
-            if number == possible[0] or not any(recurs):
+    key = _key(target)
+    for place, (number, row) in enumerate(_possible_headers(grid).items()):
+        for at in (at for at, cell in enumerate(row) if _key(cell) == key):
+            if place == 0 or grid[at].eq(row[at]).sum() == len(_rows_like(grid, row)):
                 return number
     return None
 
 
-def _refuse(grid: Grid, target: str) -> NoReturn:
+def _refuse(grid: Any, target: str) -> NoReturn:
     """Say why no header was found, with the nearest name in the likeliest one."""
-    number = _possible_headers(grid)[0]
-    names: list[Hashable] = [as_text(cell) for cell in grid[number] if cell != ""]
+    number, row = next(iter(_possible_headers(grid).items()))
+    names: list[Hashable] = [as_text(cell) for cell in row if cell != ""]
     if len(names) > 1:
         try:
             find_label(names, target)
         except ValueError as error:
             raise ValueError(f"{error} Row {number} was taken for the header.") from None
-    raise ValueError("The file has only one column. If it should have more, pass --separator.")
+    raise ValueError(
+        "The file has only one column. If it has more, pass --separator or --encoding."
+    )
 
 
-def _frame(grid: Grid, start: int) -> Any:
-    header = grid[start]
-    _skip([number for number in grid if number < start], "above the header")
-    rows = {number: row for number, row in grid.items() if number > start}
-    for number in _skip([at for at, row in rows.items() if row == header], "repeating the header"):
-        del rows[number]
-    notes = [at for at, row in rows.items() if len(row) == 1 < len(header)]
-    for number in _skip(notes, "with a single cell"):
-        del rows[number]
-    for number in _skip(_totals(rows), "holding totals"):
-        del rows[number]
-    if not rows:
+def _body(grid: Any, start: int, header: list[Any]) -> Any:
+    rows = _without(grid, grid.index[grid.index < start], "above the header").iloc[1:]
+    rows = _without(rows, _rows_like(rows, header), "repeating the header")
+    if len(header) > 1:
+        rows = _without(rows, rows.index[rows[1].isna()], "with a single cell")
+    if len(rows):
+        at = next(at for at in rows if not _equals(rows[at].iloc[-1:], "")[0])
+        word = rows[at].iloc[-1]
+        if _TOTAL.fullmatch(str(word)) and rows[at].eq(word).sum() == 1:
+            rows = _without(rows, rows.index[-1:], "holding totals")
+    if not len(rows):
         raise ValueError("The file has a header but no rows.")
+    return rows.copy(deep=False)
 
+
+def _fill_merged(rows: Any, areas: Sequence[tuple[int, int, int, int]]) -> None:
+    """Give a merged cell's value to each row that it spans, as whoever sees the sheet does."""
+    for left, top, _, bottom in areas:
+        if top in rows.index:
+            rows.loc[top:bottom, left - 1] = rows.at[top, left - 1]
+    if wide := sorted({top for left, top, right, _ in areas if right > left}):
+        note(f"In {name_rows(wide)}, a cell is merged across columns, and fills only the first.")
+
+
+def _fit_header(rows: Any, start: int, header: list[Any]) -> list[Any]:
+    """Return a name for each cell of a row, or refuse a row that has too few or too many."""
     width, n_named = len(header), max(at for at, cell in enumerate(header, 1) if cell != "")
-    for number, row in rows.items():
-        if len(row) != width:
-            if len(row) < n_named or _filled(row[width:]):
-                raise ValueError(
-                    f"Row {number} has {len(row)} cells, but the header in row {start} has "
-                    f"{width}. Mend it, or pass --separator or --skip-row {number}."
-                )
-            rows[number] = (row + [""] * width)[:width]
-    frame = require("pandas", "cli").DataFrame(list(rows.values()), list(rows), dtype=object)
-    frame.columns = _names(header)
-    blank = [at for at, cell in enumerate(header) if cell == "" and (frame.iloc[:, at] == "").all()]
-    return frame.drop(columns=frame.columns[blank])
-
-
-def _skip(numbers: list[int], why: str) -> list[int]:
-    if numbers:
-        warnings.warn(f"Left out {name_rows(numbers)}, {why}.", stacklevel=1)
-    return numbers
-
-
-def _totals(rows: Grid) -> list[int]:
-    """Return the last row if it starts with a word for a total that no other row has there."""
-    if not rows:
-        return []
-    last = next(reversed(rows))
-    at, label = next((at, cell) for at, cell in enumerate(rows[last]) if cell != "")
-    if not (isinstance(label, str) and _TOTAL.fullmatch(label)):
-        return []
-    return [last] if sum(row[at : at + 1] == [label] for row in rows.values()) == 1 else []
-
-
-def _names(header: list[Any]) -> list[str]:
-    names = [clean(as_text(cell)) or f"column {at}" for at, cell in enumerate(header, 1)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"More than one column is named {repeated[0]!r}. Give each its own name.")
-    return names
+    is_long = np.zeros(len(rows), bool)
+    for at in rows.columns[width:]:
+        is_long |= ~_equals(rows[at], "")
+    if is_long.any() and rows[width].notna().all() and header[0] != "" and rows[0].is_unique:
+        note(f"The header in row {start} is one cell short, so the first column has no name.")
+        return _fit_header(rows, start, ["", *header])  # as R writes its row names
+    for number in rows.index[is_long | rows[n_named - 1].isna()][:1]:
+        raise ValueError(
+            f"Row {number} has {rows.loc[number].count()} cells, but the header in row {start} "
+            f"has {width}. Mend it, or pass --separator or --skip-row {number}."
+        )
+    return header
