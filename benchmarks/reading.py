@@ -2,8 +2,9 @@
 
 Each reading runs in a fresh process that has already imported the same libraries. The time is that
 of the reading alone, and the memory is the process's peak; both are the least of the repeats. The
-aim is at most 3 times pandas' in both, on plain numbers. The other tables show what text costs:
-pandas leaves their amounts and dates unread. Needs the cli extra, and Linux or macOS.
+aim is at most 3 times pandas' in both, on plain numbers. The other tables show harder cases;
+pandas leaves the mixed table's amounts and dates unread. Both readers may use every core, but
+OMP_NUM_THREADS holds back only ours, so leave it unset. Needs the cli extra, and Linux or macOS.
 """
 
 import argparse

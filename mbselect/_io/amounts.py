@@ -28,7 +28,7 @@ _PARTS = re.compile(
     re.IGNORECASE,
 )
 _BEFORE = re.compile(r"([-+(]?) ?([^-+( ]*) ?([-+(]?) ?")
-_UNIT = rf"(?:[^\W\d_]|[{SIGNS}‰°℃℉/])(?:[^\d\s,;:()+-]| ?[^\W\d]|[23]\b){{0,15}}"
+_UNIT = rf"(?:[^\W\d_]|[{SIGNS}‰°℃℉/])(?:[^\d\s,;:()+-]| ?[^\W\d]|(?<=[mt])[23]\b){{0,15}}"
 # ",-" closes a price with no cents.
 _AFTER = re.compile(rf"(?:[.,]-)? ?(\)|-(?= ?[{SIGNS}]))? ?({_UNIT})? ?([-)]?)")
 _SIGN_OF = {"#": 1, "+#": 1, "-#": -1, "#-": -1, "(#)": -1}  # the last two are accountants'
@@ -36,10 +36,10 @@ _INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"[^0-9.eE+-]")
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and that of thousands
+_LAKHS = r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # as digits are grouped in India
 _DIGITS = {
     decimal: re.compile(
-        # Thousands stand in threes, or as in India.
-        rf"(?:\d*|[1-9]\d{{0,2}}(?:[{between}' ]\d{{3}})+|[1-9]\d?(?:[{between}]\d\d)+,\d{{3}})"
+        rf"(?:\d*|[1-9]\d{{0,2}}(?:[{between}' ]\d{{3}})+{_LAKHS if between == ',' else ''})"
         rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
     )
     for decimal, (mark, between) in _MARKS.items()
@@ -83,6 +83,11 @@ def _read_affixes(before: str, after: str) -> tuple[int, str]:
     signs = f"{left[1]}{left[3]}#{right[1] or ''}{right[3]}"
     unit = re.sub(r"(?<=[a-z]{3})s$", "", right[2] or "")  # "1 day" stands beside "2 days"
     return _SIGN_OF.get(signs, 0), left[2] + unit
+
+
+def is_currency(unit: str) -> bool:
+    """Tell whether a unit is a currency's sign or code."""
+    return unit != "%" and bool(_CURRENCY.fullmatch(unit))
 
 
 def read_plain(cells: Sequence[Any]) -> Floats | None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from .._typing import Array, Bools, Floats
 from ..exceptions import DataWarning
-from .amounts import SIGNS, are_codes, read_amount, read_plain
+from .amounts import SIGNS, are_codes, is_currency, read_amount, read_plain
 from .cells import as_text, tidy
 from .dates import WrittenDate, join_dates, split_date
 
@@ -121,9 +121,9 @@ class TextColumn:
 
     def _numbers(self, decimal: str | None, usual: str | None) -> Floats:
         numbers, units = self._amounts
-        # A price may lack its sign, but 0.5 beside 50% could be either 50% or 0.5%.
+        # A price may lack its sign, but 0.5 beside 50%, or 950 beside 1.2K, is in another unit.
         found = sorted(set(units.tolist()))
-        if len(found) > 1 and ("%" in found or len(found) - ("" in found) > 1):
+        if len(found) > 2 or (len(found) == 2 and (found[0] or not is_currency(found[1]))):
             are_signs = not "".join(found).strip(SIGNS)
             finding = f"has {{}}, and mixes the units {found}"
             at = (units != units[0]).argmax()

@@ -1,8 +1,10 @@
 """Read the columns of whole numbers that can be told only with every row at hand."""
 
+import re
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from itertools import takewhile
 from numbers import Integral
 
 import numpy as np
@@ -14,12 +16,13 @@ from .measures import MOST_LABELS
 from .raw import Block, RawTable
 from .reading import Undecided
 
-_NO_NAMES = ("", "Unnamed: 0")  # the second is what pandas calls it on reading the file again
+# pandas makes up the second on reading such a file, and numbers it if that was saved again.
+_NO_NAME = re.compile(r"|Unnamed: 0(\.\d+)*")
 
 
-def is_unnamed(label: Hashable) -> bool:
-    """Tell whether a first column's label says that its file gave it none."""
-    return isinstance(label, str) and label in _NO_NAMES
+def count_unnamed(labels: Iterable[Hashable]) -> int:
+    """Count the first columns to which their file gave no name."""
+    return len(list(takewhile(lambda label: _NO_NAME.fullmatch(str(label)), labels)))
 
 
 def numbers_rows(values: Array) -> bool:
@@ -29,12 +32,16 @@ def numbers_rows(values: Array) -> bool:
 
 def without_row_index(raw: RawTable) -> RawTable:
     """Set aside an index that was saved with a file: if sorted by class, it predicts the target."""
-    label = raw.labels[0]
-    if not is_unnamed(label) or 0 in raw.categories or not numbers_rows(raw.column(0)):
-        return raw
-    message = f"Column {label!r} is set aside as a file's row index. Drop it, or name it to use it."
-    warnings.warn(message, DataWarning, stacklevel=2)
-    return replace(raw, unusable=raw.unusable | {0: "it is a row index"})
+    for position in range(count_unnamed(raw.labels)):
+        if position not in raw.categories and numbers_rows(raw.column(position)):
+            warnings.warn(
+                f"Column {raw.labels[position]!r} is set aside as a file's row index. Drop it, or "
+                "name it to use it.",
+                DataWarning,
+                stacklevel=2,
+            )
+            raw = replace(raw, unusable=raw.unusable | {position: "it is a row index"})
+    return raw
 
 
 def with_long_integers_measured(raw: RawTable) -> RawTable:

@@ -224,6 +224,7 @@ def test_ambiguity_is_refused_and_its_flag_settles_it(read, content, message, fl
         (column(*["1"] * 60, "0,5", separator=";"), [1] * 60 + [0.5], ""),
         ('x, y\n"a, b", c\n5" nail, "d, e"\n', ["a, b", '5" nail'], ""),
         ('x y\n"a  b"   c\n  d e \n', ["a  b", "d"], ""),
+        (workbook(data=[["y", "x"], ["a"], ["b", 2]]), [None, 2], ""),
         ("sep=§\nx§y\n1§a\n".encode("utf-8-sig"), [1], ""),
         (column("", ""), [None, None], "no values"),
         ('x,y\n",a\n",b\n', [",a"], "mend the quotation marks"),
@@ -242,9 +243,10 @@ def test_parquet_keeps_its_types_when_a_missing_value_is_named(read):
     assert read(content, "--missing=-9") == ({"x": [None, 0.5], "stay": stay, "y": [0, 1]}, "")
 
 
-@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", ",Unnamed: 0"])
 def test_an_unnamed_first_column_of_distinct_whole_numbers_is_an_index(read, name):
-    table, notes = read(f"{name},x,y\n9,1,a\n2,2,b\n40,3,a\n")
+    rows = (f"{index}," * (name.count(",") + 1) + "1,a\n" for index in (9, 2, 40))
+    table, notes = read(f"{name},x,y\n" + "".join(rows))
     assert list(table) == ["x", "y"]
     assert "row index" in notes
 
@@ -256,7 +258,7 @@ def test_any_other_unnamed_first_column_is_kept(read, cells):
 
 
 def test_row_names_with_no_cell_in_the_header(read):
-    table, notes = read('"x" "y"\n"Fiat 128" 1.5 "a"\n"Volvo" 2 "b"\n')
+    table, notes = read('"x" "y" \n"Fiat 128" 1.5 "a" \n"Volvo" 2 "b" \n')
     assert table == {"column 1": ["Fiat 128", "Volvo"], "x": [1.5, 2], "y": ["a", "b"]}
     assert "one cell short" in notes
 

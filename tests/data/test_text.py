@@ -92,6 +92,7 @@ def test_class_numbers_stay_categories():
         (["2023-02-30", *DAYS.strftime("%Y-%m-%d")], "dates with text such as '2023-02-30'"),
         (["<0.1", *EVEN], "numbers with text such as '<0.1'.*NaN"),
         (["12b", *EVEN], "numbers with text such as '12b'"),
+        (["950", *(f"{cell}K" for cell in EVEN)], "mixes the units"),
         (["1.5", "1,5", *EVEN], "no number with a decimal"),
         ([f"{cell} {unit}" for cell in EVEN for unit in "gt"], r"units \['g', 't'\].*one unit"),
         ([f"{day}. Oktober 2024" for day in range(1, 30)], "no plain number or known date"),

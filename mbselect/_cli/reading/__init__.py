@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._io.cells import MISSING_MARKS
+from ..._io.cells import MISSING_MARKS, as_text
 from ..._io.whole_columns import numbers_rows
 from ..._optional import require
 from ..terminal import note
@@ -23,7 +23,7 @@ def read_file(flags: Namespace) -> tuple[Any, Any]:
     require("pyarrow", "cli")
     from .columns import read_columns  # only now, since the demo runs without the extra
 
-    cells, separator, _, index_name = read_cells(flags)
+    cells, separator, _, unnamed = read_cells(flags)
     names = cells.columns.tolist()
     target = find_name(names, flags.target)
     verbatim = {find_name(names, name) for name in flags.text}
@@ -46,9 +46,10 @@ def read_file(flags: Namespace) -> tuple[Any, Any]:
         note(f"Left out {name_rows(left_out)}, with no value for {target!r}.{remedy}")
     _check_last_row(table[target])
     X = table.drop(columns=target)
-    if index_name in X and X[index_name].dtype.kind == "i" and numbers_rows(_floats(X[index_name])):
-        note("Left out the unnamed first column, a row index. To use it, give it a name.")
-        X = X.drop(columns=index_name)
+    for name in unnamed:
+        if name in X and X[name].dtype.kind == "i" and numbers_rows(_floats(X[name])):
+            note(f"Left out {name!r}, which is a row index. To use it, give it a name.")
+            X = X.drop(columns=name)
     if not X.shape[1]:
         raise ValueError(f"The table has no column but the target, {target!r}.")
     return X, table[target]
@@ -57,7 +58,8 @@ def read_file(flags: Namespace) -> tuple[Any, Any]:
 def _is_missing(target: Any, flags: Namespace, verbatim: bool) -> Any:
     if target.dtype.kind not in "OU":
         return target.isna()
-    text = target.astype("string[pyarrow]").fillna("").str.strip()
+    text = target.map(as_text, na_action="ignore") if target.dtype == object else target
+    text = text.astype("string[pyarrow]").fillna("").str.strip()
     return text.isin(["", *flags.missing]) | text.str.lower().isin(
         [] if verbatim else MISSING_MARKS
     )

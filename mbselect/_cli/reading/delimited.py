@@ -13,7 +13,7 @@ from ..terminal import note
 from . import limits
 from .layout import HEAD_ROWS, Sheet, name_rows
 
-# What spreadsheets save. Among all encodings, a few accents are too little for a good guess.
+# Unicode and Windows' code pages. Given cp1250 too, the detector takes Western accents for Czech.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand inside numbers
@@ -69,6 +69,7 @@ def read_delimited(content: bytes, flags: Namespace) -> Sheet:
         # To Arrow, a quotation must start its cell, and each space of a run is a separator.
         start = rf'(?<![^{re.escape(cut)}\n])(?=[ "]) *({_QUOTED})?'
         content = re.sub(start.encode(), rb"\1", content)
+        content = content.replace(b" \n", b"\n") if cut == " " else content
     if has_quotes or not content.endswith(b"\n"):
         content += b"\n\n"  # only an open quotation takes in the empty line at the end
     cells = _split(content, cut, width)

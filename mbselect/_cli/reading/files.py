@@ -111,7 +111,9 @@ def _read_sheet(sheet: Any, is_lean: bool) -> Sheet:
     with _reading("xlsx"):
         numbered = enumerate(sheet.iter_rows(values_only=True), 1)
         rows = {at: list(map(tidy, row)) for at, row in numbered if set(row) - {None}}
-    limits.check_size(n_cells=len(rows) * max(map(len, rows.values()), default=0))
-    cells = require("pandas", "cli").DataFrame(list(rows.values()), list(rows), dtype=object)
+    width = max(map(len, rows.values()), default=0)
+    limits.check_size(n_cells=width * len(rows))
+    padded = [row + [""] * (width - len(row)) for row in rows.values()]
+    cells = require("pandas", "cli").DataFrame(padded, list(rows), dtype=object)
     merged = [] if is_lean else sorted(area.bounds for area in sheet.merged_cells.ranges)
-    return Sheet(cells.mask(cells.isna(), ""), merged=merged)
+    return Sheet(cells, merged=merged)

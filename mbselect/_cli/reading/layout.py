@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._io.cells import as_text, narrow, tidy
 from ..._io.labels import find_label
-from ..._io.whole_columns import is_unnamed
+from ..._io.whole_columns import count_unnamed
 from ..terminal import note
 
 HEAD_ROWS = 100  # the separator and the header are looked for in so many rows
@@ -23,7 +23,7 @@ class Sheet(NamedTuple):
     cells: Any
     separator: str | None = None
     merged: Sequence[tuple[int, int, int, int]] = ()  # left, top, right and bottom, from 1
-    index_name: str | None = None  # of a first column that the file gave no name
+    unnamed: Sequence[str] = ()  # the first columns, if the file gave them no names
 
 
 def find_table(sheets: dict[str, Sheet], flags: Namespace) -> Sheet:
@@ -50,9 +50,8 @@ def find_table(sheets: dict[str, Sheet], flags: Namespace) -> Sheet:
     header = _fit_header(rows, start, list(map(tidy, header)))
     kept = [at for at, cell in enumerate(header) if cell != "" or not _equals(rows[at], "").all()]
     cells = name_table(rows.iloc[:, : len(header)], header).iloc[:, kept]
-    return Sheet(
-        cells, sheets[name].separator, (), cells.columns[0] if is_unnamed(header[kept[0]]) else None
-    )
+    unnamed = cells.columns[: count_unnamed(header[at] for at in kept)]
+    return Sheet(cells, sheets[name].separator, unnamed=unnamed.tolist())
 
 
 def name_table(cells: Any, header: list[Any]) -> Any:
