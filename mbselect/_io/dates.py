@@ -24,7 +24,7 @@ _CLOCK = re.compile(
     r"(?: ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?!\d))?"
     r"(?(sign)(?: ?[(\[].*[)\]]| [A-Z]{3,5}$)?)"  # after an offset, a zone's name adds nothing
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:\d\d)?)?")
+_PLAIN_ISO = re.compile(r"(?!0000)\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?Z?)?")
 
 # Spelt out, since the names in `calendar` and `strptime` follow the locale.
 _MONTHS = "january february march april may june july august september october november december"
@@ -49,8 +49,6 @@ _FORMATS_BY_ORDER = {
     "day-first": _FORMATS | {"nnY": "%d %m %Y", "nnn": "%d %m %y"},
     "month-first": _FORMATS | {"nnY": "%m %d %Y", "nnn": "%m %d %y"},
 }
-_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
-_MICROSECOND = datetime.timedelta(microseconds=1)
 _NOT_A_TIME = np.iinfo(np.int64).min
 
 
@@ -66,19 +64,24 @@ class Day(NamedTuple):
 
 
 class WrittenDate(NamedTuple):
-    """A date whose day may yet be read in two orders, or one that is already a `moment`."""
+    """A date whose day may yet be read in two orders."""
 
-    day: Day | None
-    moment: int  # microseconds in UTC from the day's start, or else from 1970
+    day: Day
+    moment: int  # microseconds from the day's start in UTC
     unknown_zone: str = ""
+
+
+def read_iso(cells: Sequence[Any]) -> Array | None:
+    """Read all cells at once, if they are dates as a program writes them, with no offset."""
+    with suppress(TypeError, ValueError):
+        if all(map(_PLAIN_ISO.fullmatch, cells)):
+            return np.array([cell.removesuffix("Z") for cell in cells], "M8[us]")
+    return None
 
 
 def split_date(cell: Any) -> WrittenDate | None:
     """Take a tidy cell apart, or return None if it does not have the shape of a date."""
     text = narrow(str(cell))
-    if _ISO.fullmatch(text):
-        with suppress(ValueError):  # older Pythons read fewer forms
-            return WrittenDate(None, _microseconds(datetime.datetime.fromisoformat(text)))
     if not (time := _CLOCK.search(text)):
         return WrittenDate(day, 0) if (day := _split_day(text)) else None
     day = _split_day(f"{text[: time.start()]} {text[time.end() :]}".strip(", "))
@@ -98,11 +101,12 @@ def split_date(cell: Any) -> WrittenDate | None:
 
 def join_dates(dates: Sequence[WrittenDate | None], order: str) -> Array:
     """Return the dates in UTC, with NaT for None and for a day that does not exist."""
-    starts: dict[Day | None, int] = {None: 0}
-    for day in {date.day for date in dates if date and date.day}:
+    starts = {}
+    for day in {date.day for date in dates if date}:
         with suppress(ValueError):
             style = _FORMATS_BY_ORDER[order][day.shape]
-            starts[day] = _microseconds(datetime.datetime.strptime(" ".join(day.fields), style))
+            start = datetime.datetime.strptime(" ".join(day.fields), style)
+            starts[day] = int(np.datetime64(start, "us").astype(np.int64))
     moments = (
         starts[date.day] + date.moment if date and date.day in starts else _NOT_A_TIME
         for date in dates
@@ -124,7 +128,3 @@ def _split_day(text: str) -> Day | None:
     if is_known and (is_worded or _IN_DIGITS.fullmatch(text)):
         return Day(shape, tuple(_MONTH_NUMBERS.get(word, word) for word in words))
     return None
-
-
-def _microseconds(moment: datetime.datetime) -> int:
-    return (moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc) - _EPOCH) // _MICROSECOND

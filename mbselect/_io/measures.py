@@ -16,7 +16,7 @@ from .._typing import Array, Bools, Floats
 from ..exceptions import DataWarning
 from .amounts import SIGNS, are_codes, is_currency, read_amount, read_plain
 from .cells import as_text, tidy
-from .dates import WrittenDate, join_dates, split_date
+from .dates import WrittenDate, join_dates, read_iso, split_date
 
 MOST_LABELS = 10  # text with no more distinct values than this serves well as categories
 _NEARLY_ALL = 0.8  # a column with this share of numbers or dates is meant to hold nothing else
@@ -79,6 +79,8 @@ class TextColumn:
         point_is_usual = decimal == "point" or (not decimal and usual in ("point", "no comma"))
         if point_is_usual and (plain := read_plain(self._cells)) is not None:
             return plain
+        if (moments := read_iso(self._cells)) is not None:
+            return moments
         if _may_be_most(self._cells, split_date):
             dates = list(map(split_date, self._cells))
             if 2 * dates.count(None) < len(dates):
@@ -148,7 +150,7 @@ class TextColumn:
 
     def _order(self, dates: list[WrittenDate | None]) -> str:
         """Tell whether the day or the month comes first, from the dates that show it."""
-        days = {date.day: at for at, date in enumerate(dates) if date and date.day}
+        days = {date.day: at for at, date in enumerate(dates) if date}
         open_days = [(*map(int, day.fields), at) for day, at in days.items() if day.needs_order()]
         if not open_days:
             return "day-first"

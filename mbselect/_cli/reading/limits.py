@@ -1,6 +1,6 @@
 """How large a file the command line takes."""
 
-# Reading takes several times a file's size in memory, and some 25 bytes for each short cell. These
+# Reading takes several times a file's size in memory, and some 30 bytes for each short cell. These
 # keep it within a laptop's memory; benchmarks/reading.py measures it.
 MOST_BYTES = 500_000_000
 MOST_CELLS = 100_000_000
