@@ -60,30 +60,32 @@ def frame_labels(data: Any) -> list[Hashable] | None:
     return list(frame.columns) if isinstance(frame, nw.DataFrame) else None
 
 
-def read_table(data: Any, is_target: bool = False) -> RawTable:
-    """Read a two-dimensional table that is in memory."""
+def read_table(data: Any, keep_text: bool = False) -> RawTable:
+    """Read a two-dimensional table that is in memory.
+
+    With `keep_text`, text stays `Undecided` categories, for a caller that sees only some rows.
+    """
     labels = frame_labels(data)
     if labels is None:
-        return _read_matrix(data)
+        return _read_matrix(data, keep_text)
     if not labels:
         raise ValueError("The table has no columns. Pass at least one.")
     if len(set(labels)) < len(labels):
         repeated = next(label for label in labels if labels.count(label) > 1)
         raise ValueError(f"More than one column is named {repeated!r}. Give each its own name.")
     if is_pandas(data):
-        return _read_pandas(data, labels, is_target)
+        return _read_pandas(data, labels, keep_text)
     frame = nw.from_native(data, eager_only=True)
     columns = (_read_series(series, series.name) for series in frame.iter_columns())
-    return _gather(labels, len(frame), enumerate(columns), is_target)
+    return _gather(labels, len(frame), enumerate(columns), keep_text)
 
 
-def read_target(y: Any, label: Hashable) -> RawTable:
+def read_target(y: Any, label: Hashable, keep_text: bool = False) -> RawTable:
     """Read a target as a table of one column."""
     if frame_labels(y) is not None:
-        frame = read_table(y, is_target=True)
+        frame = read_table(y, keep_text=True)
         shape: tuple[int, ...] = (frame.n_rows, len(frame.labels))
-        meanings = frame.categories.get(0)
-        column = frame.column(0), None if meanings is None else list(meanings)  # now decided
+        column = frame.column(0), frame.categories.get(0)
     elif is_pandas(y):
         shape, column = y.shape, _read_pandas_series(y, label)
     elif isinstance(series := nw.from_native(y, allow_series=True, pass_through=True), nw.Series):
@@ -97,7 +99,8 @@ def read_target(y: Any, label: Hashable) -> RawTable:
         shape, column = values.shape, _read_vector(values.ravel(), label)
     if not shape or shape[1:] not in ((), (1,)):
         raise ValueError(f"The target must be one column, but its shape is {shape}.")
-    return _gather([label], shape[0], [(0, column)], is_target=True)
+    column = column if keep_text else _decide(column, label, is_target=True)
+    return _gather([label], shape[0], [(0, column)], keep_text=True)
 
 
 def as_array(data: Any) -> Array:
@@ -113,7 +116,7 @@ def as_array(data: Any) -> Array:
     return np.asarray(data, dtype=object) if mixed else values
 
 
-def _read_matrix(data: Any) -> RawTable:
+def _read_matrix(data: Any, keep_text: bool) -> RawTable:
     if not sparse.issparse(data):
         kind, data = type(data).__name__, as_array(data)
         if data.ndim == 0:
@@ -139,12 +142,12 @@ def _read_matrix(data: Any) -> RawTable:
             warnings.warn(message, DataWarning, stacklevel=2)
             values = np.zeros(n_rows)
         columns.append((position, _read_vector(values, position)))
-    table = _gather(labels, n_rows, columns, is_target=False)
+    table = _gather(labels, n_rows, columns, keep_text)
     table.unusable = unusable
     return table
 
 
-def _read_pandas(frame: Any, labels: list[Hashable], is_target: bool) -> RawTable:
+def _read_pandas(frame: Any, labels: list[Hashable], keep_text: bool) -> RawTable:
     plain = defaultdict(list)
     for position, dtype in enumerate(frame.dtypes.tolist()):
         plain[dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else ""].append(
@@ -157,7 +160,7 @@ def _read_pandas(frame: Any, labels: list[Hashable], is_target: bool) -> RawTabl
 
     named = part(others).items() if others else ()
     columns = (_read_pandas_series(series, label) for label, series in named)
-    table = _gather(labels, len(frame), zip(others, columns, strict=True), is_target)
+    table = _gather(labels, len(frame), zip(others, columns, strict=True), keep_text)
     for positions in plain.values():
         table.blocks.append(Block(np.array(positions), _plain_numbers(part(positions).to_numpy())))
     return table
@@ -295,14 +298,14 @@ def _plain_numbers(values: Array) -> Array:
 
 
 def _gather(
-    labels: list[Hashable], n_rows: int, columns: Iterable[tuple[int, Column]], is_target: bool
+    labels: list[Hashable], n_rows: int, columns: Iterable[tuple[int, Column]], keep_text: bool
 ) -> RawTable:
     """Build a table from single columns, stacking short ones so that kernels see many at once."""
     if n_rows == 0:
         raise ValueError("The table has no rows (0 samples). Pass at least two.")
     table, alike = RawTable(labels, n_rows), defaultdict(list)
     for position, column in columns:
-        values, categories = _decide(column, labels[position], is_target)
+        values, categories = column if keep_text else _decide(column, labels[position], False)
         if categories is not None:
             table.categories[position] = categories
         alike[values.dtype, categories is not None, n_rows > 50_000 and position + 1].append(
