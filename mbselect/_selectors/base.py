@@ -14,7 +14,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from .._io.reading import as_array, frame_labels, is_dask, is_pandas
-from .._io.source import Source, open_source
+from .._io.source import MemorySource, Source, open_source
+from .._io.whole_columns import with_long_integers_measured, without_row_index
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 
@@ -26,7 +27,10 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
     def _open(self, X: Any, y: Any, sample_weight: Any) -> Source:
         self._require_target(y)
-        return open_source(X, y, sample_weight)
+        source = open_source(X, y, sample_weight)
+        if isinstance(source, MemorySource):
+            source.raw = with_long_integers_measured(without_row_index(source.raw))
+        return source
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -79,7 +83,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         frame = nw.from_native(X, eager_only=True)
         if not len(kept):  # a polars frame without columns has no rows either
             return np.empty((len(frame), 0))
-        frame = frame[:, kept.tolist()]
+        frame = frame.select(nw.nth(*kept.tolist()))
         # Left to scikit-learn, a conversion to pandas would give all columns one dtype.
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
