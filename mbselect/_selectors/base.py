@@ -13,6 +13,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from .._io.pairing import with_known_width
 from .._io.raw import RawTable
 from .._io.reading import as_array, frame_labels, is_dask, is_pandas
 from .._io.row_index import is_unnamed, numbers_rows
@@ -68,6 +69,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
         -------
         The same kind of table as `X`, or an array if ``fit`` saw one. A Dask collection stays lazy.
         """
+        X = with_known_width(X)
         kept, labels = self.get_support(indices=True), frame_labels(X)
         if labels is None and not is_dask(X):
             X = X if sparse.issparse(X) else as_array(X)
