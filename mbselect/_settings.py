@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._cache import FitCache
-from ._checks import check_between, check_choice, check_count, check_jobs
+from ._checks import as_python, check_between, check_choice, check_count, check_jobs, check_verbose
 from ._search import ALGORITHMS
 from .ci._names import make_test
 
@@ -31,6 +31,7 @@ class Settings:
     cache: FitCache | None = None
 
     def __post_init__(self) -> None:
+        vars(self).update({name: as_python(value) for name, value in vars(self).items()})
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         if not (isinstance(self.alpha, str) and self.alpha == "auto"):
             check_between("alpha", self.alpha, 0, 1)
@@ -40,8 +41,7 @@ class Settings:
         check_choice("correction", self.correction, ("bonferroni", None))
         check_count("max_tests", self.max_tests, 1)
         check_jobs(self.n_jobs)
-        if not isinstance(self.verbose, bool):
-            check_count("verbose", self.verbose, 0)
+        check_verbose(self.verbose)
         check_choice("symmetry", self.symmetry, ("and", "or"))
         check_count("min_features_to_select", self.min_features_to_select, 0)
         check_choice("interactions", self.interactions, (False, True))

@@ -44,7 +44,7 @@ class Options:
 
     def bins_for(self, n_rows: float) -> int:
         """Choose as many bins, from 3 to 5, as leave five rows a cell in a three-way table."""
-        return self.n_bins or int(np.clip((n_rows / 5) ** (1 / 3), 3, 5))
+        return int(self.n_bins or np.clip((n_rows / 5) ** (1 / 3), 3, 5))
 
 
 class Tally(NamedTuple):

@@ -90,7 +90,7 @@ class JMISelector(TableSelector):
         with using_threads(self.n_jobs):
             table = encode(source, Options(declared, target, self.n_bins))
             check_target(table, target, self.target_type)
-            chosen = jmi(Information(table, target), self.n_features_to_select, forced)
+            chosen = jmi(Information(table, target), int(self.n_features_to_select), forced)
 
         set_aside = [column for column in sorted(table.schema.set_aside) if column not in forced]
         chosen += set_aside[: max(0, self.n_features_to_select - len(chosen))]

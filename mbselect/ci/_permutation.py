@@ -85,7 +85,7 @@ class PermutationTest(CITest):
         observed, shuffled = max(observed + constant, 0.0), shuffled + constant
 
         reached = int((shuffled >= observed - 1e-9).sum())
-        log_p = math.log((reached + 1) / (self.n_permutations + 1))
+        log_p = math.log((reached + 1) / (int(self.n_permutations) + 1))
         if not reached and shuffled.var() > 1e-12:
             scale = 2 * shuffled.mean() / shuffled.var()
             log_p = min(
