@@ -18,6 +18,7 @@ from ._search.auto import settle, vote
 from ._search.memo import Memo
 from ._search.reconcile import reconcile
 from ._settings import Settings
+from ._workers import run_jobs
 
 
 def find_blanket(
@@ -199,8 +200,10 @@ def _search_all(
         for start in range(n_shares)
     )
     outcomes: dict[int, _Outcome] = {}
+    # Copy on write, since a test fills its buffers, and joblib maps large arrays read-only.
+    parallel = partial(Parallel, settings.n_jobs, prefer="threads", mmap_mode="c")
     with progress("Blankets", "columns", len(columns), settings.verbose) as report:
-        for part in Parallel(settings.n_jobs, prefer="threads", return_as="generator")(jobs):
+        for part in run_jobs(parallel, jobs):
             outcomes |= part
             report(len(part))
     return outcomes

@@ -1,13 +1,15 @@
-"""Threads for the kernels, which release the GIL."""
+"""Threads for the kernels, which release the GIL, and joblib's workers for whole searches."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from itertools import chain
+from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 
@@ -56,7 +58,7 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], threads: i
             raise
 
     # The caller works as well, so it never waits for a pool that other fits are keeping busy.
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(threads, len(items)) - 1)]
+    helpers = _start_helpers(drain, min(threads, len(items)) - 1)
     try:
         drain()
     finally:
@@ -67,11 +69,59 @@ def thread_map(work: Callable[[Item], Result], items: Sequence[Item], threads: i
     return [results[index] for index in range(len(items))]
 
 
+def _start_helpers(work: Callable[[], None], count: int) -> list[Future[None]]:
+    helpers = []
+    try:
+        for _ in range(count):
+            helpers.append(_pool(os.getpid()).submit(work))
+    except RuntimeError as error:
+        if not _is_from_shutdown(error):
+            raise
+    return helpers
+
+
+def _is_from_shutdown(error: RuntimeError) -> bool:
+    """Tell whether a pool refused work, as all do once the main thread has ended."""
+    return "shutdown" in str(error)
+
+
 @cache
 def _pool(process_id: int) -> ThreadPoolExecutor:
     """Return this process's threads; a forked child has none of its parent's."""
     # Not joblib.Parallel: it polls for results every 10 ms, longer than most batches take.
     return ThreadPoolExecutor(os.cpu_count(), "mbselect")
+
+
+def run_jobs(parallel: Callable[..., Any], jobs: Iterable[Any]) -> Iterator[Any]:
+    """Yield the results of joblib's delayed `jobs` in order, as early as the backend allows.
+
+    `parallel` is a ``Parallel`` class with its settings applied.
+    """
+    remaining = iter(jobs)
+    unanswered: deque[Any] = deque()
+
+    def hand_out() -> Iterator[Any]:
+        for job in remaining:
+            unanswered.append(job)
+            yield job
+
+    if threading.main_thread().is_alive():
+        if threading.current_thread() is not threading.main_thread():
+            # joblib would wait for ever for a job that it hands out after the main thread ends.
+            parallel = partial(parallel, pre_dispatch="all")
+        try:
+            runner = parallel(return_as="generator")
+        except ValueError:  # a backend that returns only lists, such as "multiprocessing"
+            runner = parallel()
+        try:
+            for result in runner(hand_out()):
+                unanswered.popleft()
+                yield result
+        except RuntimeError as error:
+            if not _is_from_shutdown(error):
+                raise
+    for function, arguments, keywords in chain(unanswered, remaining):
+        yield function(*arguments, **keywords)
 
 
 def slices(length: int, step: int) -> list[slice]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,11 +12,12 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import assert_all_finite, check_random_state, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._checks import check_between, check_count, check_jobs
+from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
 from .._io.reading import as_array, frame_labels, is_dask, is_pandas, take_rows
 from .._io.source import MemorySource
 from .._progress import progress
 from .._typing import Bools, Floats, Ints
+from .._workers import run_jobs
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector
 from .blanket import BlanketSelector
@@ -126,7 +128,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             warnings.catch_warnings(),
         ):
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # it is counted
-            for support in Parallel(self.n_jobs, return_as="generator")(jobs):
+            for support in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
                 counts += support
                 report(1)
 
@@ -159,8 +161,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         check_count("n_resamples", self.n_resamples, 2)
         check_between("threshold", self.threshold, 0, 1, closed=True)
         check_jobs(self.n_jobs)
-        if not isinstance(self.verbose, bool):
-            check_count("verbose", self.verbose, 0)
+        check_verbose(self.verbose)
 
     def _new_selector(self, random: np.random.RandomState) -> Any:
         selector = clone(self.selector)
