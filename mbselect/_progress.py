@@ -29,6 +29,7 @@ def progress(
 def warn(message: str, category: type[Warning]) -> None:
     """Warn, pointing at the first line outside this package, however deep the call."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+    inside = __package__, "contextlib"  # which enters this package's context managers
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in inside:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
