@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ._blanket import Blanket
 from ._cache import borrow
 from ._encoding import encode
 from ._encoding.declared import check_target, declared_types, type_of_target
+from ._encoding.identifiers import warn_of_set_aside
 from ._explanation import ROLES
 from ._io.labels import positions_of
 from ._io.source import Source
@@ -94,7 +95,7 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
     """Encode the data and bind the test to it, or borrow both from the cache."""
     test = make_test(settings.ci_test)
     declared = declared_types(source, settings.categorical_features, target, settings.target_type)
-    options = options_for(test, declared, target)
+    options = replace(options_for(test, declared, target), uses_absence=settings.missing != "omit")
 
     def build() -> Memo:
         table = encode(source, options)
@@ -108,6 +109,8 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
         using_threads(settings.n_jobs),
         borrow(settings.cache, source, test, choices, build) as memo,
     ):
+        if target is not None:
+            warn_of_set_aside(source, memo.test.table_, target)
         yield memo
 
 

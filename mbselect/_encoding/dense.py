@@ -10,6 +10,7 @@ from .._table.schema import NONE_MISSING, Coding, Schema
 from .._typing import Bools, Floats, Ints
 from .._workers import allowed_threads, thread_map
 from . import bulk
+from .disguises import may_be_disguised, unmask
 from .kinds import (
     CONSTANT,
     EMPTY,
@@ -21,6 +22,7 @@ from .kinds import (
     could_all_be_codes,
 )
 from .ordering import are_unordered
+from .rows import RowsInMemory
 
 _FEWEST_ROWS_TO_GUESS = 128
 
@@ -115,17 +117,21 @@ def _plan_singly(
     threads: int,
 ) -> None:
     n_bins = options.bins_for(raw.n_rows if weights is None else weights.sum())
+    suspects: dict[int, Tally] = {}
 
     def plan(position: int) -> tuple[Coding, Tally | None]:
         tally = Tally.of(raw.exact(position), weights)
         categorical = position in raw.categories or options.is_categorical(position, tally)
         if tally.has_infinity():
             schema.infinite.add(position)
-        small = len(tally.values) <= MOST_CODE_LEVELS
-        return choose_coding(tally, categorical, n_bins), tally if small else None
+        coding = choose_coding(tally, categorical, n_bins)
+        if may_be_disguised(tally, coding):
+            suspects[position] = tally
+        return coding, tally if len(tally.values) <= MOST_CODE_LEVELS else None
 
     plans = dict(zip(positions, thread_map(plan, positions, threads), strict=True))
     adopt_codings(schema, plans, options, lambda tallies: are_unordered(raw, tallies, weights))
+    unmask(schema, suspects, options, RowsInMemory(raw, weights, positions))
 
 
 def adopt_codings(

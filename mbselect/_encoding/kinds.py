@@ -14,6 +14,7 @@ MOST_PLAIN_LEVELS = 10  # numbers with no more distinct values than this are cat
 MOST_CODE_LEVELS = 128  # whole numbers from 0 or 1 to below this may be category codes
 MOST_LEVELS = 1000  # beyond this, the rarest categories share a level
 _FEWEST_IDENTIFIERS = 20
+_FEWEST_ROWS_PER_CODE = 4  # on average; with fewer, little could be learnt about a code
 
 CONSTANT = "it is constant"
 EMPTY = "it is empty"
@@ -28,6 +29,7 @@ class Options:
     target: int | None = None
     n_bins: int | None = None
     uses_values: bool = True
+    uses_absence: bool = True
 
     def __post_init__(self) -> None:
         check_count("n_bins", self.n_bins, 2, optional=True)
@@ -72,11 +74,21 @@ class Tally(NamedTuple):
         """Tell whether a value is infinite."""
         return bool(len(self.values) and np.isinf(self.values[[0, -1]]).any())
 
+    def repeats(self) -> bool:
+        """Tell whether the values occur often enough to be codes."""
+        return bool(len(self.values) * _FEWEST_ROWS_PER_CODE <= self.counts.sum())
+
+    def mid_ranks(self) -> Floats:
+        """Return the share of the weight that lies below the middle of each value."""
+        ranks: Floats = (np.cumsum(self.counts) - self.counts / 2) / self.counts.sum()
+        return ranks
+
     def could_be_codes(self) -> bool:
         """Tell whether the values are small whole numbers that start at 0 or 1, and repeat."""
         values = self.values
         return bool(
-            2 <= len(values) <= self.counts.sum() / 4
+            len(values) >= 2
+            and self.repeats()
             and values[0] in (0, 1)
             and values[-1] < MOST_CODE_LEVELS
             and (values % 1 == 0).all()
@@ -115,11 +127,17 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
     numbers_the_rows = is_unique and len(values) == float(values[-1]) - float(values[0]) + 1
     if categorical is None and many and numbers_the_rows and (values % 1 == 0).all():
         return Coding(values[:0], set_aside=IDENTIFIER)
-    # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.
-    ranks = (np.cumsum(counts) - counts / 2) / n_rows
-    firsts = np.unique(ranks.searchsorted(np.arange(n_bins) / n_bins))
+    ranks = tally.mid_ranks()
     scale = Scale.of(values, counts, ranks, tally.could_be_codes())
-    return Coding(values[firsts[firsts < len(values)]], has_missing=has_missing, scale=scale)
+    return Coding(bin_starts(tally.values, ranks, n_bins), has_missing=has_missing, scale=scale)
+
+
+def bin_starts(values: Array, ranks: Floats, n_bins: int) -> Array:
+    """Return the least value of each quantile bin."""
+    # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.
+    firsts = np.unique(ranks.searchsorted(np.arange(n_bins) / n_bins))
+    starts: Array = values[firsts[firsts < len(values)]]
+    return starts
 
 
 def could_all_be_codes(tallies: list[Tally]) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from .._checks import check_count, check_jobs
 from .._encoding import encode
 from .._encoding.declared import check_target, declared_types
+from .._encoding.identifiers import warn_of_set_aside
 from .._encoding.kinds import Options
 from .._io.labels import positions_of
 from .._search.jmi import jmi
@@ -90,6 +91,7 @@ class JMISelector(TableSelector):
         with using_threads(self.n_jobs):
             table = encode(source, Options(declared, target, self.n_bins))
             check_target(table, target, self.target_type)
+            warn_of_set_aside(source, table, target)
             chosen = jmi(Information(table, target), int(self.n_features_to_select), forced)
 
         set_aside = [column for column in sorted(table.schema.set_aside) if column not in forced]

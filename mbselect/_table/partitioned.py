@@ -13,7 +13,7 @@ from .._typing import Array, Floats, Ints
 from .._workers import slices
 from .packed import PackedTable
 from .queries import Queries
-from .schema import Schema
+from .schema import Coding, Schema
 from .table import CodedRows, StoredTable
 
 _MOST_DISTINCT_ROWS = 2**21  # that may be brought together on one worker
@@ -62,6 +62,18 @@ class PartitionedTable(StoredTable):
         total: Floats = merge_in_tree(parts, operator.add).compute()
         return total
 
+    def merge_beside(
+        self,
+        column: int,
+        work: Callable[..., Any],
+        merge: Callable[[Any, Any], Any],
+        *arguments: Any,
+    ) -> Any:
+        """Merge ``work(raw, the column's codes, *arguments)`` over one pass of the source."""
+        coding, vocabulary = self.schema.codings[column], self._vocabularies[column]
+        parts = self._source.each(_beside, column, coding, vocabulary, work, *arguments)
+        return merge_in_tree(parts, merge).compute()
+
     def _sum(
         self, work: Callable[..., Any], merge: Callable[[Any, Any], Any], *arguments: Any
     ) -> Any:
@@ -84,18 +96,29 @@ def _on_packed(
     return None if part is None else work(part, *arguments)
 
 
+def _beside(
+    raw: RawTable,
+    column: int,
+    coding: Coding,
+    vocabulary: Any,
+    work: Callable[..., Any],
+    *arguments: Any,
+) -> Any:
+    return work(raw, coding.encode(numbered(raw, column, vocabulary)), *arguments)
+
+
 def _pack(raw: RawTable, schema: Schema, vocabularies: list[Any]) -> PackedTable:
     table = _Partition(schema, RawTable(raw.labels, raw.n_rows), None)
     for position, vocabulary in enumerate(vocabularies):
-        table.store(position, schema.codings[position].encode(_numbers(raw, position, vocabulary)))
+        table.store(position, schema.codings[position].encode(numbered(raw, position, vocabulary)))
     return table
 
 
-def _numbers(raw: RawTable, position: int, vocabulary: dict[Any, int] | None) -> Array:
-    """Return one partition's column, with text numbered by the vocabulary."""
+def numbered(raw: RawTable, position: int, vocabulary: dict[Any, int] | None) -> Array:
+    """Return one partition's column, with text numbered by the vocabulary, or else -1."""
     if vocabulary is None or position not in raw.categories:
         return raw.exact(position)
-    known = (vocabulary.get(meaning, np.nan) for meaning in raw.categories[position])
+    known = (vocabulary.get(meaning, -1) for meaning in raw.categories[position])
     numbers: Array = np.array([*known, np.nan])[raw.column(position)]
     return numbers
 

@@ -20,6 +20,7 @@ class Coding:
     has_missing: bool = False
     scale: Scale | None = None  # only a continuous column has one
     set_aside: str | None = None
+    only_absence: bool = False  # of a column that would otherwise be set aside
 
     @property
     def n_levels(self) -> int:

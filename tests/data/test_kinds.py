@@ -32,7 +32,7 @@ def test_inferred_types(column, continuous, levels):
 
 
 def test_many_levels_are_codes_in_a_table_of_codes():
-    codes = np.column_stack([rows % 30, rows % 2, rows % 3])
+    codes = np.column_stack([rows % 30, rows // 30 % 2, rows // 30 % 3])
     assert GTest().fit(codes).table_.levels.tolist() == [30, 2, 3]
     assert GTest().fit(codes + np.array([40, 0, 0])).table_.is_continuous(0)
 
