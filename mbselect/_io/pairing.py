@@ -19,7 +19,7 @@ def paired_partitions(data: Any, y: Any) -> list[Any]:
     """
     delayed = require("dask", "dask").delayed
     if y is None:
-        return [delayed(_pair)(part, None) for part in _partitions(data, optimise=True)]
+        return [delayed(_pair)(part, None) for part in partitions_of(data, optimise=True)]
     shuffles = _shuffles(data)
     if shuffles != _shuffles(y):
         raise ValueError(
@@ -33,11 +33,13 @@ def paired_partitions(data: Any, y: Any) -> list[Any]:
             _pair, y, meta=(None, object), enforce_metadata=False, align_dataframes=False
         )
         # Even within one graph, Dask may shuffle X's columns apart from y's.
-        return _partitions(pairs, optimise=not shuffles)
+        return partitions_of(pairs, optimise=not shuffles)
 
     # An array that is made from a frame holds an optimised copy of the frame's graph.
-    parts = _partitions(data, optimise=not shuffles and not is_dask_array(data))
-    targets = _partitions(_cut_to_match(y, data, parts) if is_dask_array(y) else y, optimise=False)
+    parts = partitions_of(data, optimise=not shuffles and not is_dask_array(data))
+    targets = partitions_of(
+        _cut_to_match(y, data, parts) if is_dask_array(y) else y, optimise=False
+    )
     _require_as_many(len(parts), len(targets))
     return list(map(delayed(_pair), parts, targets))
 
@@ -62,7 +64,8 @@ def _require_as_many(n_parts: int, n_targets: int) -> None:
         raise ValueError(f"X has {n_parts} partitions but y has {n_targets}. Partition them alike.")
 
 
-def _partitions(collection: Any, optimise: bool) -> list[Any]:
+def partitions_of(collection: Any, optimise: bool) -> list[Any]:
+    """Return a collection's lazy pieces, each of whole rows."""
     if is_dask_array(collection):
         whole_rows = collection.rechunk({1: -1}) if collection.ndim == 2 else collection
         return list(whole_rows.to_delayed(optimize_graph=optimise).ravel())

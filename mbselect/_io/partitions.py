@@ -7,7 +7,8 @@ from scipy import sparse
 
 from .._optional import require
 from .._workers import slices
-from .pairing import paired_partitions, with_known_width
+from .pairing import paired_partitions, partitions_of, with_known_width
+from .partitioned_text import Text, Texts, gather_cells, merge_cells, text_positions, with_text_read
 from .reading import frame_labels, is_dask, read_table, read_target
 from .source import Source
 
@@ -27,14 +28,36 @@ class PartitionedSource(Source):
             raise ValueError(f"X must have two dimensions, but it has {data.ndim}. Reshape it.")
         data = with_known_width(data)
         super().__init__(frame_labels(data) or list(range(data.shape[1])), y)
+        self._label = None if self.target is None else self.labels[self.target]
         self._pairs = paired_partitions(data, y)
+        self._texts = (
+            _settle_text(data, self.features, is_target=False),
+            {} if y is None else _settle_text(y, [self._label], is_target=True),
+        )
 
     def each(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
         """Return lazy results of ``work(raw, *arguments)``, None for a partition with no rows."""
         delayed = require("dask", "dask").delayed
         shared = delayed(arguments, traverse=False)
-        label = None if self.target is None else self.labels[self.target]
-        return [delayed(_apply)(work, shared, pair, label) for pair in self._pairs]
+        texts = delayed(self._texts, traverse=False)
+        return [delayed(_apply)(work, shared, pair, texts, self._label) for pair in self._pairs]
+
+
+def _settle_text(collection: Any, labels: list[Hashable], is_target: bool) -> Texts:
+    """Decide how each column of text is read, in one pass over those columns alone."""
+    positions = text_positions(collection)
+    if not positions or (is_target and collection.shape[1:] not in ((), (1,))):
+        return {}
+    if frame_labels(collection) is not None:
+        collection = collection.iloc[:, positions]
+    gather = require("dask", "dask").delayed(gather_cells)
+    parts = [gather(part) for part in partitions_of(collection, optimise=True)]
+    cells = merge_in_tree(parts, merge_cells).compute()
+    return {
+        position: Text.of(distinct, labels[position], is_target)
+        for position, distinct in zip(positions, cells, strict=True)
+        if any(isinstance(cell, str) for cell in distinct)
+    }
 
 
 def merge_in_tree(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
@@ -53,7 +76,11 @@ def _fold(merge: Callable[[Any, Any], Any], *parts: Any) -> Any:
 
 
 def _apply(
-    work: Callable[..., Any], arguments: tuple[Any, ...], pair: tuple[Any, Any], label: Hashable
+    work: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    pair: tuple[Any, Any],
+    texts: tuple[Texts, Texts],
+    label: Hashable,
 ) -> Any:
     data, y = map(_dense, pair)
     if y is not None and len(y) != len(data):
@@ -62,6 +89,7 @@ def _apply(
         )
     if not len(data):
         return None
+    data, y = map(with_text_read, (data, y), texts)
     raw = read_table(data)
     return work(raw if y is None else raw.beside(read_target(y, label)), *arguments)
 
