@@ -46,7 +46,9 @@ class PartitionedSource(Source):
 def _settle_text(collection: Any, labels: list[Hashable], is_target: bool) -> Texts:
     """Decide how each column of text is read, in one pass over those columns alone."""
     positions = text_positions(collection)
-    if not positions or (is_target and collection.shape[1:] not in ((), (1,))):
+    # Reading a partition reports repeated labels, and a target of several columns.
+    width = collection.shape[1] if collection.ndim == 2 else 1
+    if not positions or len(set(labels)) < width:
         return {}
     if frame_labels(collection) is not None:
         collection = collection.iloc[:, positions]
@@ -90,8 +92,8 @@ def _apply(
     if not len(data):
         return None
     data, y = map(with_text_read, (data, y), texts)
-    raw = read_table(data)
-    return work(raw if y is None else raw.beside(read_target(y, label)), *arguments)
+    raw = read_table(data, keep_text=True)
+    return work(raw if y is None else raw.beside(read_target(y, label, keep_text=True)), *arguments)
 
 
 def _dense(chunk: Any) -> Any:

@@ -87,3 +87,20 @@ def test_values_beyond_the_witnesses_are_read_in_their_format(monkeypatch):
 def test_a_categorical_dtype_stays_categorical():
     X = pd.DataFrame({"text": pd.Categorical([f"{value:.1f}" for value in x])})
     assert STMBSelector().fit(lazy(X), lazy(y)).is_categorical_.all()
+
+
+def test_long_codes_with_missing_values_mean_the_same_in_every_partition():
+    level = np.sort(np.arange(1005) % 40)
+    code = pd.Series(2**60 + level, dtype="Int64").mask(np.arange(1005) % 4 == 0)
+    X, target = code.to_frame("code"), pd.Series(level >= 20)
+    sizes = [
+        STMBSelector(ci_test="g").fit(*data).explain()[0]["effect_size"]
+        for data in [(dd.from_pandas(X, 2), dd.from_pandas(target, 2)), (X, target)]
+    ]
+    assert sizes[0] == pytest.approx(sizes[1], abs=0.15)
+
+
+def test_repeated_labels_are_refused():
+    X = lazy(pd.DataFrame({"text": NUMBERS}))
+    with pytest.raises(ValueError, match="More than one column is named 'text'"):
+        STMBSelector().fit(X[["text", "text"]], lazy(y))
