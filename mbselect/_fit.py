@@ -95,7 +95,9 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
     """Encode the data and bind the test to it, or borrow both from the cache."""
     test = make_test(settings.ci_test)
     declared = declared_types(source, settings.categorical_features, target, settings.target_type)
-    options = replace(options_for(test, declared, target), uses_absence=settings.missing != "omit")
+    options = options_for(test, declared, target)
+    if settings.missing == "omit":
+        options = replace(options, uses_absence=False)
 
     def build() -> Memo:
         table = encode(source, options)

@@ -24,7 +24,8 @@ _RUNS = (2, 8, 32, 128)  # into how many runs sorted values are cut: for trends,
 _TESTS_PER_COLUMN = 2 + 2 * len(_RUNS)
 
 _ABSENCE = (
-    "whether it is missing predicts the target. Add a column that says so, or use missing='level'."
+    "whether it is missing predicts the target. Add a column that says so, or use missing='level' "
+    "with ci_test='auto'."
 )
 _COUNTER = (
     "its order predicts the target. If the rows were merely sorted by the target, drop it. If it "
@@ -94,6 +95,8 @@ def warn_of_set_aside(source: Source, table: StoredTable, target: int) -> None:
     """
     schema = table.schema
     unused = {at: why for at, why in schema.set_aside.items() if why not in (CONSTANT, EMPTY)}
+    if isinstance(source, MemorySource):  # those that reading gave up on have had their warning
+        unused = {at: why for at, why in unused.items() if at not in source.raw.unusable}
     columns = sorted({*unused, *(at for at, kind in schema.codings.items() if kind.only_absence)})
     if not columns:
         return

@@ -212,7 +212,10 @@ def can_condition_on(test: CITest, given: list[int]) -> bool:
 
 def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:
     """Return how a table is to be encoded for a test."""
-    return Options(categorical, target, test._n_bins(), abilities_of(test).reads_data)
+    abilities = abilities_of(test)
+    return Options(
+        categorical, target, test._n_bins(), abilities.reads_data, abilities.takes_missing
+    )
 
 
 def bind(test: Test, table: StoredTable) -> Test:

@@ -279,6 +279,8 @@ def test_absence_that_is_omitted_and_values_beside_absence_are_warned_of():
     y = X["noise0"] + is_absent + random.normal(size=len(X))
     with pytest.warns(DataWarning, match="'ticket' is set aside.*missing='level'"):
         assert MarkovBlanketSelector(missing="omit").fit(X, y).blanket_.members == ("noise0",)
+    with pytest.warns(DataWarning, match="'ticket' is set aside.*ci_test='auto'"):
+        assert MarkovBlanketSelector(ci_test="fisher-z").fit(X, y).blanket_.members == ("noise0",)
     with pytest.warns(DataWarning, match="'ticket'.*only its absence.*order"):
         assert MarkovBlanketSelector().fit(X, y + ROWS / 3000).support_[0]
 
@@ -292,3 +294,10 @@ def test_a_fit_from_the_cache_warns_too():
             MarkovBlanketSelector(alpha=alpha, cache=cache).fit(X, y)
     assert (len(cache), ["'row'" in str(one.message) for one in caught]) == (1, [True, True])
     assert caught[0].filename == __file__
+
+
+def test_a_saved_index_gets_one_warning():
+    X = beside_noise(np.random.default_rng(0), **{"Unnamed: 0": ROWS})
+    with pytest.warns(DataWarning, match="row index") as caught:
+        JMISelector(1).fit(X, ROWS > 3000)
+    assert len(caught) == 1
