@@ -12,9 +12,9 @@ from .kinds import MOST_PLAIN_LEVELS
 _FEWEST_GRADES = 4  # with fewer, a trend saves a test next to nothing
 _MOST_COMPARED = 24  # columns that are set against each other, besides the target
 _CLEAR = 4.0  # standard deviations
-# The share of the columns that may be grades, times that of their dependence which trends hold. It is
-# over a half in questionnaires, and under a third in Bayesian networks, whose states may be in order
-# but act through thresholds and exceptions.
+# The share of the columns that may be grades, times that of their dependence which trends hold. It
+# is over a half in questionnaires, and under a third in Bayesian networks, whose states may be in
+# order but act through thresholds and exceptions.
 _LEAST_ORDER = 0.4
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import numpy as np
+from scipy import sparse
 
 from .._optional import require
 from .._workers import slices
-from .reading import frame_labels, is_dask, is_dask_array, read_table, read_target
+from .pairing import paired_partitions, partitions_of, with_known_width
+from .partitioned_text import Text, Texts, gather_cells, merge_cells, text_positions, with_text_read
+from .reading import frame_labels, is_dask, read_table, read_target
 from .source import Source
 
 
@@ -24,50 +26,40 @@ class PartitionedSource(Source):
             )
         if data.ndim != 2:
             raise ValueError(f"X must have two dimensions, but it has {data.ndim}. Reshape it.")
+        data = with_known_width(data)
         super().__init__(frame_labels(data) or list(range(data.shape[1])), y)
-        parts, label = _partitions(data), None
-        targets = [None] * len(parts)
-        if self.target is not None:
-            label = self.labels[self.target]
-            targets = _partitions(_aligned(y, data, parts) if is_dask_array(y) else y)
-        if len(targets) != len(parts):
-            raise ValueError(
-                f"X has {len(parts)} partitions but y has {len(targets)}. Partition them alike."
-            )
-        self._parts = [(part, target, label) for part, target in zip(parts, targets, strict=True)]
+        self._label = None if self.target is None else self.labels[self.target]
+        self._pairs = paired_partitions(data, y)
+        self._texts = (
+            _settle_text(data, self.features, is_target=False),
+            {} if y is None else _settle_text(y, [self._label], is_target=True),
+        )
 
     def each(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
         """Return lazy results of ``work(raw, *arguments)``, None for a partition with no rows."""
         delayed = require("dask", "dask").delayed
         shared = delayed(arguments, traverse=False)
-        return [delayed(_apply)(work, shared, *part) for part in self._parts]
+        texts = delayed(self._texts, traverse=False)
+        return [delayed(_apply)(work, shared, pair, texts, self._label) for pair in self._pairs]
 
 
-def _partitions(collection: Any) -> list[Any]:
-    if is_dask_array(collection):
-        whole_rows = collection.rechunk({1: -1}) if collection.ndim == 2 else collection
-        return list(whole_rows.to_delayed().ravel())
-    # Dask would fuse the files of a narrow selection, such as y, which then no longer matches X.
-    with require("dask", "dask").config.set({"optimization.tune.active": False}):
-        parts = collection.to_delayed()
-    if len(parts) != collection.npartitions:  # older versions have no such setting
-        parts = collection.to_delayed(optimize_graph=False)
-    return list(parts)
-
-
-def _aligned(y: Any, data: Any, parts: list[Any]) -> Any:
-    """Cut an array where the table is cut. Unknown lengths cost a pass, if they are needed."""
-    dask = require("dask", "dask")
-    if is_dask_array(data) and not np.isnan(data.shape[0]):
-        lengths = data.chunks[0]
-    elif y.numblocks[0] == len(parts):
-        return y
-    else:
-        lengths = dask.compute(*map(dask.delayed(len), parts))
-    y = y.copy().compute_chunk_sizes() if np.isnan(y.shape[0]) else y
-    if sum(lengths) != len(y):
-        raise ValueError(f"X has {sum(lengths)} rows but y has {len(y)}. Pass one for each row.")
-    return y.rechunk({0: lengths})
+def _settle_text(collection: Any, labels: list[Hashable], is_target: bool) -> Texts:
+    """Decide how each column of text is read, in one pass over those columns alone."""
+    positions = text_positions(collection)
+    # Reading a partition reports repeated labels, and a target of several columns.
+    width = collection.shape[1] if collection.ndim == 2 else 1
+    if not positions or len(set(labels)) < width:
+        return {}
+    if frame_labels(collection) is not None:
+        collection = collection.iloc[:, positions]
+    gather = require("dask", "dask").delayed(gather_cells)
+    parts = [gather(part) for part in partitions_of(collection, optimise=True)]
+    cells = merge_in_tree(parts, merge_cells).compute()
+    return {
+        position: Text.of(distinct, labels[position], is_target)
+        for position, distinct in zip(positions, cells, strict=True)
+        if any(isinstance(cell, str) for cell in distinct)
+    }
 
 
 def merge_in_tree(parts: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
@@ -86,13 +78,26 @@ def _fold(merge: Callable[[Any, Any], Any], *parts: Any) -> Any:
 
 
 def _apply(
-    work: Callable[..., Any], arguments: tuple[Any, ...], data: Any, y: Any, label: Hashable
+    work: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    pair: tuple[Any, Any],
+    texts: tuple[Texts, Texts],
+    label: Hashable,
 ) -> Any:
+    data, y = map(_dense, pair)
     if y is not None and len(y) != len(data):
         raise ValueError(
             f"A partition has {len(data)} rows of X but {len(y)} of y. Partition them alike."
         )
     if not len(data):
         return None
-    raw = read_table(data)
-    return work(raw if y is None else raw.beside(read_target(y, label)), *arguments)
+    data, y = map(with_text_read, (data, y), texts)
+    raw = read_table(data, keep_text=True)
+    return work(raw if y is None else raw.beside(read_target(y, label, keep_text=True)), *arguments)
+
+
+def _dense(chunk: Any) -> Any:
+    """Expand a chunk of SciPy's or of the `sparse` package; its codes will be dense anyway."""
+    if sparse.issparse(chunk):
+        return chunk.toarray()
+    return chunk.todense() if hasattr(type(chunk), "todense") else chunk

@@ -25,8 +25,8 @@ class Request(NamedTuple):
     large_mean: float  # a cell that expects this many rows adds its asymptotic share of the mean
 
 
-# What a regression leaves of its response: of the leading terms, and of all. A rank counts the terms
-# of which something is left, and a log is that of the determinant of their residual products.
+# What a regression leaves of its response: of the leading terms, and of all. A rank counts the
+# terms of which something is left, and a log is that of the determinant of their residual products.
 UNEXPLAINED = np.dtype(
     [
         (name, np.float64)

@@ -2,7 +2,7 @@
 
 A *run* is some consecutive terms of one column, which are orthonormal among themselves. A
 regression is a list of runs. Its Cholesky factor is built run by run, and whatever it shares at its
-start with the regression before it is kept, so trying one more column costs only that column's rows.
+start with the regression before it is kept, so one more column costs only its own rows.
 """
 
 import math

@@ -15,7 +15,7 @@ from . import Score
 # The share of a child's variance that a parent is expected to explain: by its line, which is a
 # correlation of about 0.3, and by its curves.
 _LINE_SIZE, _CURVE_SIZE = 0.1, 0.05
-# Two columns are copies if neither keeps more of its own than ten rows' worth, nor than a hundredth.
+# Two columns are copies if neither has more of its own than ten rows' worth, nor than a hundredth.
 # No effect could then show which is the parent, and they would split the vote.
 _COPY_ROWS, _COPY_SHARE = 10, 0.01
 

@@ -164,7 +164,7 @@ class Families:
         return families[ranks < count], ranks[ranks < count]
 
     def _pays(self, families: Ints) -> Bools:
-        """Tell which families are not far below a subset. An unknown one counts as the empty one."""
+        """Tell which families are not far below a subset; an unknown one counts as empty."""
         subsets = self._find(self._keys[families, None] - self._tokens[self._parents[families]])
         subsets = np.where(subsets < 0, self._children[families, None], subsets)
         scores = self._scores

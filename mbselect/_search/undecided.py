@@ -1,7 +1,7 @@
 """Columns that a model may need, though the rows are too few to show that they belong.
 
 A test that fails to reject on a hundred rows rules out very little, so a strict blanket predicts
-badly from small tables of weak, correlated columns. From about 2,000 rows this adds next to nothing.
+badly from small tables of weak, correlated columns. From about 2,000 rows this adds little.
 """
 
 import math

@@ -210,7 +210,7 @@ def _products(
 
 
 def _blocks(terms: Terms, columns: Ints, lengths: Ints) -> list[tuple[Any, Any]]:
-    """Return the narrow columns' terms as one matrix, then each wide column's, with their places."""
+    """Return the narrow columns' terms as one matrix, then each wide one's, with their places."""
     is_wide, ends = lengths > MOST_DENSE_TERMS, offsets_of(lengths)
     narrow = np.flatnonzero(~is_wide.repeat(lengths))
     return [(narrow, terms.stack(columns[~is_wide], lengths[~is_wide]))] + [

@@ -8,8 +8,8 @@ from scipy.special import ndtr
 from .._typing import Array, Bools, Floats
 
 _FENCE = 20.0  # central ranges; so far off, a value is taken for an error and drawn in
-# A sentinel, such as -999, is parted from the rest by a gap of twice their spread. No smooth density
-# puts this share of its rows on one value out there.
+# A sentinel, such as -999, is parted from the rest by a gap of twice their spread. No smooth
+# density puts this share of its rows on one value out there.
 _SENTINEL_SHARE = 0.01
 _MOST_KURTOSIS = 20.0  # above it a few rows would decide a test, so normal scores lead instead
 _RANKS = ndtr(np.linspace(-4.0, 4.0, 40))

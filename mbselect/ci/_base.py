@@ -224,7 +224,14 @@ def can_condition_on(test: CITest, given: list[int]) -> bool:
 def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:
     """Return how a table is to be encoded for a test."""
     abilities = abilities_of(test)
-    return Options(categorical, target, test._n_bins(), abilities.reads_data, abilities.regresses)
+    return Options(
+        categorical,
+        target,
+        test._n_bins(),
+        uses_values=abilities.reads_data,
+        uses_absence=abilities.takes_missing,
+        reads_order=abilities.regresses,
+    )
 
 
 def bind(test: Test, table: StoredTable) -> Test:
