@@ -12,6 +12,7 @@ from ._cache import borrow
 from ._encoding import encode
 from ._encoding.declared import check_target, declared_types, type_of_target
 from ._encoding.identifiers import warn_of_set_aside
+from ._encoding.screen import may_be_screened
 from ._explanation import ROLES
 from ._io.labels import positions_of
 from ._io.source import Source
@@ -108,6 +109,8 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
     test = make_test(settings.ci_test)
     declared = declared_types(source, settings.categorical_features, target, settings.target_type)
     options = options_for(test, declared, target)
+    if may_be_screened(source) and target is not None:
+        options = replace(options, protected=tuple(forced_columns(settings, source, target)))
     if settings.missing == "omit":
         options = replace(options, uses_absence=False)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from ._encoding.screen import surviving_share
 from ._scores import Score
 from ._search import ALGORITHMS, Algorithm
 from ._search.auto import auto
@@ -85,8 +86,11 @@ def make_plan(settings: Settings, memo: Memo, forced: list[int], target: int | N
         min_effect = _least_useful_effect(memo.test.table_, target)
     else:
         min_effect = 0.0
+    alpha = DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha
+    if settings.correction:  # the columns that a screen removed had their chance too
+        alpha *= surviving_share(memo.test.table_)
     rules = Rules(
-        alpha=DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha,
+        alpha=alpha,
         max_conditioning_size=settings.max_conditioning_size,
         correction=None if is_printed else settings.correction,
         max_tests=settings.max_tests,

@@ -7,6 +7,7 @@ from .dense import encode_dense
 from .grades import is_graded
 from .kinds import Options
 from .partitioned import encode_partitions
+from .screen import densify_survivors
 from .sparse import encode_sparse
 
 
@@ -16,6 +17,8 @@ def encode(source: Source, options: Options) -> StoredTable:
     if isinstance(source, MemorySource):
         encode_raw = encode_dense if source.raw.sparse is None else encode_sparse
         table = encode_raw(source.raw, options, source.weights)
+        if options.reads_order and not table.has_values:
+            table = densify_survivors(table, source.raw, options)
     else:
         assert isinstance(source, PartitionedSource)
         table = encode_partitions(source, options)

@@ -25,6 +25,7 @@ from .ordering import are_unordered
 from .rows import RowsInMemory
 
 _FEWEST_ROWS_TO_GUESS = 128
+_GLANCED_ROWS, _FEW_COLUMNS, _FEW_CELLS = 4, 4, 2**15  # one by one, so few take a millisecond
 
 
 def encode_dense(raw: RawTable, options: Options, weights: Floats | None) -> PackedTable:
@@ -58,23 +59,25 @@ def _encode_from(
     continuous = np.zeros(len(raw.labels), bool)
     continuous[[at for at, categorical in options.categorical.items() if not categorical]] = True
 
+    blocks = [block for block in raw.blocks if _is_worth_bulk(block)]
     plans = [
         _plan_in_bulk(
             block, bulk.find_ranges(block.values, n_seen, threads), schema, continuous, n_rows
         )
-        for block in raw.blocks
+        for block in blocks
     ]
+    in_bulk = np.zeros(len(raw.labels), bool)
+    for block, plan in zip(blocks, plans, strict=True):
+        in_bulk[block.positions] = plan.spans > 0
     singles = [
-        position
-        for block, plan in zip(raw.blocks, plans, strict=True)
-        for position in block.positions[plan.spans == 0].tolist()
+        at for block in raw.blocks for at in block.positions[~in_bulk[block.positions]].tolist()
     ]
     if n_seen < raw.n_rows and 8 * len(singles) > len(raw.labels):
         return None  # too much would be done twice if the guess failed
     _plan_singly(raw, singles, schema, options, weights, threads)
 
     table = PackedTable(schema, raw, weights)
-    for block, plan in zip(raw.blocks, plans, strict=True):
+    for block, plan in zip(blocks, plans, strict=True):
         depth = depth_of(schema.levels[block.positions]) * (plan.spans > 0)
         first = table.first_planes[block.positions]
         if plan.spans.any() and not bulk.pack(
@@ -84,8 +87,15 @@ def _encode_from(
     thread_map(
         lambda at: table.store(at, schema.codings[at].encode(raw.exact(at))), singles, threads
     )
-    _close_gaps(table, np.delete(np.arange(len(raw.labels)), singles))
+    _close_gaps(table, np.flatnonzero(in_bulk))
     return table
+
+
+def _is_worth_bulk(block: Block) -> bool:
+    """Tell whether a block may have enough whole numbers to repay compiling the bulk kernels."""
+    first_rows = block.values[:_GLANCED_ROWS]
+    n_whole = np.count_nonzero(~(first_rows > np.floor(first_rows)).any(axis=0))
+    return bool(n_whole > _FEW_COLUMNS or n_whole * len(block.values) > _FEW_CELLS)
 
 
 def _plan_in_bulk(

@@ -30,7 +30,8 @@ class Options:
     n_bins: int | None = None
     uses_values: bool = True
     uses_absence: bool = True
-    reads_order: bool = False  # whether the test can use the order of a column's few values
+    reads_order: bool = False  # whether the test uses the order and the values of numbers
+    protected: tuple[int, ...] = ()  # columns of a sparse matrix that no screen may remove
 
     def __post_init__(self) -> None:
         check_count("n_bins", self.n_bins, 2, optional=True)

@@ -13,8 +13,9 @@ from .._typing import Array, Floats, Ints
 from .compiler import kernel, lean_helper, pointer, row_of
 from .records import UNEXPLAINED
 
+_N_FIELDS = UNEXPLAINED.itemsize // 8
 _START, _N_LEADING, _N_TERMS = range(3)  # the fields of a response
-_RANK, _LEADING_RANK, _TOTAL_RANK, _LEADING_LOG, _TOTAL_LOG = range(len(UNEXPLAINED))
+_RANK, _LEADING_RANK, _TOTAL_RANK, _LEADING_LOG, _TOTAL_LOG = range(_N_FIELDS)
 
 
 def regress(
@@ -26,7 +27,7 @@ def regress(
     all runs but the last column's. A term adds nothing if no more than its tolerance is left of it.
     """
     most_terms, height = int(lengths.sum(axis=1).max()), int(responses[:, _N_TERMS].max())
-    out = np.empty((len(responses), len(UNEXPLAINED)))
+    out = np.empty((len(responses), _N_FIELDS))
     _regress(
         products, tolerances, responses, starts, lengths,
         np.empty((most_terms + height, most_terms + height)), np.empty(most_terms + 1, np.int64),
@@ -57,8 +58,9 @@ def _regress(
     depth, width = starts.shape[1], products.shape[1]
     for q in range(len(responses)):
         response, start, length = row_of(responses, q), row_of(starts, q), row_of(lengths, q)
+        before = row_of(responses, q - 1)
         first, n_terms, shared = response[_START], response[_N_TERMS], 0
-        if q and first == response[_START - 3] and n_terms == response[_N_TERMS - 3]:
+        if q and first == before[_START] and n_terms == before[_N_TERMS]:
             while (
                 shared < depth
                 and start[shared] == start[shared - depth]

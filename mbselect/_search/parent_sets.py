@@ -103,7 +103,7 @@ class Families:
         forms = np.argsort(-fits, axis=1, kind="stable")[:, :_SHORTLIST]
         fits = np.take_along_axis(fits, forms, 1)
         lengths = np.where(self._sizes[families] > 0, _BEAM, _SHORTLIST)
-        rows, ranks = ((np.arange(fits.shape[1]) < lengths[:, None]) & (fits > -np.inf)).nonzero()
+        rows, ranks = ((np.arange(len(fits.T)) < lengths[:, None]) & (fits > -np.inf)).nonzero()
         self._shortlists[children[rows], forms[rows, ranks]] = True
         rows, ranks = (fits - self._penalty > self._fits[families, None] - _MARGIN).nonzero()
         larger = np.column_stack([parents[rows], forms[rows, ranks]])

@@ -20,19 +20,15 @@ class Residuals:
     Arrays of terms have the shape (columns, terms, rows). Residuals have a mean square of 1.
     """
 
-    def __init__(
-        self, terms: Terms, y: int, given: Ints, lengths: Ints, rows: Ints | None = None
-    ) -> None:
-        self._terms, self._design, self._y, self._rows = terms, terms.design, y, rows
-        weights = terms.table.weights
-        self._weights = None if weights is None else self._select(weights)
-        n_stored = terms.table.n_stored if rows is None else len(rows)
-        self.n_rows = float(n_stored if self._weights is None else self._weights.sum())
+    def __init__(self, terms: Terms, y: int, given: Ints, lengths: Ints) -> None:
+        self._terms, self._design, self._y = terms, terms.design, y
+        self._weights, self.n_rows = terms.table.weights, terms.table.n_rows
         self._given = given
         self._narrow = given[self._design.n_leading[given] <= MOST_DENSE_TERMS]
-        self._strata, self._stratum_sizes = None, np.ones(1)
+        self._strata: Ints | None = None
+        self._stratum_sizes: Array = np.ones(1)
         regressed = ~np.isin(given, self._absorb(given))
-        self._set = self._centred(self._stack(given[regressed], lengths[regressed])[None])[0]
+        self._set = self._centred(self._terms.stack(given[regressed], lengths[regressed])[None])[0]
         triangle = self._orthonormaliser(self._set, self._set)
         self._inverse = triangle.T @ triangle
         rank = len(self._stratum_sizes) + np.count_nonzero(triangle.diagonal())
@@ -97,7 +93,7 @@ class Residuals:
 
         With each come its summed squares, and its number of dimensions.
         """
-        raw = self._stack(self._narrow, self._design.n_leading[self._narrow])
+        raw = self._terms.stack(self._narrow, self._design.n_leading[self._narrow])
         values = self._standardised(raw - self._mean(raw)[:, None], raw)
         modifiers = [values]
         if len(values) <= _MOST_PAIRED and self._design.is_smooth[self._given].all():
@@ -110,7 +106,7 @@ class Residuals:
             (
                 (y[:, None] * modifier).reshape(-1, y.shape[-1]),
                 y_spread * (modifier * modifier).sum(axis=0, keepdims=True),
-                self._mean(y_spread).round() * np.count_nonzero(modifier.any(axis=1)),
+                float(self._mean(y_spread).round() * np.count_nonzero(modifier.any(axis=1))),
             )
             for modifier in modifiers
         ]
@@ -122,7 +118,7 @@ class Residuals:
         widest = given[n_leading == n_leading.max(initial=MOST_DENSE_TERMS + 1)][:1]
         for columns in (discrete if len(discrete) > 1 else discrete[:0], widest):
             if len(columns) and np.log(table.levels[columns]).sum() < np.log(self.n_rows):
-                strata = self._select(table.strata(columns.tolist()))
+                strata = table.strata(columns.tolist())
                 sizes = np.bincount(strata, self._weights)
                 if columns is widest or np.count_nonzero(sizes) * _ROWS_PER_STRATUM <= self.n_rows:
                     self._strata = (np.cumsum(sizes > 0) - 1)[strata]
@@ -199,11 +195,5 @@ class Residuals:
         return first @ weighted.swapaxes(-1, -2) / self.n_rows
 
     def _shaped(self, columns: Ints, n_terms: int) -> Floats:
-        stacked = self._stack(columns, np.full(len(columns), n_terms))
+        stacked = self._terms.stack(columns, np.full(len(columns), n_terms))
         return stacked.reshape(len(columns), n_terms, -1)
-
-    def _stack(self, columns: Ints, lengths: Ints) -> Floats:
-        return self._select(self._terms.stack(columns, lengths))
-
-    def _select(self, by_row: Array) -> Array:
-        return by_row if self._rows is None else by_row.take(self._rows, axis=-1)

@@ -86,8 +86,9 @@ class MixedTest(BatchedTest):
         design, continuous = regressions.design, self.table_.schema.continuous
         has_order = design.n_terms > design.n_leading if design.schema.is_graded else continuous
         # Bins of a conditioning column would leave some of its effect behind, as false dependence.
-        regresses: Bools = look_up(continuous, queries.given, False).any(axis=1)
-        return regresses | has_order[queries.x] | has_order[queries.y]
+        regresses: Bools = has_order[queries.x] | has_order[queries.y]
+        regresses |= look_up(continuous, queries.given, False).any(axis=1)
+        return regresses
 
     def _with_rows(self, regressions: Regressions, queries: Queries, fit: Fit) -> Fit:
         """Check the residuals wherever that could change the result."""
