@@ -5,7 +5,7 @@ from ._cache import FitCache
 from ._explanation import Explanation
 from ._find import find_all_blankets, find_blanket
 from ._graphs import Blankets
-from ._migrations import _new_instance as _new_instance
+from ._migrations import new_instance as new_instance  # pickles call it by this name
 from ._migrations import pickle_by_public_name as _pickle_by_public_name
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, MarkovBlanketSelector, STMBSelector

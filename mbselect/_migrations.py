@@ -2,7 +2,7 @@
 
 Format 1 is that of 0.1.0. It names public classes by their public paths, and the insides of a
 fitted test by six modules of ``mbselect._data``. Format 2 names public classes through
-``mbselect._new_instance``, and so a selector's pickle names no private module.
+``mbselect.new_instance``, and so a selector's pickle names no private module.
 
 A state is recognised by its keys. Before renaming a stored attribute or moving a class that a
 fitted test holds, add its migration here, and a stored example to ``tests/release``.
@@ -34,16 +34,16 @@ def pickle_by_public_name(module: str, names: Iterable[str]) -> None:
 
 def _reduce(public_name: str, instance: Any) -> tuple[Any, ...]:
     _, (_, *arguments), *contents = instance.__reduce_ex__(2)
-    return _new_instance, (public_name, *arguments), *contents
+    return new_instance, (public_name, *arguments), *contents
 
 
-def _new_instance(public_name: str, *arguments: Any) -> Any:
+def new_instance(public_name: str, *arguments: Any) -> Any:
     """Make the empty instance that a pickle goes on to fill."""
     public = resolve_name(public_name)
     return public.__new__(public, *arguments)
 
 
-_new_instance.__module__ = "mbselect"
+new_instance.__module__ = "mbselect"
 
 
 def upgrade_selector(selector: type, state: State) -> State:

@@ -115,3 +115,18 @@ def test_imports_point_downwards(layer):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level == 2 and node.module:
                 assert not {node.module, node.module.partition(".")[0]} & above, path.name
+
+
+def test_omitting_one_missing_value_of_a_noise_column_changes_no_more_than_adding_the_column():
+    changes = np.zeros(2)
+    for seed in range(4):
+        network = pd.DataFrame(make_discrete_network(600, 12, random_state=seed).data)
+        complete = network.assign(noise=np.random.default_rng(0).integers(3, size=len(network)))
+        holed = complete.assign(noise=complete["noise"].mask(complete.index == 7))
+        before = members(find_all_blankets(network))
+        for at, table in enumerate((complete, holed)):
+            after = members(find_all_blankets(table, missing="omit"))
+            changes[at] += sum(after[column] != before[column] for column in network)
+        omitted = find_blanket(holed, 5, missing="omit")
+        assert omitted.members == find_blanket(complete, 5).members
+    assert changes[1] <= changes[0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._io.raw import MISSING_CATEGORY, Block, RawTable
 from .._table.packed import PackedTable, depth_of
-from .._table.schema import NONE_MISSING, Coding, Schema
+from .._table.schema import MOST_PLAIN_LEVELS, NONE_MISSING, Coding, Schema
 from .._typing import Bools, Floats, Ints
 from .._workers import allowed_threads, thread_map
 from . import bulk
@@ -15,7 +15,6 @@ from .kinds import (
     CONSTANT,
     EMPTY,
     MOST_CODE_LEVELS,
-    MOST_PLAIN_LEVELS,
     Options,
     Tally,
     choose_coding,

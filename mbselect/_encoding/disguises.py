@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .._table.schema import Coding, Schema
+from .._table.schema import MOST_PLAIN_LEVELS, Coding, Schema
 from .._typing import Array, Floats
 from .association import FALSE_ALARMS, Association
-from .kinds import EMPTY, MOST_LEVELS, MOST_PLAIN_LEVELS, Options, Tally, bin_starts
+from .kinds import EMPTY, MOST_LEVELS, Options, Tally, bin_starts
 
 _PARTNER_BINS = 16  # they keep nearly all of a continuous partner's variance
 _MOST_PAIRS = 500  # of a doubtful column with another, where there is no target to judge by

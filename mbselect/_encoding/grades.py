@@ -5,11 +5,10 @@ import numpy as np
 from .._stats.contingency import summarise, table_sizes
 from .._stats.summary import Wanted
 from .._table.queries import Queries
+from .._table.schema import FEWEST_GRADES, MOST_PLAIN_LEVELS
 from .._table.table import StoredTable, offsets_of
 from .._typing import Floats, Ints
-from .kinds import MOST_PLAIN_LEVELS
 
-_FEWEST_GRADES = 4  # with fewer, a trend saves a test next to nothing
 _MOST_COMPARED = 24  # columns that are set against each other, besides the target
 _CLEAR = 4.0  # standard deviations
 # The share of the columns that may be grades, times that of their dependence which trends hold. It
@@ -24,7 +23,7 @@ def is_graded(table: StoredTable, target: int | None) -> bool:
     n_values = schema.levels - schema.has_missing
     numbers = schema.usable(besides=[*schema.text, *schema.unordered])
     graded = numbers[
-        (n_values[numbers] >= _FEWEST_GRADES) & (n_values[numbers] <= MOST_PLAIN_LEVELS)
+        (n_values[numbers] >= FEWEST_GRADES) & (n_values[numbers] <= MOST_PLAIN_LEVELS)
     ]
     if schema.continuous.any() or not len(graded) or not table.has_values:
         return False

@@ -7,10 +7,9 @@ import numpy as np
 
 from .._checks import check_between, check_count
 from .._table.scale import Scale
-from .._table.schema import Coding
+from .._table.schema import MOST_PLAIN_LEVELS, Coding
 from .._typing import Array, Floats
 
-MOST_PLAIN_LEVELS = 10  # numbers with no more distinct values than this are categories
 MOST_CODE_LEVELS = 128  # whole numbers from 0 or 1 to below this may be category codes
 MOST_LEVELS = 1000  # beyond this, the rarest categories share a level
 _FEWEST_IDENTIFIERS = 20

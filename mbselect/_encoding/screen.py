@@ -1,4 +1,4 @@
-"""Give a large sparse matrix the statistics of a dense one, on the columns that survive a screen."""
+"""Give a large sparse matrix a dense one's statistics, on the columns that survive a screen."""
 
 from dataclasses import replace
 
@@ -11,10 +11,11 @@ from .._stats.summary import Wanted
 from .._stats.tails import log_chi2_tail
 from .._stats.ties import rounded
 from .._table.queries import Queries
+from .._table.schema import MOST_PLAIN_LEVELS
 from .._table.table import StoredTable
 from .._typing import Floats, Ints
 from .dense import encode_dense
-from .kinds import MOST_PLAIN_LEVELS, Options
+from .kinds import Options
 
 SCREENED_OUT = "a screen of the sparse matrix found others more related to the target"
 _FEWEST_SURVIVORS = 64  # room for any blanket that a search would score, with its relatives
@@ -35,7 +36,7 @@ def surviving_share(table: StoredTable) -> float:
 
 
 def densify_survivors(table: StoredTable, raw: RawTable, options: Options) -> StoredTable:
-    """Return a dense table of the columns that could matter, unless counting serves them as well."""
+    """Return a dense table of the columns that could matter, unless counting serves as well."""
     width, target = raw.sparse.shape[1], options.target
     columns = table.schema.usable()
     columns = survivors = columns[columns < width]
@@ -69,7 +70,7 @@ def densify_survivors(table: StoredTable, raw: RawTable, options: Options) -> St
 def _survivors(
     table: StoredTable, columns: Ints, target: int, log_p: Floats, strongest: Ints, room: int
 ) -> Ints:
-    """Rank columns by their best tie: to the target, or to one of its strongest given the target."""
+    """Rank columns by their best tie: to the target, or given it to one of its strongest."""
     for child in strongest.tolist():
         rest = columns != child
         beside = _log_p(table, Queries.of(columns[rest], child, [target]))

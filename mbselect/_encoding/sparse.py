@@ -7,12 +7,12 @@ import numpy as np
 
 from .._io.raw import Block, RawTable
 from .._table.packed import PackedTable
-from .._table.schema import NONE_MISSING, Schema
+from .._table.schema import MOST_PLAIN_LEVELS, NONE_MISSING, Schema
 from .._table.sparse import Entries, SparseTable
 from .._table.table import offsets_of
 from .._typing import Array, Bools, Floats, Ints
 from .dense import encode_dense
-from .kinds import CONSTANT, EMPTY, MOST_LEVELS, MOST_PLAIN_LEVELS, Options
+from .kinds import CONSTANT, EMPTY, MOST_LEVELS, Options
 
 
 def encode_sparse(raw: RawTable, options: Options, weights: Floats | None) -> SparseTable:

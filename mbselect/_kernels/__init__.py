@@ -18,13 +18,11 @@ if TYPE_CHECKING:
     from .packing import ranges_by_columns as ranges_by_columns
     from .packing import ranges_by_rows as ranges_by_rows
     from .regression import regress as regress
-    from .tails import log_chi2_tails as log_chi2_tails
 
 _MODULES = {
     "count_sparse": "counting",
     "count_tables": "counting",
     "find_or_add": "memo",
-    "log_chi2_tails": "tails",
     "pack_by_columns": "packing",
     "pack_by_rows": "packing",
     "ranges_by_columns": "packing",

@@ -67,13 +67,13 @@ def settle(
 
     suspects = judge.suspects(judge.outside(target), target)
     members = voted or grown or []
-    members = members + grow(judge, target, members, suspects)
+    members = members + grow(judge, target, members, suspects, glancing=True)
+    members = _shrink_unvoted(judge, target, score, members, voted)
+    # The tests see more than first looks do, and they give the dropped nodes their reasons.
+    if judge.has_first_look and (missed := grow(judge, target, members, [])):
+        members = _shrink_unvoted(judge, target, score, members + missed, voted)
     if judge.exhausted:
         return Found(union(members, suspects), [])
-    trusted = [] if score.needs_confirming([target, *members]) else voted
-    unproven = without(members, *trusted)
-    trusted = _drop_idle(judge, target, trusted, unproven)
-    members = trusted + shrink(judge, target, unproven, trusted)
     if not voted:
         return assign_roles(judge, target, members, glancing=True)
     # Among graphs that fit alike, one may draw an edge where the nodes are plainly independent.
@@ -82,13 +82,26 @@ def settle(
     return Found(linked, without(members, *linked))
 
 
+def _shrink_unvoted(
+    judge: Judge, target: Node, score: Score, members: list[Node], voted: list[Node]
+) -> list[Node]:
+    """Shrink the members that tests brought in; of the graphs' own, drop only the idle."""
+    is_trusted = score.supports([target, *members]) and not score.needs_confirming(
+        [target, *members]
+    )
+    trusted = [x for x in members if x in voted and is_trusted]
+    unproven = without(members, *trusted)
+    trusted = _drop_idle(judge, target, trusted, unproven)
+    return trusted + shrink(judge, target, unproven, trusted)
+
+
 def _drop_idle(judge: Judge, target: Node, voted: list[Node], others: list[Node]) -> list[Node]:
     """Drop each of the graphs' members that adds exactly nothing, or less than the least effect.
 
     No test of significance is asked for, since a weak spouse would fail it.
     """
     left = list(voted)
-    while left:
+    while left and not judge.exhausted:
         looks = judge.looks(left, target, [[*others, *without(left, x)] for x in left])
         is_idle = (looks[:, STATISTIC] == 0) | judge.is_negligible(looks)
         if not len(idle := np.flatnonzero(is_idle & (looks[:, HAS_POWER] > 0))):
@@ -101,7 +114,7 @@ def _vote_around(
     judge: Judge, target: Node, score: Score, members: list[Node], effort: Effort
 ) -> Votes:
     """Score the members together with the nearest relatives of each, and of the target."""
-    if len(members) > _MOST_SCORED_MEMBERS or not score.supports([target]):
+    if len(members) > _MOST_SCORED_MEMBERS or not score.supports([target, *members]):
         return Votes()
     outside = judge.outside(target, members)
     screens = [(outside, target, members), (outside, target, [])]
@@ -129,10 +142,12 @@ def _vote_ever_wider(judge: Judge, target: Node, score: Score, dependent: list[N
 def _near(judge: Judge, target: Node, neighbour: Node) -> list[Node]:
     """Return nodes that may be the neighbour's other parents, or explain it away."""
     outside = judge.outside(target, [neighbour])
-    alone = judge.suspects(outside, neighbour)
-    beside_target = judge.suspects(outside, neighbour, [target])
-    opened = judge.suspects(outside, target, [neighbour])
-    return union(*(found[:_MOST_NEAR] for found in (alone, beside_target, opened)))
+    screens = [
+        (outside, neighbour, []),
+        (outside, neighbour, [target]),
+        (outside, target, [neighbour]),
+    ]
+    return union(*(found[:_MOST_NEAR] for found in judge.dependent_in(screens)))
 
 
 def _by_tests(judge: Judge, target: Node) -> Found:

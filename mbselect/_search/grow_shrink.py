@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ci._base import HAS_POWER
 from .judge import Judge
-from .nodes import Node
+from .nodes import Node, union
 from .steps import Found, assign_roles, shrink, still_dependent
 
 _KIAMB_SHARE = 0.8  # the authors' recommended K
@@ -71,6 +71,8 @@ def _grow_and_shrink(
     visited = set()  # on finite data, interleaving can go round in a circle
     while frozenset(members) not in visited:
         visited.add(frozenset(members))
+        if judge.exhausted and members:
+            return Found(union(members, dependent), [])
         if dependent := still_dependent(judge, target, members, dependent):
             members += admit(dependent, members)
         if interleaved:

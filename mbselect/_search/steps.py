@@ -117,8 +117,6 @@ def still_dependent(
     those that were dependent `earlier`, and those that a single member connects to the target.
     """
     outside = judge.outside(target, members)
-    if judge.exhausted:
-        return []
     if dependent := judge.suspects(without(earlier, *members), target, members, len(outside)):
         return dependent
     if judge.has_first_look:
@@ -145,7 +143,9 @@ def grow(
     If `glancing`, first looks will do for that.
     """
     grown = list(members)
-    while suspects := still_dependent(judge, target, grown, suspects, glancing):
+    while not judge.exhausted and (
+        suspects := still_dependent(judge, target, grown, suspects, glancing)
+    ):
         grown.append(suspects[0])
     return grown[len(members) :]
 

@@ -1,7 +1,7 @@
 """Searches that find the target's neighbours, then look for spouses among theirs."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -23,17 +23,25 @@ def pcmb(judge: Judge, target: Node) -> Found:
 
 def hiton_mb(judge: Judge, target: Node) -> Found:
     """HITON-MB (Aliferis et al. 2003). With no symmetry check, it can keep a descendant."""
-    return _add_spouses(judge, target, partial(hiton_pc, judge), hiton_pc(judge, target))
+    return _add_spouses(
+        judge, target, _neighbours_of(judge, target, hiton_pc), hiton_pc(judge, target)
+    )
 
 
 def mmmb(judge: Judge, target: Node) -> Found:
     """MMMB (Tsamardinos et al. 2003). With no symmetry check, it can keep a descendant."""
-    return _add_spouses(judge, target, partial(max_min_pc, judge), max_min_pc(judge, target))
+    return _add_spouses(
+        judge, target, _neighbours_of(judge, target, max_min_pc), max_min_pc(judge, target)
+    )
+
+
+def _neighbours_of(judge: Judge, target: Node, search: Search) -> Callable[[Node], Neighbours]:
+    """Search each other node once. Past the budget, it is taken to confirm the target alone."""
+    return cache(lambda node: Neighbours([target]) if judge.exhausted else search(judge, node))
 
 
 def _symmetric_blanket(judge: Judge, target: Node, search: Search) -> Found:
-    neighbours = cache(partial(search, judge))
-    own = neighbours(target)
+    own, neighbours = search(judge, target), _neighbours_of(judge, target, search)
     if judge.rules.symmetry == "or":
         others = [x for x in own.separators if target in neighbours(x).members]
         return _add_spouses(

@@ -8,10 +8,11 @@ from .._checks import check_choice, check_count, check_jobs
 from .._encoding import encode
 from .._encoding.declared import check_target, declared_types
 from .._encoding.identifiers import warn_of_set_aside
-from .._encoding.kinds import MOST_PLAIN_LEVELS, Options
+from .._encoding.kinds import Options
 from .._io.labels import positions_of
 from .._search.jmi import jmi
 from .._stats.information import Information
+from .._table.schema import MOST_PLAIN_LEVELS
 from .._workers import using_threads
 from .base import TableSelector
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from .._table.scale import Scale
+from .._table.schema import FEWEST_GRADES, MOST_PLAIN_LEVELS
 from .._table.table import StoredTable
 from .._typing import Array, Floats, Ints
 
@@ -94,7 +95,8 @@ class Design:
         """Give a discrete column indicators, or a trend if it is numbers; count its curves."""
         schema = self.schema
         n_values = len(counts) - schema.has_missing[column]
-        if column not in schema.text and column not in schema.unordered and 2 < n_values <= 10:
+        is_numbers = column not in schema.text and column not in schema.unordered
+        if is_numbers and FEWEST_GRADES <= n_values <= MOST_PLAIN_LEVELS:
             return int(n_values - 2)
         common = np.flatnonzero(counts >= _FEWEST_ROWS_PER_INDICATOR)
         if len(common) == len(counts):  # the others make up the baseline, or else the commonest

@@ -9,6 +9,10 @@ from .._typing import Array, Bools, Ints
 from .scale import Scale
 
 NONE_MISSING = -1
+MOST_PLAIN_LEVELS = (
+    10  # numbers with no more distinct values than this are discrete, as ratings are
+)
+FEWEST_GRADES = 4  # with fewer values, following their order saves a test next to nothing
 
 
 @dataclass(frozen=True)

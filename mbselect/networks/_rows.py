@@ -10,10 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from .._encoding.dense import encode_dense
-from .._encoding.kinds import MOST_PLAIN_LEVELS, Options
+from .._encoding.kinds import Options
 from .._io.raw import MISSING_CATEGORY, Block, RawTable
 from .._io.reading import as_array, frame_labels, is_dask, is_pandas
 from .._io.source import MemorySource
+from .._table.schema import MOST_PLAIN_LEVELS
 from .._table.table import StoredTable
 from .._typing import Array, Floats, Ints
 from ._conjunctions import FREE, Conjunctions, keys_of, unconditioned

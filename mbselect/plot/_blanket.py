@@ -26,6 +26,7 @@ _ROLES = {  # the colour, the marker, the line to the target, and the words in t
     "direct": (BLUE, "o", "-", "direct"),
     "spouse": (ORANGE, "D", "--", "spouse: matters only with another column"),
     "forced": (GREEN, "s", "", "always included"),
+    "undecided": (GREY, "o", ":", "undecided: too few rows to tell"),
     "padding": (GREY, "X", "", "padding"),
 }
 _MOST_NODES = 60

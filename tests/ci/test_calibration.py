@@ -8,6 +8,6 @@ from benchmarks.calibration import KINDS, run
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "interaction"])
 @pytest.mark.parametrize(("n_rows", "n_given"), [(50, 1), (300, 0), (300, 3)])
 def test_false_positive_rate(kind, n_rows, n_given):
-    cell = run("auto", kind, n_rows, n_given, repeats=600, seed=1)
-    assert cell["false_positives"] <= 7.5  # a true 5% has a standard error of 0.9
+    cell = run("auto", kind, n_rows, n_given, repeats=2000 if n_rows < 300 else 1000, seed=1)
+    assert cell["false_positives"] <= 7.5  # a true 5% has a standard error of at most 0.7
     assert n_rows < 300 or cell["power"] >= 40

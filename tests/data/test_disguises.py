@@ -195,7 +195,7 @@ def test_without_a_target_the_other_columns_judge(place):
 
 
 def test_columns_that_they_cannot_concern_are_not_examined(clinic, monkeypatch):
-    monkeypatch.setattr(dense.RowsInMemory, "tally", None)
+    monkeypatch.setattr(dense.RowsInMemory, "count", None)
     monkeypatch.setattr(identifiers, "_Sample", None)
     X, y = clinic
     MarkovBlanketSelector().fit(X.assign(one=1, empty=np.nan), y)

@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.linalg import orth
 from scipy.stats import norm
 
-from mbselect._stats import terms
+from mbselect import _kernels
+from mbselect._stats.regression import Regressions
 from mbselect.ci import FisherZTest, MixedTest, Queries, RegressionTest
 
 
@@ -38,15 +39,36 @@ def test_a_redundant_conditioning_column_changes_nothing():
     assert test.test(4, 1, [2, 3]).p_value == 1
 
 
-@pytest.mark.parametrize("use_rows", [False, True])
-def test_overlap_of_indicator_blocks_is_pillais_trace(use_rows):
-    data = np.random.default_rng(0).integers(0, [3, 4, 2, 5], (400, 4))
-    x, y, *given = (np.eye(5)[column] for column in data.T)
+@pytest.mark.parametrize("levels", [[3, 4, 2, 5], [60, 3, 2, 5], [3, 50, 40, 2], [45, 40, 3, 50]])
+def test_what_is_left_of_indicator_blocks_is_wilks_lambda(levels):
+    data = np.random.default_rng(0).integers(0, levels, (2000, 4))
+    x, y, *given = (np.eye(max(levels))[column] for column in data.T)
     u, v = (orth(residuals(block, np.hstack(given)), 1e-8) for block in (x, y))
-    regressions = terms.Regressions(RegressionTest().fit(data).table_)
-    fit = regressions.fit(Queries.of(0, 1, [2, 3]), use_rows=use_rows)
-    assert fit.overlap[0, 0] == pytest.approx(((u.T @ v) ** 2).sum())
-    assert (fit.x_terms[0, 0], fit.y_terms[0, 0], fit.residual_dof[0]) == (2, 3, 400 - 6)
+    table = RegressionTest().fit(data, categorical_features=range(4)).table_
+    n_terms = np.array([levels]) - 1
+    left = Regressions(table).unexplained(
+        Queries.of(0, 1, [2, 3]), n_terms[:, :1] * [0, 1], n_terms[:, 2:], n_terms[:, 1]
+    )[0]
+    wilks = np.linalg.slogdet(np.eye(v.shape[1]) - v.T @ u @ u.T @ v)[1]
+    assert np.diff(left["leading_log"])[0] == pytest.approx(wilks)
+    assert left["regressors"].tolist() == [n_terms[0, 2:].sum(), n_terms.sum() - v.shape[1]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_kernel_equals_plain_numpy_whatever_it_keeps_from_the_regression_before(seed):
+    random = np.random.default_rng(seed)
+    blocks = [orth(random.normal(size=(60, 3)) + random.normal(size=(60, 1))) for _ in range(5)]
+    terms = np.hstack(blocks)
+    responses = np.array([(3 * random.integers(2), 1, random.integers(2, 4)) for _ in range(40)])
+    starts = 3 * np.array([np.roll([2, 3, 4], random.random() < 0.2) for _ in responses])
+    lengths = random.choice([0, 2, 3], starts.shape, p=[0.1, 0.1, 0.8])
+    found = _kernels.regress(terms.T @ terms, np.full(15, 1e-9), responses, starts, lengths)
+    for result, (first, _, n_terms), *runs in zip(found, responses, starts, lengths, strict=True):
+        design = np.hstack([terms[:, at : at + n] for at, n in zip(*runs, strict=True)])
+        left = terms[:, first : first + n_terms]
+        left = left - design @ np.linalg.pinv(design) @ left
+        expected = np.log(left[:, 0] @ left[:, 0]), np.linalg.slogdet(left.T @ left)[1]
+        assert_allclose((result["leading_log"], result["total_log"]), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("test", [FisherZTest, RegressionTest, MixedTest])
@@ -57,13 +79,24 @@ def test_whole_weights_are_repeated_rows(test):
 
 
 @pytest.mark.parametrize("test", [FisherZTest, RegressionTest, MixedTest])
-def test_a_batch_that_overflows_the_pool_of_terms_equals_single_tests(test, monkeypatch):
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"gram._FEW_TERMS": 16, "gram._TILE_TERMS": 20},
+        {"gram._FEW_TERMS": 16, "gram._TILE_TERMS": 20, "gram._TILE_BYTES": 0},
+        {"gram._MOST_HELD": 24},
+        {"terms._KEPT_BYTES": 0, "terms._CHUNK_CELLS": 1000},
+    ],
+    ids=["tiles", "tiles that are not kept", "a small working set", "chunks of rows"],
+)
+def test_a_batch_that_overflows_memory_equals_single_tests(test, limits, monkeypatch):
     data = correlated(300, 30)
     data[:, ::4] = data[:, ::4] > 0
     queries = Queries.join([Queries.of(range(3, 30), 1, given) for given in ([], [0], [0, 2])])
     single = test().fit(data)
     expected = [single.compute(*query) for query in queries]
-    monkeypatch.setattr(terms, "_POOL_TERMS", 24)
+    for name, limit in limits.items():
+        monkeypatch.setattr(f"mbselect._stats.{name}", limit)
     assert_allclose(test().fit(data).compute_many(queries), expected, rtol=1e-4, atol=1e-6)
 
 

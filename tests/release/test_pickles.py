@@ -40,11 +40,11 @@ def load_twice(name):
     return load(name), pickle.loads(pickle.dumps(load(name)))
 
 
-def assert_same_results(results, expected):
+def assert_same_results(results, expected, tolerance=1e-10):
     """Allow for the last digits alone, since a kernel sums in the order that suits the CPU."""
     for result, other in zip(results, expected, strict=True):
         numbers = [[float(each[field]) for field in other] for each in (result, other)]
-        np.testing.assert_allclose(*numbers, rtol=1e-10, atol=1e-10)
+        np.testing.assert_allclose(*numbers, rtol=tolerance, atol=tolerance)
 
 
 def test_every_public_class_is_stored():
@@ -74,15 +74,19 @@ def test_a_parameter_added_since_has_its_default(name):
 @pytest.mark.parametrize("name", [name for name in TESTS if name not in REGRESSING])
 def test_a_test_gives_the_same_results(name):
     for test in (*load_twice(name), fit_test(load(name), TESTS[name][1])):
-        assert_same_results(plain(ask(test)), RESULTS[name])
+        # 0.1.0 held a regression's terms in single precision.
+        assert_same_results(plain(ask(test)), RESULTS[name], 1e-6 if "fisher" in name else 1e-10)
 
 
 @pytest.mark.parametrize("name", REGRESSING)
 def test_a_regression_answers_as_a_fresh_one_and_keeps_its_verdicts(name):
     unfitted, kind, _ = TESTS[name]
     fresh = ask(fit_test(clone(unfitted), kind))
-    for test in (*load_twice(name), fit_test(load(name), kind)):
-        assert_same_results(plain(ask(test)), plain(fresh))
+    assert_same_results(plain(ask(fit_test(load(name), kind))), plain(fresh))
+    # A matrix that 0.1.0 kept sparse is stored as bins, and so gives the answers that it gave then.
+    is_binned = name.startswith("mixed-on-wide-sparse")
+    for test in load_twice(name):
+        assert_same_results(plain(ask(test)), RESULTS[name] if is_binned else plain(fresh))
     level = np.log(0.001)
     verdicts = [recorded["log_p"] < level for recorded in RESULTS[name]]
     assert [result.log_p < level for result in fresh] == verdicts

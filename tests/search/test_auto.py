@@ -50,7 +50,8 @@ def test_sampled_families_match_exact_enumeration_of_orders():
     data = family_table(60).iloc[:, 1:5]
     families = Families(DirichletScore(GTest().fit(data).table_), np.arange(4), penalty=1.0)
     families.search()
-    packed, listed = families.pack()
+    packed, _ = families.pack()
+    listed = [[parent for parent in family if parent >= 0] for family in packed.parents]
     owners = np.repeat(range(4), np.diff(packed.starts))
     weights = np.exp(packed.scores - packed.scores[packed.starts[owners]])
     exact, total = np.zeros(len(listed)), 0.0
@@ -122,8 +123,8 @@ def test_many_weak_parents_are_all_found():
     assert MarkovBlanketSelector().fit(X, y).blanket_.members == tuple(range(40))
 
 
-@pytest.mark.parametrize(("n_rows", "least", "most"), [(80, 2, 5), (3000, 1, 1)])
-def test_only_few_rows_earn_the_benefit_of_the_doubt(n_rows, least, most):
+@pytest.mark.parametrize(("n_rows", "least", "most"), [(80, 2, 8), (3000, 1, 1)])
+def test_only_few_rows_leave_columns_undecided(n_rows, least, most):
     rng = np.random.default_rng(0)
     cause = rng.normal(size=n_rows)
     X = np.column_stack([cause, cause[:, None] + rng.normal(size=(n_rows, 8)) / 2])
@@ -132,7 +133,8 @@ def test_only_few_rows_earn_the_benefit_of_the_doubt(n_rows, least, most):
     assert least <= generous.support_.sum() <= most
     assert STMBSelector(0.01).fit(X, y).blanket_.members == (0,)
     doubtful = [row for row in generous.explain() if "too few rows" in row["reason"]]
-    assert len(doubtful) == generous.support_.sum() - 1
+    assert [row["role"] for row in doubtful] == ["undecided"] * (generous.support_.sum() - 1)
+    assert generous.blanket_.members == (0,)
 
 
 def test_the_default_test_sees_curves_on_both_sides_and_three_way_products():

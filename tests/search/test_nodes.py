@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from mbselect._search import ALGORITHMS
+from mbselect._search.budget import Budget
 from mbselect._search.judge import Judge, Rules
 from mbselect._search.memo import Memo
 from mbselect._search.nodes import Spans
@@ -13,7 +14,7 @@ from tests.reference import draw_dag, scipy_statistic, true_blanket
 
 
 def judge_of(test, spans):
-    return Judge(Questions(Memo(test), spans=Spans(spans)), Rules(0.01, None))
+    return Judge(Questions(Memo(test), Budget(10**6), spans=Spans(spans)), Rules(0.01, None))
 
 
 @pytest.mark.parametrize("target", [(0,), (0, 3)], ids=["one column", "two columns"])
