@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from .._scores import Score
-from ..ci._base import HAS_POWER, STATISTIC
+from ..ci._base import DOF, HAS_POWER, STATISTIC
 from .averaging import MOST_MEAN_PARENTS, THOROUGH, Effort, Votes, average_graphs
 from .judge import Judge
 from .nodes import Node, union, without
@@ -103,7 +103,8 @@ def _drop_idle(judge: Judge, target: Node, voted: list[Node], others: list[Node]
     left = list(voted)
     while left and not judge.exhausted:
         looks = judge.looks(left, target, [[*others, *without(left, x)] for x in left])
-        is_idle = (looks[:, STATISTIC] == 0) | judge.is_negligible(looks)
+        # Without degrees of freedom, the others merely happen to fix it on these rows.
+        is_idle = ((looks[:, STATISTIC] == 0) & (looks[:, DOF] != 0)) | judge.is_negligible(looks)
         if not len(idle := np.flatnonzero(is_idle & (looks[:, HAS_POWER] > 0))):
             break
         left.pop(idle[-1])

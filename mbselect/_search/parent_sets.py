@@ -52,14 +52,10 @@ class Families:
     def search(self) -> None:
         """Grow each node's families one parent at a time, keeping the best few of each size."""
         beam, ranks = np.arange(len(self._nodes)), np.zeros(len(self._nodes), np.int64)
-        best = self._scores
         while len(beam):
             new = self._extend(beam, with_any=ranks == 0)
             beam, ranks = self._best_of_each(new, self._scores[new], _BEAM)
-            scores, children = self._scores[beam], self._children[beam]
-            np.maximum.at(best, children, scores)
-            goes_on = self._pays(beam) & (scores > best[children] - _MARGIN)
-            goes_on &= self._sizes[beam] < _MOST_GROWN
+            goes_on = self._pays(beam) & (self._sizes[beam] < _MOST_GROWN)
             beam, ranks = beam[goes_on], ranks[goes_on]
 
     def explore_around(self, drawn: Ints) -> None:
