@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ._blanket import Blanket
-from ._fit import as_blanket, encoded, forced_columns, search, warn_of_budget
+from ._fit import as_blanket, encoded, fitting, forced_columns, search, warn_of_budget
 from ._graphs import Blankets
 from ._io.labels import find_label
 from ._io.source import open_source
@@ -96,9 +96,9 @@ def find_blanket(
     source = open_source(data, None, sample_weight)
     position = find_label(source.labels, target)
     forced = forced_columns(settings, source, position)
-    with encoded(settings, source, position) as memo:
+    with fitting(settings, source, position) as (memo, report):
         plan = make_plan(settings, memo, forced, position)
-        return search(plan, memo, position, Budget(max_tests), None, verbose)[1]
+        return search(plan, memo, position, Budget(max_tests), None, report)[1]
 
 
 def find_all_blankets(

@@ -1,6 +1,6 @@
 """One fit from start to finish: encode, plan, search, and gather the result."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +17,7 @@ from ._explanation import ROLES
 from ._io.labels import positions_of
 from ._io.source import Source
 from ._plan import Plan, make_plan
-from ._progress import logger, progress, warn
+from ._progress import announce, progress, warn
 from ._search.budget import Budget
 from ._search.equivalents import find_equivalents
 from ._search.judge import Judge
@@ -37,6 +37,8 @@ from .ci._complete_rows import CompleteRows
 from .ci._names import make_test
 from .exceptions import BudgetWarning, EmptyBlanketWarning, LeakageWarning
 
+Report = Callable[[int], object]
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -55,16 +57,18 @@ def select(settings: Settings, source: Source) -> Selection:
     target, labels = source.target, source.labels
     assert target is not None
     forced, record = forced_columns(settings, source, target), Record(target, len(labels))
-    with encoded(settings, source, target) as memo:
+    with fitting(settings, source, target) as (memo, report):
         plan, table = make_plan(settings, memo, forced, target), memo.test.table_
         budget = Budget(plan.rules.max_tests)
-        found, blanket = search(plan, memo, target, budget, record, settings.verbose)
+        found, blanket = search(plan, memo, target, budget, record, report)
         stopped_early = budget.exhausted
+        announce("finding a reason for each dropped column")
         complete_record(plan.judge(memo, budget, record), record, found)
 
         judge, set_aside = plan.judge(memo, budget), table.schema.set_aside
         by_role = {"direct": found.direct, "spouse": found.spouses, "forced": forced}
         if plan.keeps_undecided:
+            announce("looking for undecided columns")
             by_role["undecided"] = find_undecided(judge, target, found.members, table.n_rows)
         least = min(settings.min_features_to_select, source.n_features)
         kept = [column for columns in by_role.values() for column in columns]
@@ -72,6 +76,7 @@ def select(settings: Settings, source: Source) -> Selection:
         selected = sorted(column for columns in by_role.values() for column in columns)
         equivalents = {}
         if abilities_of(memo.test).reads_data:
+            announce("looking for equivalent columns")
             equivalents = find_equivalents(judge, target, found, selected)
 
     if budget.exhausted and not stopped_early:
@@ -104,6 +109,17 @@ def select(settings: Settings, source: Source) -> Selection:
 
 
 @contextmanager
+def fitting(settings: Settings, source: Source, target: int) -> Iterator[tuple[Memo, Report]]:
+    """Encode for one target's search, and show its progress."""
+    with progress(
+        f"Blanket of {source.labels[target]!r}", "tests", None, settings.verbose
+    ) as report:
+        announce("typing and coding the columns")
+        with encoded(settings, source, target) as memo:
+            yield memo, report
+
+
+@contextmanager
 def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[Memo]:
     """Encode the data and bind the test to it, or borrow both from the cache."""
     test = make_test(settings.ci_test)
@@ -132,17 +148,17 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
 
 
 def search(
-    plan: Plan, memo: Memo, target: int, budget: Budget, record: Record | None, verbose: int
+    plan: Plan, memo: Memo, target: int, budget: Budget, record: Record | None, report: Report
 ) -> tuple[Found, Blanket]:
     """Run a plan, and return the blanket by position and by label."""
     table = memo.test.table_
-    with progress(f"Blanket of {table.labels[target]!r}", "tests", None, verbose) as report:
-        logger.info("Plan: %s", plan)
-        judge = plan.judge(memo, budget, record, report)
-        found = plan.search(judge, target)
-        if plan.tries_pairs:
-            found = add_pairs(judge, target, found)
-    logger.info("%d columns kept after %d tests", len(found.members), judge.n_tests)
+    announce(str(plan))
+    judge = plan.judge(memo, budget, record, report)
+    found = plan.search(judge, target)
+    if plan.tries_pairs:
+        announce("trying pairs of columns")
+        found = add_pairs(judge, target, found)
+    announce(f"{len(found.members)} columns kept after {judge.n_tests} tests")
     if judge.exhausted:
         warn_of_budget(plan)
     for column in determines(table, [*found.members, *plan.forced], target):

@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
+from benchmarks.wide import MADELON_RELEVANT
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
 from mbselect._stats.regression import Regressions
 from mbselect.datasets import make_regression_network
@@ -175,3 +176,10 @@ def test_cost_follows_the_stored_rows_and_not_their_weight(weight):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (fitted.blanket_.members, peak < 10**7) == ((0,), True)
+
+
+def test_members_that_act_jointly_leave_other_relevant_columns_undecided(data_folder):
+    madelon = pd.read_csv(data_folder / "wide/madelon.csv.gz")
+    fitted = STMBSelector().fit(madelon.drop(columns="class"), madelon["class"])
+    assert "undecided" in fitted.explain().to_dict()["role"]
+    assert set(fitted.get_support(indices=True)) <= set(MADELON_RELEVANT)

@@ -38,8 +38,10 @@ class Source:
 class MemorySource(Source):
     """A source whose rows are at hand, as ``raw`` columns with their ``weights``."""
 
-    def __init__(self, data: Any, y: Any = None, sample_weight: Any = None) -> None:
-        self.raw: RawTable = read_table(data)
+    def __init__(
+        self, data: Any, y: Any = None, sample_weight: Any = None, *, keep_text: bool = False
+    ) -> None:
+        self.raw: RawTable = read_table(data, keep_text)
         super().__init__(self.raw.labels, y)
         if self.target is not None:
             target = read_target(y, self.labels[self.target])

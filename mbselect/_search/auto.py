@@ -6,9 +6,11 @@ depends on the target, and then shrunk. So it is exact under a perfect test, wha
 """
 
 import math
+from itertools import compress
 
 import numpy as np
 
+from .._progress import announce
 from .._scores import Score
 from ..ci._base import DOF, HAS_POWER, STATISTIC
 from .averaging import MOST_MEAN_PARENTS, THOROUGH, Effort, Votes, average_graphs
@@ -49,6 +51,7 @@ def vote(judge: Judge, score: Score, region: list[Node], effort: Effort = THOROU
     # Minus the log prior odds of an edge: at alpha 0.01, a node expects two parents.
     penalty = max(math.log(n_nodes / (200 * judge.rules.alpha)), 1.0)
     nodes = [x for x in union(region, judge.forced) if score.supports([x])]
+    announce(f"averaging graphs over {len(nodes)} columns")
     return average_graphs(score, [] if judge.exhausted else nodes, penalty, effort)
 
 
@@ -58,6 +61,8 @@ def settle(
     """Take the graphs' blanket, grow it while some node depends on the target, and shrink it."""
     direct, spouses = (without(nodes, *judge.forced) for nodes in votes.blanket(target))
     voted = direct + spouses
+    if judge.forced and voted:  # the graphs may have chosen a forced node's copy in its place
+        voted = list(compress(voted, judge.looks(voted, target)[:, DOF] != 0))
     if votes.mean_parents([target, *voted]) > MOST_MEAN_PARENTS:
         votes, voted, spouses = Votes(), [], []
     for x in votes.joined[target]:

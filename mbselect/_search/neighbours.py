@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .._progress import announce
 from ..ci._base import LOG_P
 from .judge import Judge
 from .nodes import Node, without
@@ -18,6 +19,7 @@ def recognize_pc(judge: Judge, target: Node) -> Neighbours:
     """Prune the dependent columns with ever larger sets (Fu and Desmarais 2008)."""
     found = Neighbours(judge.dependent(judge.outside(target), target))
     for size in judge.sizes(len(found.members) - 1, least=1):
+        announce(f"pruning {len(found.members)} candidates with sets of {size}")
         found.separators |= prune(judge, target, found.members, [size])
     return found
 

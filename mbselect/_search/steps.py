@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._progress import announce
 from .._typing import Ints
 from .judge import Judge
 from .nodes import Node, Nodes, union, without
@@ -147,6 +148,7 @@ def grow(
         suspects := still_dependent(judge, target, grown, suspects, glancing)
     ):
         grown.append(suspects[0])
+        announce(f"growing to {len(grown)} members")
     return grown[len(members) :]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import compress
 
+from .._progress import announce
 from .._stats.ties import rounded
 from ..ci._base import LOG_P
 from .judge import Judge
@@ -36,6 +37,7 @@ def _find_spouses(judge: Judge, target: Node, own: Neighbours) -> dict[Node, Nod
     spouses: dict[Node, Nodes] = {}
     if judge.exhausted:
         return spouses
+    announce(f"looking for spouses through {len(own.members)} neighbours")
     outsiders = judge.outside(target, own.members)
     among = len(own.members) * len(outsiders)
     screens = [(outsiders, target, own.separators_with(outsiders, x)) for x in own.members]

@@ -57,7 +57,7 @@ class Reader:
         if is_dask(data):
             raise TypeError("Markov networks are learnt in memory. Call compute() on the table.")
         data = as_array(data) if isinstance(data, list | tuple) else data
-        self._data, self._source = data, MemorySource(data, None, sample_weight)
+        self._data, self._source = data, MemorySource(data, None, sample_weight, keep_text=True)
         self.labels = self._source.labels
         if self._source.raw.unusable:
             label = self.labels[min(self._source.raw.unusable)]

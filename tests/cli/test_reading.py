@@ -179,7 +179,7 @@ JANUARY = datetime.datetime(2024, 1, 2)
         (column("mg", *MANY), "--skip-row", ["--skip-row", "2"], 0.5),
         (column("1,5", *MANY), "'1,5' in row 2", ["--text", "x"], "1,5"),
         (column("5%", "0.5"), "mixes the units", ["--text", "x"], "5%"),
-        (column("$5", "€5").encode("utf-8-sig"), "mixes the units", ["--text", "x"], "$5"),
+        (column("$5", "€5"), "mixes the units", ["--text", "x"], "$5"),
         ("x,y\n1,a,b\n2,a\n3,b\n", "Row 2 has 3 cells", ["--skip-row", "2"], 2),
         ('x,y\n"a\nb",a\nc,a\nd,a,a\n', "Row 5 has 3 cells", ["--skip-row", "5"], "a\nb"),
         ("x,y\n1,5,a\n1,7,b\n2,a\n", "Row 2 has 3 cells", ["--skip-row=2", "--skip-row=3"], 2),
@@ -212,7 +212,7 @@ def test_ambiguity_is_refused_and_its_flag_settles_it(read, content, message, fl
         (column(*(f"{cell} kg" for cell in MANY)), list(map(float, MANY)), ""),
         (column(*WEIGHTS), WEIGHTS, "mixes the units ['kg', 'lb']"),
         (column("5 mg", "10 mg"), ["5 mg", "10 mg"], ""),
-        (column("Le\u00a0Mans", "Le Mans").encode("utf-8-sig"), ["Le Mans", "Le Mans"], ""),
+        (column("Le\u00a0Mans", "Le Mans"), ["Le Mans", "Le Mans"], ""),
         (column("2024-01-02 10:00 GMT+2"), [JANUARY.replace(hour=8)], ""),
         (column("2024-01-02 10:00 EST"), [JANUARY.replace(hour=15)], ""),
         (column("2024-01-02 10:00 IST"), [JANUARY.replace(hour=10)], "'x' has times in IST"),
@@ -225,7 +225,7 @@ def test_ambiguity_is_refused_and_its_flag_settles_it(read, content, message, fl
         ('x, y\n"a, b", c\n5" nail, "d, e"\n', ["a, b", '5" nail'], ""),
         ('x y\n"a  b"   c\n  d e \n', ["a  b", "d"], ""),
         (workbook(data=[["y", "x"], ["a"], ["b", 2]]), [None, 2], ""),
-        ("sep=§\nx§y\n1§a\n".encode("utf-8-sig"), [1], ""),
+        ("sep=§\nx§y\n1§a\n", [1], ""),
         (column("", ""), [None, None], "no values"),
         ('x,y\n",a\n",b\n', [",a"], "mend the quotation marks"),
     ],
@@ -353,7 +353,7 @@ def test_any_dialect_reads_back(read, cents, label, separator, marks, encoding, 
     rows = [(f"{cent / 100:,.2f}".translate(local), f"c{label}") for cent in cents]
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("x", "y"), *rows])
-    # With no byte-order mark, a dozen letters are too few to tell an encoding by.
-    flags = ["--encoding", encoding] if encoding in ("utf-8", "cp1252") and "é" in label else []
+    # A dozen letters are too few to tell one code page from another.
+    flags = ["--encoding", encoding] if encoding == "cp1252" and "é" in label else []
     table, _ = read(text.getvalue().encode(encoding), *flags)
     assert table == {"x": [cent / 100 for cent in cents], "y": [f"c{label}"] * len(cents)}

@@ -128,3 +128,9 @@ def test_selecting_features_imports_none_of_this():
         "print(sorted({'mbselect.networks', 'mbselect._kernels.context'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_text_that_looks_like_amounts_stays_levels():
+    prices = [f"${cents / 100:.2f}" for cents in range(150, 170)]
+    rows = [[price, at % 2] for at, price in enumerate(prices)] * 5
+    assert GSMN().fit(rows).categories_[0] == prices

@@ -204,3 +204,10 @@ def test_silent_unless_verbose(clinic, capsys, caplog):
     assert "4 columns kept" in caplog.text
     STMBSelector(verbose=1).fit(*clinic)
     assert "Blanket of 'outcome'" in capsys.readouterr().err
+
+
+def test_the_log_names_each_step(clinic, caplog):
+    with caplog.at_level("INFO", "mbselect"):
+        MarkovBlanketSelector().fit(*clinic)
+    for step in ("typing", "search auto", "growing", "averaging graphs", "reason", "equivalent"):
+        assert step in caplog.text

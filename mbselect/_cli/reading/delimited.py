@@ -1,6 +1,7 @@
 """From the bytes of a text file to its cells."""
 
 import codecs
+import math
 import re
 from argparse import Namespace
 from collections import Counter, defaultdict
@@ -16,6 +17,7 @@ from .layout import HEAD_ROWS, Sheet, name_rows
 # Unicode and Windows' code pages. Given cp1250 too, the detector takes Western accents for Czech.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "cp950"]
+_MOST_CHAOS = 0.2  # the detector's own default
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand inside numbers
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _PADDING = " \t\xa0\u200b\u3000\ufeff"
@@ -26,7 +28,11 @@ def to_utf8(content: bytes, encoding: str | None) -> bytes:
     """Return a file's text in UTF-8, with its lines ended by line feeds."""
     if encoding is None:
         detector = require("charset_normalizer", "cli")
-        if (best := detector.from_bytes(content, cp_isolation=_ENCODINGS).best()) is None:
+        # A byte-order mark or valid UTF-8 is hardly ever chance, however odd the text looks.
+        matches = detector.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+        sure = [match for match in matches if match.bom or "utf_8" in match.could_be_from_charset]
+        best = next(iter(sure or [match for match in matches if match.chaos < _MOST_CHAOS]), None)
+        if best is None:
             raise ValueError(
                 "The file is not text in a usual encoding. Pass --encoding, or save it as CSV in "
                 "UTF-8, Parquet or xlsx."
