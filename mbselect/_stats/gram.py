@@ -15,7 +15,8 @@ from .terms import Terms
 _MOST_HELD = 4000  # terms whose products with each other are held: 128 MB
 _FEW_TERMS = 1024  # so many narrow ones are multiplied in one go, which saves many small passes
 _TILE_TERMS = 2048  # of the columns that a batch over many takes at a time
-_TILE_BYTES = 2**28  # for the tiles' terms and products
+_TILE_BYTES = 2**27  # for the tiles' products
+_CHEAP_WORK = 1e10  # multiplications, which take a fraction of a second
 
 
 class Products(NamedTuple):
@@ -51,8 +52,13 @@ class Gram:
                 f"A regression test on Dask input takes at most {_MOST_HELD} terms, and these "
                 f"columns make {n_terms.sum()}. Pass fewer columns, or use ci_test='pooled'."
             )
-        are_few = n_terms[n_terms <= MOST_DENSE_TERMS].sum() <= _FEW_TERMS
-        self._holds_all = (are_few and n_terms.sum() <= _MOST_HELD) or not table.in_memory
+        narrow = n_terms <= MOST_DENSE_TERMS
+        are_few = n_terms[narrow].sum() <= _FEW_TERMS and n_terms.sum() <= _MOST_HELD
+        # On many rows tiles save work, but only while their terms need not be made again.
+        tiles_pay = table.n_stored * n_terms[narrow].sum() ** 2 > _CHEAP_WORK and terms.holds(
+            self._design.n_tested[narrow].sum()
+        )
+        self._holds_all = (are_few and not tiles_pay) or not table.in_memory
 
     def products(self, queries: Queries) -> Iterator[Products]:
         """Yield the products that a batch needs, in as few pieces as memory allows."""
@@ -97,7 +103,7 @@ class Gram:
         if len(self._tolerances) + n_terms[new].sum() > _MOST_HELD:
             self._release()
             new = columns
-        self._terms.prepare(new)
+        self._terms.prepare(new, n_terms)
         old, size = len(self._tolerances), len(self._tolerances) + n_terms[new].sum()
         held = np.append(self._held, new) if old else new
         block = self._multiply(new, held, n_terms[held])
@@ -130,11 +136,9 @@ class Gram:
         """Return a tile's columns, its tolerances, and its terms if they can be kept together."""
         if tile not in self._tiles:
             columns = np.flatnonzero(self._tile_of == tile)
-            lengths, stacked = self._design.n_tested[columns], None
-            self._terms.prepare(columns)
-            size = 8 * lengths.sum() * self._terms.table.n_stored
-            if lengths.max() <= MOST_DENSE_TERMS and size <= self._room - _TILE_BYTES // 4:
-                stacked, self._room = self._terms.stack(columns, lengths), self._room - size
+            lengths = self._design.n_tested[columns]
+            self._terms.prepare(columns, self._design.n_tested)
+            stacked = self._terms.keep_together(columns, lengths)
             self._tiles[tile] = columns, self._terms.tolerances(columns, lengths), stacked
         return self._tiles[tile]
 

@@ -17,7 +17,7 @@ _LEADING_TOLERANCE = 1e-9
 _CURVE_TOLERANCE = 1e-5
 _RIDGE = 1e-12  # lets a factorisation pass through terms that are exactly redundant
 
-_KEPT_BYTES = 2**28
+_KEPT_BYTES = 2**29
 _CHUNK_CELLS = 2**22  # of terms that exist at a time, where they cannot all be kept: 32 MB
 _BATCH_CELLS = 2**17  # of terms that are standardised at a time, so that they stay in cache
 
@@ -59,11 +59,14 @@ class Terms:
 
     def of(self, column: int, n_terms: int) -> Any:
         """Return a prepared column's first terms, one to a row. They must not be written to."""
-        if (terms := self._kept.get(column)) is None:
-            terms = self.design.terms(self.table, column, self.design.n_terms[column])
+        terms = self._kept.get(column)
+        if terms is None or terms.shape[0] < n_terms:
+            length = max(n_terms, self.design.n_tested[column])
+            terms = self.design.terms(self.table, column, length)
             if isinstance(terms, np.ndarray):
                 means, triangle = self.bases[column]
-                terms = triangle @ (terms - means[:, None])
+                terms -= means[:length, None]
+                terms = triangle[:length, :length] @ terms
             self._keep(column, terms)
         return terms if terms.shape[0] == n_terms else terms[:n_terms]
 
@@ -72,6 +75,19 @@ class Terms:
         blocks = map(self.of, columns.tolist(), lengths.tolist())
         dense = [block if isinstance(block, np.ndarray) else block.toarray() for block in blocks]
         return np.concatenate(dense) if dense else np.empty((0, self.table.n_stored))
+
+    def keep_together(self, columns: Ints, lengths: Ints) -> Floats | None:
+        """Stack columns for good, in place of the terms that are kept of each; if all are kept."""
+        kept = [self._kept.get(column) for column in columns.tolist()]
+        if not all(isinstance(terms, np.ndarray) for terms in kept):
+            return None
+        stacked = self.stack(columns, lengths)
+        for column, terms in zip(
+            columns.tolist(), np.split(stacked, lengths.cumsum()[:-1]), strict=True
+        ):
+            if len(self._kept[column]) == len(terms):
+                self._kept[column] = terms
+        return stacked
 
     def tolerances(self, columns: Ints, lengths: Ints) -> Floats:
         """Return the share of each term that must be left for it to count; 1 if it is redundant."""
@@ -95,23 +111,28 @@ class Terms:
 
     def holds(self, n_terms: int) -> bool:
         """Tell whether so many terms can be had on all the rows at once."""
-        return self.table.in_memory and 8 * self.table.n_stored * n_terms <= _KEPT_BYTES // 2
+        return self.table.in_memory and 8 * self.table.n_stored * n_terms <= 0.75 * _KEPT_BYTES
 
-    def prepare(self, columns: Ints) -> None:
-        """Work out the bases of the narrow columns that lack one."""
-        n_terms = self.design.n_terms
+    def prepare(self, columns: Ints, n_terms: Ints) -> None:
+        """Work out the bases of narrow columns, as far as `n_terms` says for each of the table's.
+
+        A longer basis begins with the shorter one, so what was computed from that still holds.
+        """
         narrow = columns[n_terms[columns] <= MOST_DENSE_TERMS].tolist()
-        if not len(new := np.array([at for at in narrow if at not in self.bases], np.int64)):
+        lacking = [
+            at for at in narrow if at not in self.bases or len(self.bases[at].means) < n_terms[at]
+        ]
+        if not len(new := np.array(lacking, np.int64)):
             return
         if self.holds(n_terms[new].max()):
-            for batch, raw in _raw_batches(self, new):
+            for batch, raw in _raw_batches(self, new, n_terms):
                 means, triangles = self._adopt(batch, _moments(raw, self.table.weights))
                 if raw.nbytes <= self._room:
                     raw -= means[:, :, None]
                     for column, terms in zip(batch.tolist(), triangles @ raw, strict=True):
                         self._keep(column, terms)
             return
-        flat = self.total(partial(_flat_moments, new), n_terms[new].max())
+        flat = self.total(partial(_flat_moments, new, n_terms), n_terms[new].max())
         for batch in _by_length(n_terms, new):
             length = n_terms[batch[0]]
             moments, flat = np.split(flat, [len(batch) * length * (length + 1)])
@@ -142,11 +163,11 @@ def _by_length(n_terms: Ints, columns: Ints) -> list[Ints]:
     return [columns[n_terms[columns] == length] for length in np.unique(n_terms[columns])]
 
 
-def _raw_batches(terms: Terms, columns: Ints) -> Iterator[tuple[Ints, Floats]]:
+def _raw_batches(terms: Terms, columns: Ints, n_terms: Ints) -> Iterator[tuple[Ints, Floats]]:
     """Yield a few columns of one length at a time, with their terms as the design gives them."""
     design, table = terms.design, terms.table
-    for alike in _by_length(design.n_terms, columns):
-        length = design.n_terms[alike[0]]
+    for alike in _by_length(n_terms, columns):
+        length = n_terms[alike[0]]
         for piece in slices(len(alike), _BATCH_CELLS // (length * table.n_stored)):
             yield (
                 alike[piece],
@@ -161,6 +182,6 @@ def _moments(raw: Floats, weights: Floats | None) -> Floats:
     return np.concatenate([weighted @ raw.swapaxes(1, 2), sums], axis=2)
 
 
-def _flat_moments(columns: Ints, terms: Terms) -> Floats:
-    batches = _raw_batches(terms, columns)
+def _flat_moments(columns: Ints, n_terms: Ints, terms: Terms) -> Floats:
+    batches = _raw_batches(terms, columns, n_terms)
     return np.concatenate([_moments(raw, terms.table.weights).ravel() for _, raw in batches])
