@@ -337,3 +337,17 @@ class Round:
             judge._prefetch(
                 first_questions(nodes, target, self._pool, size, including, count) for size in sizes
             )
+            if judge.has_first_look and not judge.exhausted:
+                self._prefetch_confirmations(nodes, sizes[0])
+
+    def _prefetch_confirmations(self, nodes: list[Node], size: int) -> None:
+        """Test together the first set that seems to separate each node, since many share theirs."""
+        questions, nodes = self._judge._questions, nodes[: LARGEST_ROUND // _FIRST_BATCH]
+        queries = first_questions(
+            nodes, self._target, self._pool, size, self._including, _FIRST_BATCH
+        )
+        if len(queries):
+            looks = questions.ask(queries, is_look=True)[1]
+            separating = np.flatnonzero(~self._judge._rejects(looks, len(nodes)))
+            firsts = np.unique(queries.x[separating], return_index=True)[1]
+            questions.prefetch_tests(queries[separating[firsts]])

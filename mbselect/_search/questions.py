@@ -58,7 +58,7 @@ class Questions:
         return queries, combine(self._results(parts, is_look))
 
     def prefetch(self, batches: Iterable[Queries]) -> None:
-        """Compute in one go what may be asked in several batches. It changes no answer."""
+        """Take in one go the first looks that several batches may need. It changes no answer."""
         if not self.is_batched:
             return
         taken, total = [], 0
@@ -70,6 +70,12 @@ class Questions:
             queries = self._with_forced(Queries.join(taken))
             parts = self._spans.split(queries)[0] if self._spans else queries
             self._memo.rows(parts, self.has_first_look)
+
+    def prefetch_tests(self, queries: Queries) -> None:
+        """Compute whole tests ahead, with those that share a set side by side."""
+        if not self._spans and len(queries) > 1:
+            order = np.lexsort([queries.x, *queries.given.T])
+            self._memo.rows(self._with_forced(queries[order]))
 
     def focus(self, nodes: Sequence[Node]) -> None:
         """Say that the next tests are all among these nodes, which may let them share counts."""
