@@ -12,16 +12,17 @@ import numpy as np
 
 from .._progress import announce
 from .._scores import Score
-from ..ci._base import DOF, HAS_POWER, STATISTIC
+from ..ci._base import DOF, HAS_POWER, LOG_P, STATISTIC
 from .averaging import MOST_MEAN_PARENTS, THOROUGH, Effort, Votes, average_graphs
 from .judge import Judge
-from .nodes import Node, union, without
+from .nodes import Node, pad, union, without
 from .steps import Found, assign_roles, grow, shrink
 from .stmb import stmb
 
 _REGION = 48  # nodes; the cost of scoring grows as the square of this
 _MOST_NEAR = 8  # relatives of each likely neighbour that may widen a region
 _MOST_ROUNDS = 3  # of widening, which reach the spouses' own parents
+_LOG_P_OF_NO_LINK = math.log(0.05)  # lenient, since the graphs speak for the member
 _LIKELY_SHARE = 0.2  # of the graphs; well under half, since a region may still lack a witness
 # With more members, a region has no room for the relatives that show which of them are children.
 _MOST_SCORED_MEMBERS = _REGION // 3 + 2
@@ -70,6 +71,8 @@ def settle(
         how_often = f"{'' if x in voted else 'only '}{share:.0%}"
         judge.note([x], f"is in the blanket in {how_often} of the graphs that fit best")
 
+    if score.is_additive:
+        voted = without(voted, *_screened_off(judge, target, votes, voted))
     suspects = judge.suspects(judge.outside(target), target)
     members = voted or grown or []
     members = members + grow(judge, target, members, suspects, glancing=True)
@@ -85,6 +88,23 @@ def settle(
     adjacent = without(members, *spouses)
     linked = judge.dependent(adjacent, target, among=1) or adjacent
     return Found(linked, without(members, *linked))
+
+
+def _screened_off(judge: Judge, target: Node, votes: Votes, voted: list[Node]) -> list[Node]:
+    """Return the members whose neighbours close their link to the target, where a child opens it.
+
+    Such nodes come with a parent that the graphs took for a child.
+    """
+    if len(voted) < 2 or judge.exhausted:
+        return []
+    others = [without(voted, x) for x in voted]
+    strangers = [without(voted, x, *votes.neighbours(x)) for x in voted]
+    closed, opened = (
+        judge.looks(voted, target, pad(sets))[:, LOG_P] for sets in (others, strangers)
+    )
+    return list(
+        compress(voted, (closed > _LOG_P_OF_NO_LINK) & (opened < judge.log_level(len(voted))))
+    )
 
 
 def _shrink_unvoted(

@@ -56,6 +56,10 @@ class Votes:
         expected_f1 = 2 * shares.cumsum() / (np.arange(1, len(shares) + 1) + shares.sum())
         self.least_share = max(expected_f1.max(initial=0) ** 2 / 2, 0.2)
 
+    def neighbours(self, node: Node) -> list[Node]:
+        """Return the nodes that most graphs join to this one by an edge."""
+        return [x for x, share in self.adjacent[node].items() if share > 0.5]
+
     def mean_parents(self, nodes: list[Node]) -> float:
         """Return how many parents these nodes have on average."""
         return sum(self._n_parents.get(node, 0.0) for node in nodes) / len(nodes)

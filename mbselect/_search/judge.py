@@ -118,9 +118,9 @@ class Judge:
             return []
         queries, among = Queries.of(nodes, target, given), among or len(nodes)
         if np.ndim(given) == 2 and self.has_first_look:
-            # Tests are cheap only while they share their set. The others must look promising.
-            looks = self._questions.ask(queries, is_look=True)[1]
-            queries = queries[self._rejects(looks, 1) | (queries.given[:, 1:] < 0).all(axis=1)]
+            queries = queries[
+                np.lexsort(queries.given.T)
+            ]  # tests that share a set share their work
         queries, results = self._questions.ask(queries)
         linked = self._links(results, among, is_conditional=np.size(given) > 0)
         if self._record:

@@ -112,7 +112,11 @@ class CITest(BaseEstimator):
         # What a base class promises about its own code does not cover the code that replaces it.
         if "_abilities" not in vars(cls) and {"prepare", "compute", "compute_many"} & {*vars(cls)}:
             cls._abilities = replace(
-                cls._abilities, is_reentrant=False, takes_weights=False, reads_only_counts=False
+                cls._abilities,
+                has_first_look=False,
+                is_reentrant=False,
+                takes_weights=False,
+                reads_only_counts=False,
             )
 
     def fit(

@@ -50,7 +50,13 @@ class MixedTest(BatchedTest):
     True
     """
 
-    _abilities = Abilities(is_batched=True, takes_missing=True, regresses=True, bounds_effects=True)
+    _abilities = Abilities(
+        is_batched=True,
+        takes_missing=True,
+        regresses=True,
+        has_first_look=True,
+        bounds_effects=True,
+    )
 
     def prepare(self, table: StoredTable) -> None:
         schema = table.schema
@@ -143,10 +149,10 @@ class MixedTest(BatchedTest):
             yield from (alike[piece] for piece in slices(len(alike), _CHECKED_CELLS // height // 4))
 
     def _declare(self) -> Abilities:
-        # A subclass that computes for itself must be asked every question.
-        is_own = type(self).compute_many is MixedTest.compute_many
         walks_rows = getattr(self, "_regressions", None) is not None and self.table_.in_memory
-        return replace(self._abilities, has_first_look=walks_rows and is_own)
+        return replace(
+            self._abilities, has_first_look=self._abilities.has_first_look and walks_rows
+        )
 
     def _first_look(self, queries: Queries) -> Floats:
         return self._compute(queries, check_rows=False)
