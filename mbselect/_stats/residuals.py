@@ -10,7 +10,6 @@ from .regression import BOTH_CURVES
 from .terms import Terms, orthonormalisers
 
 _MOST_INTERACTIONS = 96  # degrees of freedom; with more, such a test has next to no power
-_N_POWERS = 3  # the square, the cube and the fourth: a bend, a step and a wave
 _MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
 _ROWS_PER_STRATUM = 10  # below this, a mean for each stratum would cost more than it removes
 
@@ -45,11 +44,8 @@ class Residuals:
         x_parts = [slice(a), slice(a, None), slice(a), slice(a, None)]
         y_parts = [slice(b), slice(b), slice(b, None), slice(b, None)]
         if len(self._given) and (design.is_smooth[columns[0]] or design.is_smooth[self._y]):
-            # Both sides' curves could follow the set alike, so only the residuals' are compared.
-            x_parts[BOTH_CURVES], y_parts[BOTH_CURVES] = (
-                slice(a, a + _N_POWERS),
-                slice(b, b + _N_POWERS),
-            )
+            # Both sides' curves could follow the set alike, so only the sizes are compared.
+            x_parts[BOTH_CURVES], y_parts[BOTH_CURVES] = slice(a, a + 1), slice(b, b + 1)
         statistics, dof = np.zeros((2, len(columns), 4))
         for part, (x_terms, y_terms) in enumerate(zip(x_parts, y_parts, strict=True)):
             x_spread, y_spread = x_squares[:, x_terms].sum(axis=1), y_squares[y_terms].sum(axis=0)
@@ -133,30 +129,31 @@ class Residuals:
     def _side(self, columns: Ints) -> Floats:
         """Return the residuals of all that columns are tested by.
 
-        The curves of a residual come before those of the column.
+        The size of a residual is the first of its curves.
         """
         design, first = self._design, columns[0]
         raw = self._shaped(columns, design.n_tested[first])
         left = self._less_set(raw)
         if len(self._given) and design.is_smooth[first]:
-            powers, at = self._powers(left[:, :1]), design.n_leading[first]
-            raw = np.concatenate([raw[:, :at], powers, raw[:, at:]], axis=1)
-            left = np.concatenate([left[:, :at], self._less_set(powers), left[:, at:]], axis=1)
+            size = self._squashed(left[:, :1]) ** 2
+            raw = np.insert(raw, [design.n_leading[first]], size, axis=1)
+            left = np.insert(left, [design.n_leading[first]], self._less_set(size), axis=1)
         if len(self._given) > 1 and design.is_indexed[first]:
             # A sum that passes through a threshold or a logistic link is no longer additive, and
             # nor is any curve of a sum. What they leave is a function of the fitted value.
-            links = self._powers(raw[:, :1] - left[:, :1])
+            index = self._squashed(raw[:, :1] - left[:, :1])
+            squares = index * index
+            links = np.concatenate([squares, squares * index, squares * squares], axis=1)
             links = self._standardised(self._less_set(links), links)
             left -= self._mean_products(left, links) @ links
         return self._standardised(left, raw)
 
-    def _powers(self, terms: Floats) -> Floats:
-        """Return powers of single terms, which are first squashed so that no few rows rule them."""
+    def _squashed(self, terms: Floats) -> Floats:
+        """Map terms smoothly to between -1 and 1, so that no few rows rule their powers."""
         centred = terms - self._mean(terms)[..., None]
         squares = centred * centred
-        squashed = centred / np.sqrt(2 * self._mean(squares)[..., None] + squares + 1e-20)
-        squares = squashed * squashed
-        return np.concatenate([squares, squares * squashed, squares * squares], axis=1)
+        squashed: Floats = centred / np.sqrt(2 * self._mean(squares)[..., None] + squares + 1e-20)
+        return squashed
 
     def _leading(self, columns: Ints) -> Floats:
         raw = self._shaped(columns, self._design.n_leading[columns[0]])
