@@ -7,6 +7,7 @@ from ._find import find_all_blankets, find_blanket
 from ._graphs import Blankets
 from ._migrations import new_instance as new_instance  # pickles call it by this name
 from ._migrations import pickle_by_public_name as _pickle_by_public_name
+from ._selectors.cross_validated import MarkovBlanketSelectorCV
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, MarkovBlanketSelector, STMBSelector
 from ._selectors.stability import StabilitySelector
@@ -21,6 +22,7 @@ __all__ = [
     "IPCMBSelector",
     "JMISelector",
     "MarkovBlanketSelector",
+    "MarkovBlanketSelectorCV",
     "STMBSelector",
     "StabilitySelector",
     "find_all_blankets",

@@ -153,8 +153,8 @@ def _fingerprint(source: MemorySource) -> str:
     arrays = [array for block in raw.blocks for array in (block.positions, block.values)]
     if raw.sparse is not None:
         arrays += [raw.sparse.data, raw.sparse.indices, raw.sparse.indptr]
-    if source.weights is not None:
-        arrays.append(source.weights)
+    per_row = source.weights, source.groups, *(source.survival or ())
+    arrays += [np.empty(0) if values is None else values for values in per_row]
     digest.update(repr((raw.labels, raw.n_rows, sorted(raw.categories), raw.unusable)).encode())
     for array in arrays:
         digest.update(repr((array.dtype, array.shape, array.flags.f_contiguous)).encode())

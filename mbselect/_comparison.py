@@ -4,26 +4,34 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import make_scorer, root_mean_squared_error, zero_one_loss
-from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, cross_val_score
+from sklearn.metrics import (
+    get_scorer,
+    get_scorer_names,
+    make_scorer,
+    root_mean_squared_error,
+    zero_one_loss,
+)
+from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
 from ._checks import check_count
-from ._encoding import encode as encode_table
-from ._encoding.declared import check_target, declared_types
-from ._encoding.kinds import Options
 from ._io.raw import RawTable
-from ._io.reading import is_dask, take_rows
+from ._io.reading import take_rows
 from ._io.source import MemorySource
+from ._io.targets import columns_of, is_survival
+from ._resampling import metadata_for, on_rows, open_for_splitting, read_outcome
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints
@@ -51,7 +59,7 @@ class Score:
 
     selector: str
     model: str
-    metric: str  # "error rate", from 0 to 1, or "RMSE", in the target's units
+    metric: str  # "error rate", from 0 to 1; "RMSE", in the target's units; or a scorer's name
     errors: Floats
     supports: Bools
     n_tests: float  # the mean; NaN for a selector that runs none
@@ -102,6 +110,9 @@ def compare(
     selectors: Mapping[str, Any] | None = None,
     *,
     models: Mapping[str, Any] | None = None,
+    scoring: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
     target_type: str = "auto",
     transformer: Any = None,
     random_state: int = 0,
@@ -120,6 +131,12 @@ def compare(
         By default, `default_selectors`.
     models : mapping from name to estimator, optional
         By default, 3-NN. They see the selected columns as `encode` returns them.
+    scoring : str, optional
+        The name of a scikit-learn scorer, to stand in place of the error. Of two classes, the
+        rarer is the positive one.
+    sample_weight, groups : arrays of shape (n_rows,), optional
+        Passed to the selectors. Weights also go to the models that take them, and to the score.
+        The splits that are drawn here keep each group whole.
     target_type : str
         As in the selectors.
     transformer : scikit-learn transformer, optional
@@ -144,14 +161,20 @@ def compare(
     >>> scores[-1].n_columns, scores[-1].error < 0.1
     (13.0, True)
     """
-    raw, target, is_regression = _read(X, y, target_type)
+    source, target, is_regression = _read(X, y, target_type, sample_weight, groups)
+    raw, weights = source.raw, sample_weight
+    if weights is not None:
+        weights = np.broadcast_to(np.asarray(weights, np.float64), len(target))
+    scorer = _scorer(scoring, target, is_regression)
+    if scoring and not is_regression and target.max() == 1 and target.mean() > 0.5:
+        target = 1 - target
     if selectors is None:
         selectors = default_selectors(target_type="continuous" if is_regression else "multiclass")
     if models is None:
         nearest = KNeighborsRegressor if is_regression else KNeighborsClassifier
         models = {f"{NEIGHBOURS}-NN": nearest(NEIGHBOURS)}
     if not isinstance(splits, Iterable):
-        splits = half_splits(target, splits, not is_regression, random_state)
+        splits = half_splits(target, splits, not is_regression, random_state, source.groups)
 
     n_columns = len(raw.labels) - 1
     selections: list[dict[str, _Selection]] = []
@@ -163,10 +186,13 @@ def compare(
         else:
             numbers = np.asarray(clone(transformer).fit(take_rows(X, train)).transform(X))
             seen, owners = numbers[train], np.arange(n_columns)
-        selections.append(_select_all(selectors, seen, target[train], n_columns))
+        metadata = on_rows({"sample_weight": weights, "groups": source.groups}, train, len(target))
+        selections.append(_select_all(selectors, seen, target[train], n_columns, metadata))
         for (name, model), so_far in errors.items():
             kept = numbers[:, selections[-1][name].support[owners]]
-            so_far.append(_error(models[model], kept, target, (train, test), is_regression))
+            fallback = DummyRegressor() if is_regression else DummyClassifier()
+            fitting = models[model] if kept.shape[1] else fallback
+            so_far.append(_score(fitting, scorer, kept, target, weights, (train, test)))
         report(1)
     if not selections:
         raise ValueError("There are no splits. Pass at least one, or their number.")
@@ -174,7 +200,7 @@ def compare(
     for warning in raised.values():  # once, rather than for each split and selector
         warnings.warn(warning, stacklevel=2)
 
-    metric = "RMSE" if is_regression else "error rate"
+    metric = scoring or ("RMSE" if is_regression else "error rate")
     scores = []
     for (name, model), so_far in errors.items():
         by_split = (made[name] for made in selections)
@@ -184,11 +210,19 @@ def compare(
     return scores
 
 
-def half_splits(y: Array, n_splits: int, stratify: bool, random_state: int = 0) -> list[Split]:
-    """Draw 50/50 splits. They cannot be stratified if some class has a single row."""
+def half_splits(
+    y: Array, n_splits: int, stratify: bool, random_state: int = 0, groups: Ints | None = None
+) -> list[Split]:
+    """Draw 50/50 splits. They cannot be stratified with groups, or a class of one row."""
     check_count("The number of splits", n_splits, 1)
     if len(y) < 2 * NEIGHBOURS:
         raise ValueError(f"A comparison needs at least {2 * NEIGHBOURS} rows, not {len(y)}.")
+    if groups is not None:
+        return list(
+            GroupShuffleSplit(n_splits, test_size=0.5, random_state=random_state).split(
+                y, y, groups
+            )
+        )
     stratify = stratify and np.unique(y, return_counts=True)[1].min() > 1
     splitter = StratifiedShuffleSplit if stratify else ShuffleSplit
     return list(splitter(n_splits, test_size=0.5, random_state=random_state).split(y, y))
@@ -224,26 +258,36 @@ def _commonest(codes: Floats) -> Floats:
     return np.sort(levels[np.argsort(-counts, kind="stable")[:MOST_INDICATORS]])
 
 
-def _read(X: Any, y: Any, target_type: str) -> tuple[RawTable, Array, bool]:
+def _read(
+    X: Any, y: Any, target_type: str, sample_weight: Any, groups: Any
+) -> tuple[MemorySource, Array, bool]:
     """Return the table with the target last, the target as numbers, and if it is continuous."""
-    if is_dask(X) or is_dask(y):
-        raise TypeError("A comparison needs its data in memory. Call compute() on a sample first.")
     if y is None:
         raise ValueError("A comparison needs a target, but y is None.")
-    source = MemorySource(X, y)
-    position = source.target
-    assert position is not None
-    declared = declared_types(source, "auto", position, target_type)
-    table = encode_table(source, Options(declared, position))
-    check_target(table, position, target_type)
-    values = source.raw.numbers(position)
-    if table.is_continuous(position):
-        return source.raw, values, True
-    return source.raw, np.unique(values, return_inverse=True)[1], False
+    source = open_for_splitting(X, y, target_type, sample_weight, groups, "A comparison")
+    if is_survival(y, target_type) or len(columns_of(y)) > 1:
+        raise ValueError(
+            "A comparison needs a target of one column. For others, use cross_validate on a "
+            "Pipeline with a model that takes them."
+        )
+    return source, *read_outcome(source, target_type)
+
+
+def _scorer(scoring: str | None, y: Array, is_regression: bool) -> Any:
+    if scoring is None:
+        return make_scorer(root_mean_squared_error if is_regression else zero_one_loss)
+    if scoring not in get_scorer_names():
+        nearest = get_close_matches(scoring, get_scorer_names(), n=1, cutoff=0.4)
+        raise ValueError(
+            f"There is no metric {scoring!r}. Use the name of a scikit-learn scorer, such as "
+            f"{(nearest or ['r2' if is_regression else 'roc_auc'])[0]!r}."
+        )
+    has_many_classes = not is_regression and y.max() > 1
+    return get_scorer("roc_auc_ovr" if scoring == "roc_auc" and has_many_classes else scoring)
 
 
 def _select_all(
-    selectors: Mapping[str, Any], X: Any, y: Array, n_columns: int
+    selectors: Mapping[str, Any], X: Any, y: Array, n_columns: int, metadata: dict[str, Any]
 ) -> dict[str, _Selection]:
     made: dict[str, _Selection] = {}
     for name in sorted(selectors, key=lambda name: isinstance(selectors[name], SizedLike)):
@@ -252,17 +296,19 @@ def _select_all(
             size = max(1, *(int(made[other].support.sum()) for other in selector.others))
             selector = clone(selector.selector).set_params(**{selector.parameter: size})
         made[name] = (
-            _Selection(np.ones(n_columns, bool)) if selector is None else _select(selector, X, y)
+            _Selection(np.ones(n_columns, bool))
+            if selector is None
+            else _select(selector, X, y, metadata)
         )
     return made
 
 
-def _select(selector: Any, X: Any, y: Array) -> _Selection:
+def _select(selector: Any, X: Any, y: Array, metadata: dict[str, Any]) -> _Selection:
     selector, start = clone(selector), time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", EmptyBlanketWarning)  # it is counted
-        selector.fit(X, y)
+        selector.fit(X, y, **metadata_for(selector, **metadata))
     seconds, support = time.perf_counter() - start, selector.get_support()
     found = selector.blanket_.members if hasattr(selector, "blanket_") else support.any()
     n_tests, warned = getattr(selector, "n_tests_", np.nan), tuple(w.message for w in caught)
@@ -270,8 +316,13 @@ def _select(selector: Any, X: Any, y: Array) -> _Selection:
     return _Selection(support, n_tests, seconds, not found, stopped, warned)
 
 
-def _error(model: Any, X: Floats, y: Array, split: Split, is_regression: bool) -> float:
-    if not X.shape[1]:
-        model = DummyRegressor() if is_regression else DummyClassifier()
-    loss = make_scorer(root_mean_squared_error if is_regression else zero_one_loss)
-    return float(cross_val_score(model, X, y, cv=[split], scoring=loss, error_score="raise")[0])
+def _score(
+    model: Any, scorer: Any, X: Floats, y: Array, weights: Floats | None, split: Split
+) -> float:
+    fitting, scoring = ({} if weights is None else {"sample_weight": weights[at]} for at in split)
+    train, test = split
+    model = clone(model).fit(
+        X[train], y[train], **(fitting if has_fit_parameter(model, "sample_weight") else {})
+    )
+    with config_context(enable_metadata_routing=False):  # the weights are ours to hand out
+        return float(scorer(model, X[test], y[test], **scoring))

@@ -2,18 +2,33 @@
 
 import html
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from typing import Any
+
+import numpy as np
 
 from ._migrations import upgrade_explanation
 from ._optional import require
+from ._typing import Bools, Floats, Ints
+from ._wording import ROLES, Row, Wording, listed
 
-ROLES = (None, "direct", "spouse", "forced", "padding", "undecided")  # stored by place; append
-FIELDS = ("feature", "selected", "role", "given", "p_value", "effect_size", "n_rows", "reason")
+# With the value that each has where it does not apply.
+FIELDS: Row = {
+    "feature": None,
+    "selected": False,
+    "role": None,
+    "given": (),
+    "p_value": math.nan,
+    "effect_size": math.nan,
+    "n_rows": math.nan,
+    "reason": "",
+    "rank": None,
+    "score": math.nan,
+    "adds": math.nan,
+    "partner": None,
+    "targets": (),
+}
 _MOST_PRINTED = 60
-_MOST_NAMED = 4
-_LOG_SUGGESTIVE = math.log(0.05)  # below it, "tells nothing" would contradict the p-value
 
 
 class Explanation:
@@ -27,6 +42,13 @@ class Explanation:
       that parted it from the target; for a kept one, the weakest that it passed.
     - ``p_value``, ``effect_size`` (in bits) and ``n_rows`` of that test; NaN if there was none
     - ``reason``, in plain words
+    - ``rank`` and ``score``: the column's ``ranking_`` and ``scores_``
+    - ``adds``: in bits net of chance, what a member adds to the rest of the blanket, and what a
+      dropped column adds to ``given``
+    - ``partner``: for a spouse, the member beside which it tells most
+    - ``targets``: those for which the column is kept
+
+    It is printed in the order of the ranking, with ``adds`` as its bits.
 
     Attributes
     ----------
@@ -48,10 +70,11 @@ class Explanation:
         self, target: Hashable, rows: list[dict[str, Any]], *, plan: str | None = None
     ) -> None:
         self.target, self.plan = target, plan
-        self._rows = rows
+        self._rows = [FIELDS | row for row in rows]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(upgrade_explanation(state))
+        self._rows = [FIELDS | row for row in self._rows]
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -70,7 +93,8 @@ class Explanation:
         """Return the rows as a pandas frame."""
         pandas = require("pandas", "cli")
         fields = self.to_dict()
-        return pandas.DataFrame(fields | {"role": pandas.Series(fields["role"], dtype=object)})
+        optional = {name: pandas.Series(fields[name], dtype=object) for name in ("role", "partner")}
+        return pandas.DataFrame(fields | optional)
 
     def __repr__(self) -> str:
         cells, footer = as_cells(self)
@@ -99,22 +123,34 @@ class Explanation:
         return f"{opening}<thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>{footer}"
 
 
+def by_importance(explanation: Explanation) -> list[Row]:
+    """Return the selected rows and then the others, each in the order of the ranking."""
+    return sorted(explanation, key=lambda row: (not row["selected"], row["rank"] or 0))
+
+
 def as_cells(
     explanation: Explanation, limit: int | None = _MOST_PRINTED
 ) -> tuple[list[list[str]], str]:
-    """Return a heading and rows as text, selected columns first, and a line on what is cut."""
-    rows = sorted(explanation, key=lambda row: not row["selected"])
+    """Return a heading and rows as text, the most important first, and a line on what is cut."""
+    rows = by_importance(explanation)
     shown = rows if limit is None else rows[: max(limit, sum(row["selected"] for row in rows))]
     cells = [["feature", "role", "p-value", "bits", "rows", "reason"]]
     for row in shown:
         numbers = zip(
-            (row["p_value"], row["effect_size"], row["n_rows"]),
+            (row["p_value"], row["adds" if row["rank"] else "effect_size"], row["n_rows"]),
             (".2g", ".3f", ".0f"),
             strict=True,
         )
         figures = ["" if math.isnan(value) else format(value, style) for value, style in numbers]
         figures[0] = "<1e-300" if row["p_value"] < 1e-300 else figures[0]
-        cells.append([str(row["feature"]), row["role"] or "dropped", *figures, row["reason"]])
+        cells.append(
+            [
+                str(row["feature"]),
+                row["role"] or ("kept" if row["selected"] else "dropped"),
+                *figures,
+                row["reason"],
+            ]
+        )
     cut = len(rows) - len(shown)
     return cells, f"... and {cut} more dropped columns; to_pandas() has them all" if cut else ""
 
@@ -127,82 +163,42 @@ def printable(text: str) -> str:
 def explain(
     evidence: dict[str, Any],
     labels: list[Hashable],
-    equivalents: dict[Hashable, tuple[Hashable, ...]],
+    support: Bools,
+    ranking: Ints | None,
+    scores: Floats | None,
 ) -> Explanation:
-    """Put a selector's stored evidence into words."""
-    given = defaultdict(list)
-    for owner, member in sorted(
-        zip(evidence["given_owner"].tolist(), evidence["given_member"].tolist(), strict=True)
-    ):
-        given[owner].append(labels[member])
-    stands_for = {other: kept for kept, others in equivalents.items() for other in others}
-    rows = []
+    """Put a selector's stored evidence into words. `support` may be other than the search's."""
+    wordings = [Wording(own, labels, support) for own in evidence.get("by_target", [evidence])]
+    roles, rows = evidence["role"], []
     for column, label in enumerate(labels):
-        role = ROLES[evidence["role"][column]]
-        reason = _reason(evidence, column, role, given[column])
-        if label in stands_for:
-            reason += f"; it is equivalent to {_names([stands_for[label]])}"
-        figures = (
-            math.exp(evidence["log_p"][column]),
-            abs(float(evidence["effect_size"][column])),
-            float(evidence["n_rows"][column]),
-        )
-        rows.append(
-            dict(
-                zip(
-                    FIELDS,
-                    (label, role is not None, role, tuple(given[column]), *figures, reason),
-                    strict=True,
-                )
+        role, is_kept = ROLES[roles[column]], bool(support[column])
+        row = wordings[0].row(column) if len(wordings) == 1 else _joint_row(wordings, column)
+        if ranking is not None and scores is not None:
+            row |= {"rank": int(ranking[column]), "score": float(scores[column])}
+        targets = tuple(own.target for own in wordings if own.role(column) not in (None, "padding"))
+        if role == "padding":
+            row["reason"] = "not in the blanket; kept only to reach min_features_to_select"
+        if role is not None and not is_kept:
+            found = "is in the blanket" if role in ("direct", "spouse") else "was not ruled out"
+            row["reason"] = (
+                f"{found}, but ranks {row['rank']}, past the {support.sum()} that are kept"
             )
-        )
-    return Explanation(evidence["target"], rows, plan=evidence["plan"])
+            role, targets = None, ()
+        elif role is None and is_kept:
+            row["reason"] = "not in the blanket; kept because the model scored better with more"
+            role = "padding"
+        rows.append(row | {"feature": label, "selected": is_kept, "role": role, "targets": targets})
+    names = [own.target for own in wordings]
+    target = names[0] if len(names) == 1 else listed([str(name) for name in names])
+    return Explanation(target, rows, plan=evidence["plan"])
 
 
-def _reason(evidence: dict[str, Any], column: int, role: str | None, given: list[Hashable]) -> str:
-    target, lacked_power = evidence["target"], evidence["lacked_power"][column]
-    known = f"{_names(given)} {'is' if len(given) == 1 else 'are'} known" if given else ""
-    if role == "forced":
-        return "kept because it is in always_include"
-    if role == "padding":
-        return "not in the blanket; kept only to reach min_features_to_select"
-    if role == "undecided":
-        return (
-            f"is related to {target}, and there are too few rows to tell whether it adds to the "
-            "other selected columns"
-        )
-    if column in evidence["set_aside"]:
-        return f"set aside: {evidence['set_aside'][column]}"
-    if role is None and evidence["parted"][column]:
-        if lacked_power:
-            return f"too little data to tell whether it says anything about {target}" + (
-                known and f" once {known}"
-            )
-        if evidence["negligible"][column] and evidence["log_p"][column] < _LOG_SUGGESTIVE:
-            return f"tells less than min_effect about {target}" + (known and f" once {known}")
-        return (
-            f"tells nothing more about {target} once {known}"
-            if given
-            else f"appears independent of {target}"
-        )
-    if column in evidence["notes"]:
-        return str(evidence["notes"][column])
-    if role is None:
-        return f"is related to {target}, but only through the selected columns"
-    reason = f"tells about {target}" + (
-        known and f" {'once' if role == 'spouse' else 'even when'} {known}"
-    )
-    if evidence["stopped_early"]:
-        return f"{reason}; the search stopped at max_tests before it could rule it out"
-    return (
-        f"{reason}; there is too little data to tell whether other columns explain that"
-        if lacked_power
-        else reason
-    )
-
-
-def _names(labels: Sequence[Hashable]) -> str:
-    names = [label if isinstance(label, str) else f"column {label}" for label in labels]
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} other columns"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def _joint_row(wordings: list[Wording], column: int) -> Row:
+    """Speak of the targets that need a column or, if none does, of the one that comes closest."""
+    needing = [own for own in wordings if own.role(column)]
+    rows = [own.row(column) for own in needing or wordings]
+    strongest = rows[int(np.nan_to_num([row["p_value"] for row in rows], nan=1).argmin())]
+    reasons = list(dict.fromkeys(row["reason"] for row in rows))
+    if needing or len(reasons) == 1:
+        return strongest | {"reason": "; ".join(reasons)}
+    return strongest | {"reason": f"no target needs it; at the closest: {strongest['reason']}"}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed, effective_n_jobs
 
 from ._blanket import Blanket
+from ._dependence import warn_of_dependent_rows
 from ._fit import as_blanket, encoded, fitting, forced_columns, search, warn_of_budget
 from ._graphs import Blankets
 from ._io.labels import find_label
@@ -20,6 +21,7 @@ from ._search.memo import Memo
 from ._search.reconcile import reconcile
 from ._settings import Settings
 from ._workers import run_jobs
+from .ci._base import abilities_of
 
 
 def find_blanket(
@@ -34,6 +36,7 @@ def find_blanket(
     target_type: str = "auto",
     always_include: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
     missing: str = "level",
     correction: str | None = "bonferroni",
     symmetry: str = "and",
@@ -56,6 +59,8 @@ def find_blanket(
         Columns to condition on in every test. They are not listed in the blanket.
     sample_weight : array of shape (n_rows,), optional
         Whole numbers count as repeated rows.
+    groups : array of shape (n_rows,), optional
+        A label for each row; rows with the same one are not independent evidence.
     missing, correction, symmetry, interactions, max_tests, n_jobs, verbose
         As in `MarkovBlanketSelector`.
 
@@ -75,30 +80,16 @@ def find_blanket(
     >>> blanket.parents_children, blanket.spouses
     ((1, 2), (3,))
     """
-    settings = Settings(
-        algorithm=algorithm,
-        alpha=alpha,
-        ci_test=ci_test,
-        max_conditioning_size=max_conditioning_size,
-        categorical_features=categorical_features,
-        missing=missing,
-        correction=correction,
-        symmetry=symmetry,
-        max_tests=max_tests,
-        n_jobs=n_jobs,
-        verbose=verbose,
-        target_type=target_type,
-        always_include=always_include,
-        interactions=interactions,
-    )
+    settings = Settings.among(locals())
     if not isinstance(target, Hashable):
         raise TypeError("target must name a column of data. For a separate y, use a selector.")
-    source = open_source(data, None, sample_weight)
+    source = open_source(data, None, sample_weight, groups)
     position = find_label(source.labels, target)
     forced = forced_columns(settings, source, position)
     with fitting(settings, source, position) as (memo, report):
         plan = make_plan(settings, memo, forced, position)
-        return search(plan, memo, position, Budget(max_tests), None, report)[1]
+        found, n_tests = search(plan, memo, source, position, Budget(max_tests), None, report)
+    return as_blanket(found, source.labels, n_tests)
 
 
 def find_all_blankets(
@@ -110,6 +101,7 @@ def find_all_blankets(
     max_conditioning_size: int | None = 3,
     categorical_features: Any = "auto",
     sample_weight: Any = None,
+    groups: Any = None,
     missing: str = "level",
     correction: str | None = "bonferroni",
     symmetry: str = "and",
@@ -125,7 +117,7 @@ def find_all_blankets(
         The table.
     algorithm, alpha, ci_test, max_conditioning_size, categorical_features, sample_weight
         As in `find_blanket`.
-    missing, correction
+    groups, missing, correction
         As in `find_blanket`.
     symmetry : {"and", "or"}, default="and"
         Whether two columns are in each other's blankets when both searches say so, or either.
@@ -152,24 +144,14 @@ def find_all_blankets(
     >>> blankets[0].members, blankets[0].spouses
     ((1, 2), (1,))
     """
-    settings = Settings(
-        algorithm=algorithm,
-        alpha=alpha,
-        ci_test=ci_test,
-        max_conditioning_size=max_conditioning_size,
-        categorical_features=categorical_features,
-        missing=missing,
-        correction=correction,
-        symmetry=symmetry,
-        max_tests=max_tests,
-        n_jobs=n_jobs,
-        verbose=verbose,
-    )
-    source = open_source(data, None, sample_weight)
+    settings = Settings.among(locals())
+    source = open_source(data, None, sample_weight, groups)
     with encoded(settings, source, None) as memo:
         plan = make_plan(settings, memo, [], None)
         search_one, judge = plan.search, plan.judge(memo, Budget(plan.rules.max_tests))
         columns = judge.nodes.tolist()
+        if abilities_of(memo.test).reads_data:
+            warn_of_dependent_rows(source, memo.test.table_, None, [])
         if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
             score = plan.score.suited_to(columns)

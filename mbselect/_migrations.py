@@ -55,9 +55,25 @@ def upgrade_selector(selector: type, state: State) -> State:
         for name, parameter in inspect.signature(vars(ancestor)["__init__"]).parameters.items()
         if parameter.default is not parameter.empty
     }
-    if "_evidence" in state:
+    if "_evidence" in state and "added" not in state["_evidence"]:
         evidence = state["_evidence"]
-        added = {"plan": None, "negligible": np.zeros_like(evidence["parted"])}
+        unknown = np.full(len(evidence["parted"]), np.nan, np.float32)
+        labels = state["_labels"] or range(state["n_features_in_"])
+        position = {label: at for at, label in enumerate(labels)}
+        added = {
+            "plan": None,
+            "negligible": np.zeros_like(evidence["parted"]),
+            "log_level": unknown,
+            "net_effect": unknown,
+            "added": {},
+            "leading": {},
+            "groups": {},
+            "stands_for": {
+                position[other]: position[kept]
+                for kept, others in state["equivalents_"].items()
+                for other in others
+            },
+        }
         state = state | {"_evidence": added | evidence}
     return defaults | state
 

@@ -7,13 +7,14 @@ from functools import partial
 
 from ._encoding.screen import surviving_share
 from ._scores import Score
+from ._scores.confirmed import PartialScore
 from ._search import ALGORITHMS, Algorithm
 from ._search.auto import auto
 from ._search.averaging import BRIEF, THOROUGH, Effort
 from ._search.budget import Budget
 from ._search.judge import Judge, Rules
 from ._search.memo import Memo
-from ._search.nodes import Nodes
+from ._search.nodes import Nodes, Spans
 from ._search.questions import Questions
 from ._search.record import Record
 from ._settings import Settings
@@ -38,6 +39,7 @@ class Plan:
     effort: Effort  # of scoring by regression
     rules: Rules
     forced: Nodes  # the columns that join every conditioning set
+    spans: Spans
     tries_pairs: bool
     keeps_undecided: bool
 
@@ -58,7 +60,7 @@ class Plan:
         report: Callable[[int], object] = int,
     ) -> Judge:
         """Return a judge that asks under this plan."""
-        return Judge(Questions(memo, budget, self.forced, report=report), self.rules, record)
+        return Judge(Questions(memo, budget, self.forced, self.spans, report), self.rules, record)
 
     def __str__(self) -> str:
         parts = [f"search {self.algorithm}", f"{self.test_name} at alpha {self.rules.alpha:g}"]
@@ -70,13 +72,25 @@ class Plan:
         return ", ".join(parts)
 
 
-def make_plan(settings: Settings, memo: Memo, forced: list[int], target: int | None) -> Plan:
+def make_plan(
+    settings: Settings,
+    memo: Memo,
+    forced: list[int],
+    target: int | None,
+    spans: Spans | None = None,
+    n_targets: int = 1,
+) -> Plan:
     """Choose what to run on the table behind `memo`."""
     schema, is_printed = memo.test.table_.schema, settings.algorithm == "stmb-paper"
     if settings.interactions and (n_pairs := len(schema.usable()) ** 2) > settings.max_tests:
         raise ValueError(
             f"interactions=True needs about {n_pairs} tests, more than max_tests. "
             "Raise max_tests, or pass fewer columns."
+        )
+    if settings.interactions and memo.test.table_.survival:
+        raise ValueError(
+            "interactions=True cannot be used with a survival target, whose test is additive. "
+            "Add the products that you suspect as columns."
         )
     is_for_prediction = settings.alpha == "auto" and not is_printed
     is_for_prediction &= abilities_of(memo.test).bounds_effects
@@ -88,7 +102,7 @@ def make_plan(settings: Settings, memo: Memo, forced: list[int], target: int | N
         min_effect = 0.0
     alpha = DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha
     if settings.correction:  # the columns that a screen removed had their chance too
-        alpha *= surviving_share(memo.test.table_)
+        alpha *= surviving_share(memo.test.table_) / n_targets
     rules = Rules(
         alpha=alpha,
         max_conditioning_size=settings.max_conditioning_size,
@@ -98,13 +112,15 @@ def make_plan(settings: Settings, memo: Memo, forced: list[int], target: int | N
         min_effect=min_effect,
     )
     conditions = tuple(column for column in forced if column not in schema.set_aside)
+    score = score_of(memo.test) if settings.algorithm == "auto" else None
     return Plan(
         algorithm=settings.algorithm,
         test_name=type(make_test(settings.ci_test)).__name__,
-        score=score_of(memo.test) if settings.algorithm == "auto" else None,
+        score=PartialScore(score, spans.nodes()) if score and spans else score,
         effort=BRIEF if is_for_prediction else THOROUGH,
         rules=rules,
         forced=conditions,
+        spans=spans or Spans(),
         tries_pairs=settings.interactions,
         keeps_undecided=is_for_prediction,
     )

@@ -1,7 +1,8 @@
 """What a caller can say about a search, checked before any data is read."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 from ._cache import FitCache
@@ -14,23 +15,30 @@ from .ci._names import make_test
 class Settings:
     """The parameters of `MarkovBlanketSelector`, which describes them."""
 
-    algorithm: str
-    alpha: float | str
-    ci_test: Any
-    max_conditioning_size: int | None
-    categorical_features: Any
-    missing: str
-    correction: str | None
-    max_tests: int
-    n_jobs: int | None
-    verbose: int
+    algorithm: str = "auto"
+    alpha: float | str = "auto"
+    ci_test: Any = "auto"
+    max_conditioning_size: int | None = 3
+    categorical_features: Any = "auto"
+    missing: str = "level"
+    correction: str | None = "bonferroni"
+    max_tests: int = 1_000_000
+    n_jobs: int | None = None
+    verbose: int = 0
     symmetry: str = "and"
     target_type: str = "auto"
     always_include: Any = None
     min_features_to_select: int = 0
+    max_features: int | None = None
+    feature_groups: Mapping[Hashable, Any] | None = None
     min_effect: float | str = 0.0
     interactions: bool = False
     cache: FitCache | None = None
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> "Settings":
+        """Take the settings from among other named values, such as a function's arguments."""
+        return cls(**{at.name: values[at.name] for at in fields(cls) if at.name in values})
 
     def __post_init__(self) -> None:
         vars(self).update({name: as_python(value) for name, value in vars(self).items()})
@@ -48,6 +56,17 @@ class Settings:
         check_verbose(self.verbose)
         check_choice("symmetry", self.symmetry, ("and", "or"))
         check_count("min_features_to_select", self.min_features_to_select, 0)
+        check_count("max_features", self.max_features, 1, optional=True)
+        if self.min_features_to_select > (self.max_features or math.inf):
+            raise ValueError(
+                f"min_features_to_select={self.min_features_to_select} is more than "
+                f"max_features={self.max_features}. Lower the one, or raise the other."
+            )
+        if not isinstance(self.feature_groups, Mapping | None):
+            raise TypeError(
+                "feature_groups must map each group's name to its columns, as in "
+                f"{{'colour': ['red', 'green']}}, not be a {type(self.feature_groups).__name__}."
+            )
         check_choice("interactions", self.interactions, (False, True))
         if not isinstance(self.cache, FitCache | None):
             raise TypeError(f"cache must be a FitCache or None, not {self.cache!r}.")

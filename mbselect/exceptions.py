@@ -6,6 +6,7 @@ __all__ = [
     "BudgetWarning",
     "CacheWarning",
     "DataWarning",
+    "DependentRowsWarning",
     "EmptyBlanketWarning",
     "LeakageWarning",
 ]
@@ -63,6 +64,24 @@ class DataWarning(UserWarning):
     ...     table = GTest().fit(rows).table_
     >>> table.is_continuous(0)
     False
+    """
+
+
+class DependentRowsWarning(DataWarning):
+    """The rows are plainly not independent, so the tests overrate the evidence and keep noise.
+
+    Examples
+    --------
+    Accept whole class weights that do stand for repeated rows:
+
+    >>> import warnings
+    >>> from sklearn.datasets import load_iris
+    >>> from mbselect import STMBSelector
+    >>> from mbselect.exceptions import DependentRowsWarning
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", DependentRowsWarning)
+    ...     selector = STMBSelector().fit(X, y, sample_weight=1 + y)
     """
 
 

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .arguments import make_parser
+from .arguments import parse
 from .terminal import say
 
 _INTERRUPTED = 130  # as a shell reports a process that Ctrl-C ended
@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
-    arguments = make_parser().parse_args(argv)
+    arguments = parse(argv)
     notes: list[str] = []
 
     def keep_note(message: object, *_: object, **__: object) -> None:

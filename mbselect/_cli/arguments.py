@@ -1,7 +1,7 @@
 """The commands and their flags."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -21,6 +21,17 @@ class _Parser(argparse.ArgumentParser):
         self.exit(_BAD_USAGE)
 
 
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Read the command line, or exit with what is wrong with it."""
+    parser = make_parser()
+    arguments = parser.parse_args(argv)
+    if arguments.run is select.run:
+        named = [flag is not None for flag in (arguments.target, arguments.time, arguments.event)]
+        if named not in ([True, False, False], [False, True, True]):
+            parser.error("select needs either --target, or both --time and --event")
+    return arguments
+
+
 def make_parser() -> argparse.ArgumentParser:
     """Describe the command line. Each command sets ``run``."""
     parser = _Parser("mbselect", description="Find the columns that tell about a target.")
@@ -34,8 +45,11 @@ def make_parser() -> argparse.ArgumentParser:
         return added
 
     selecting = command("select", select.run, "Select a target's Markov blanket, and say why.")
-    _add_table(selecting)
+    _add_table(selecting, needs_target=False)
     flag = selecting.add_argument
+    flag("--time", metavar="COL", help="in place of --target: the time to an event or to censoring")
+    flag("--event", metavar="COL", help="with --time: 1, true or yes where the event was seen")
+    flag("--max-features", type=_count, metavar="N", help="keep at most the first N in rank")
     flag("--alpha", type=_alpha, default="auto", metavar="A", help="higher keeps more columns")
     names = ", ".join(ALGORITHMS)
     flag("--algorithm", choices=ALGORITHMS, default="auto", metavar="NAME", help=f"one of {names}")
@@ -44,19 +58,24 @@ def make_parser() -> argparse.ArgumentParser:
     flag("--report", type=Path, metavar="PAGE.html", help="write a page with reasons and pictures")
 
     comparing = command("compare", compare.run, "Compare STMB, IPCMB, JMI and all columns.")
-    _add_table(comparing)
+    _add_table(comparing, needs_target=True)
     flag = comparing.add_argument
     flag("--splits", type=int, default=10, metavar="N", help="random 50/50 splits (default: 10)")
+    flag("--model", choices=compare.MODELS, help="what predicts from the columns (default: knn)")
+    flag("--metric", metavar="NAME", help="a scikit-learn scorer, such as roc_auc or r2")
 
     command("demo", demo.run, "Compare the selectors, and recover a known blanket, offline.")
     return parser
 
 
-def _add_table(parser: argparse.ArgumentParser) -> None:
+def _add_table(parser: argparse.ArgumentParser, needs_target: bool) -> None:
     parser.add_argument(
         "file", type=Path, metavar="FILE", help=f"CSV, TSV, gzip, Parquet or xlsx; {LIMITS}"
     )
-    parser.add_argument("--target", required=True, metavar="COL", help="the column to predict")
+    parser.add_argument(
+        "--target", required=needs_target, metavar="COL", help="the column to predict"
+    )
+    parser.add_argument("--group", metavar="COL", help="rows with the same value belong together")
     flag = parser.add_argument_group(
         "reading the file", "Seldom needed: a message names the flag when a file is ambiguous."
     ).add_argument
@@ -86,6 +105,12 @@ def _alpha(text: str) -> float | str:
         if text == "auto" or 0 < float(text) < 1:
             return text if text == "auto" else float(text)
     raise argparse.ArgumentTypeError(f"use a number between 0 and 1, such as 0.05, not {text!r}")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"use a whole number from 1 up, not {text!r}")
+    return int(text)
 
 
 def _separator(text: str) -> str:

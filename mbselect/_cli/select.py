@@ -10,8 +10,8 @@ from .. import __version__
 from .._explanation import printable
 from .._optional import require
 from .._selectors.searches import MarkovBlanketSelector
-from .reading import read_file
 from .report import make_report
+from .task import Task, read_task
 from .terminal import verbosity
 from .writing import check_destinations, replacing, table_writer
 
@@ -25,39 +25,43 @@ def run(arguments: Namespace, notes: list[str]) -> None:
     write_table = table_writer(output) if output else None
     if report:
         require("matplotlib", "cli").use("agg")  # no window may open
-    X, y = read_file(arguments)
+    task = read_task(arguments)
     # With no Pipeline to feed, an empty blanket needs no padding.
     selector = MarkovBlanketSelector(
         arguments.alpha,
         algorithm=arguments.algorithm,
         min_features_to_select=0,
+        max_features=arguments.max_features,
         verbose=verbosity(),
-    ).fit(X, y)
+    ).fit(task.X, task.y, groups=task.groups)
 
     with ExitStack() as drafts:
         if write_table:
-            write_table(selector.transform(X).join(y), drafts.enter_context(replacing(output)))
+            write_table(
+                selector.transform(task.X).join(task.carried),
+                drafts.enter_context(replacing(output)),
+            )
         if report:
-            page = make_report(selector, X, y, arguments.file.name, notes)
+            page = make_report(selector, task, arguments.file.name, notes)
             drafts.enter_context(replacing(report)).write_text(page, "utf-8", "backslashreplace")
     if arguments.json:
-        print(json.dumps(_as_json(selector, y, notes), indent=2, allow_nan=False))
+        print(json.dumps(_as_json(selector, task, notes), indent=2, allow_nan=False))
     else:
-        counts = f"{selector.support_.sum()} of {X.shape[1]} columns"
-        print(f"Selected {counts} for {printable(y.name)}, from {len(y):,} rows.\n")
+        counts = f"{selector.support_.sum()} of {task.X.shape[1]} columns"
+        print(f"Selected {counts} for {printable(task.name)}, from {len(task.y):,} rows.\n")
         print(selector.explain())
 
 
-def _as_json(selector: MarkovBlanketSelector, y: Any, notes: list[str]) -> dict[str, Any]:
+def _as_json(selector: MarkovBlanketSelector, task: Task, notes: list[str]) -> dict[str, Any]:
     def finite(value: Any) -> Any:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
     return {
         "format_version": FORMAT_VERSION,
         "mbselect_version": __version__,
-        "target": y.name,
+        "target": task.name,
         "target_type": selector.target_type_,
-        "n_rows": len(y),
+        "n_rows": len(task.y),
         "algorithm": selector.algorithm,
         "alpha": selector.alpha,
         "n_tests": int(selector.n_tests_),

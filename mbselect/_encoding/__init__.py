@@ -1,5 +1,7 @@
 """From raw columns to a stored table: the one place that decides types and codes."""
 
+from dataclasses import replace
+
 from .._io.partitions import PartitionedSource
 from .._io.source import MemorySource, Source
 from .._table.table import StoredTable
@@ -14,6 +16,7 @@ from .sparse import encode_sparse
 def encode(source: Source, options: Options) -> StoredTable:
     """Type and code every column."""
     table: StoredTable
+    options = replace(options, finds_labels=source.groups is None)
     if isinstance(source, MemorySource):
         encode_raw = encode_dense if source.raw.sparse is None else encode_sparse
         table = encode_raw(source.raw, options, source.weights)
@@ -23,6 +26,7 @@ def encode(source: Source, options: Options) -> StoredTable:
         assert isinstance(source, PartitionedSource)
         table = encode_partitions(source, options)
     table.schema.separate_target = source.target
+    table.groups, table.survival = source.groups, source.survival
     table.schema.unordered = {at for at, is_category in options.categorical.items() if is_category}
     table.schema.is_graded = options.reads_order and is_graded(table, options.target)
     return table

@@ -4,10 +4,11 @@ from typing import Any
 
 from .._io.labels import positions_of
 from .._io.source import Source
+from .._io.targets import MULTI_OUTPUT, SURVIVAL
 from .._table.table import StoredTable
 from .kinds import CONSTANT, EMPTY
 
-TARGET_TYPES = ("auto", "binary", "multiclass", "continuous")
+TARGET_TYPES = ("auto", "binary", "multiclass", "continuous", SURVIVAL, MULTI_OUTPUT)
 
 
 def declared_types(
@@ -22,8 +23,17 @@ def declared_types(
         listed = positions_of(categorical_features, features, "categorical_features")
         declared = {at: False for at in range(len(features)) if at != target}
         declared.update(dict.fromkeys(listed, True))
-    if target is not None and target_type != "auto":
-        declared[target] = target_type != "continuous"
+    if target_type in (SURVIVAL, MULTI_OUTPUT) and source.target is None:
+        raise ValueError(
+            f"target_type={target_type!r} needs a separate y. Use MarkovBlanketSelector."
+        )
+    if target is not None and (source.survival or target_type not in ("auto", MULTI_OUTPUT)):
+        declared[target] = target_type in ("binary", "multiclass")
+    if source.survival and target_type not in ("auto", SURVIVAL):
+        raise ValueError(
+            f"y holds events and times, but target_type is {target_type!r}. Use 'auto', or pass "
+            "one of its fields."
+        )
     return declared
 
 
@@ -56,6 +66,8 @@ def check_target(table: StoredTable, target: int, target_type: str) -> None:
 
 def type_of_target(table: StoredTable, target: int) -> str:
     """Name what the target was read as."""
+    if table.survival:
+        return SURVIVAL
     if table.is_continuous(target):
         return "continuous"
     return "binary" if table.levels[target] == 2 else "multiclass"

@@ -68,7 +68,11 @@ def unmask(schema: Schema, suspects: dict[int, Tally], options: Options, rows: R
         if position in schema.set_aside:
             if options.uses_absence:
                 codings[position] = _ABSENCE
-        elif schema.continuous[position] and position not in options.categorical:
+        elif (
+            schema.continuous[position]
+            and position not in options.categorical
+            and options.finds_labels
+        ):
             codings[position] = Coding(tally.values, has_missing=tally.missing > 0)
     if not codings:
         return

@@ -30,6 +30,7 @@ class Options:
     uses_values: bool = True
     uses_absence: bool = True
     reads_order: bool = False  # whether the test uses the order and the values of numbers
+    finds_labels: bool = True  # not among groups, whose rows agree whatever a value means
     protected: tuple[int, ...] = ()  # columns of a sparse matrix that no screen may remove
 
     def __post_init__(self) -> None:

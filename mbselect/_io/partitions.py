@@ -16,7 +16,7 @@ from .source import Source
 class PartitionedSource(Source):
     """A Dask frame or array with its target, as one lazily read `RawTable` for each partition."""
 
-    def __init__(self, data: Any, y: Any, sample_weight: Any) -> None:
+    def __init__(self, data: Any, y: Any, sample_weight: Any, name: Hashable = None) -> None:
         if sample_weight is not None:
             raise ValueError("sample_weight cannot be used with Dask input. Leave it out.")
         if not is_dask(data) or not (y is None or is_dask(y)):
@@ -27,7 +27,7 @@ class PartitionedSource(Source):
         if data.ndim != 2:
             raise ValueError(f"X must have two dimensions, but it has {data.ndim}. Reshape it.")
         data = with_known_width(data)
-        super().__init__(frame_labels(data) or list(range(data.shape[1])), y)
+        super().__init__(frame_labels(data) or list(range(data.shape[1])), y, name)
         self._label = None if self.target is None else self.labels[self.target]
         self._pairs = paired_partitions(data, y)
         self._texts = (

@@ -334,3 +334,12 @@ def take_rows(data: Any, rows: Array) -> Any:
         if isinstance(native, nw.DataFrame | nw.Series)
         else as_array(data)[rows]
     )
+
+
+def take_columns(data: Any, columns: Array) -> Any:
+    """Return some columns of a table in memory, in the kind of container that it came in."""
+    if is_pandas(data):
+        return data.iloc[:, columns]
+    if frame_labels(data) is None:
+        return data[:, columns]
+    return nw.from_native(data, eager_only=True).select(nw.nth(*columns.tolist())).to_native()

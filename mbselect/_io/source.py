@@ -1,13 +1,18 @@
-"""What the caller passed: a table, and perhaps a target and weights."""
+"""What the caller passed: a table, and perhaps a target, weights and groups."""
 
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from .._typing import Floats
+from .._progress import warn
+from .._typing import Floats, Ints
+from ..exceptions import DataWarning
+from .groups import read_groups, renumbered
 from .raw import RawTable
 from .reading import frame_labels, is_dask, is_dask_array, read_table, read_target
+from .targets import SURVIVAL, Survival, check_events, columns_of, is_survival, read_survival
+from .whole_columns import with_long_integers_measured, without_row_index
 
 
 class Source:
@@ -21,13 +26,20 @@ class Source:
         How many columns the caller's table has. They come first.
     target : int or None
         The position of a target that was passed by itself.
+    groups : ndarray of int or None
+        Each row's group, unless the rows are independent.
+    survival : Survival or None
+        The events and times, if the target's column holds their log-rank scores.
     """
 
-    def __init__(self, features: list[Hashable], y: Any) -> None:
+    groups: Ints | None = None
+    survival: Survival | None = None
+
+    def __init__(self, features: list[Hashable], y: Any, name: Hashable = None) -> None:
         self.labels, self.n_features = list(features), len(features)
         self.target = None if y is None else len(features)
         if y is not None:
-            self.labels.append(_target_label(y, features))
+            self.labels.append(_unused(_own_name(y) if name is None else name, features))
 
     @property
     def features(self) -> list[Hashable]:
@@ -39,46 +51,114 @@ class MemorySource(Source):
     """A source whose rows are at hand, as ``raw`` columns with their ``weights``."""
 
     def __init__(
-        self, data: Any, y: Any = None, sample_weight: Any = None, *, keep_text: bool = False
+        self,
+        data: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        name: Hashable = None,
     ) -> None:
-        self.raw: RawTable = read_table(data, keep_text)
-        super().__init__(self.raw.labels, y)
-        if self.target is not None:
-            target = read_target(y, self.labels[self.target])
-            if target.n_rows != self.raw.n_rows:
-                raise ValueError(
-                    f"X has {self.raw.n_rows} rows but y has {target.n_rows}: inconsistent numbers "
-                    "of samples. Pass one target value for each row."
-                )
+        self.raw = data if isinstance(data, RawTable) else read_table(data)
+        super().__init__(self.raw.labels, y, name)
+        n_rows, label = self.raw.n_rows, self.labels[-1]
+        self.weights = read_weights(sample_weight, n_rows)
+        self.groups = None if groups is None else read_groups(groups, n_rows)
+        if isinstance(y, Survival):
+            _check_length(len(y.time), n_rows)
+            self.survival = y
+        elif y is not None:
+            target = read_target(y, label)
+            _check_length(target.n_rows, n_rows)
             self.raw = self.raw.beside(target)
-        self.weights = _read_weights(sample_weight, self.raw.n_rows)
+
         if self.weights is not None and not self.weights.all():
             rows = np.flatnonzero(self.weights)
             self.raw, self.weights = self.raw.take(rows), self.weights[rows]
+            self.groups = None if self.groups is None else renumbered(self.groups[rows])
+            self.survival = self.survival and self.survival.take(rows)
+        if self.survival:
+            check_events(self.survival)
+            scores = self.survival.log_rank_scores(self.weights)
+            self.raw = self.raw.beside(read_target(scores, label))
+        if self.weights is None and self.groups is not None and self.groups[-1] == n_rows - 1:
+            self.groups = None  # each row is a group of its own
 
 
-def open_source(data: Any, y: Any = None, sample_weight: Any = None) -> Source:
+def open_source(
+    data: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, name: Hashable = None
+) -> Source:
     """Read data that is in memory, or prepare to read a Dask collection."""
     if is_dask(data) or is_dask(y):
         from .partitions import PartitionedSource
 
-        return PartitionedSource(data, y, sample_weight)
-    return MemorySource(data, y, sample_weight)
+        if groups is not None:
+            raise ValueError(
+                "groups cannot be used with Dask input, since the tests need each group's "
+                "residuals. Call compute() on a sample of whole groups."
+            )
+        return PartitionedSource(data, y, sample_weight, name)
+    return MemorySource(data, y, sample_weight, groups, name)
 
 
-def _target_label(y: Any, labels: list[Hashable]) -> Hashable:
-    """Name a separate target as it names itself, or "y", but never as one of the columns."""
+def open_targets(
+    X: Any, y: Any, target_type: str, sample_weight: Any = None, groups: Any = None
+) -> list[Source]:
+    """Return a source for each target that `y` holds. The table is read once."""
+    is_lazy = is_dask(X) or is_dask(y)
+    targets: dict[Hashable, Any]
+    if is_survival(y, target_type):
+        if is_lazy:
+            raise ValueError(
+                "A survival target cannot be used with Dask input, since its rows must be sorted "
+                "by time. Call compute() on the table, or on a sample of it."
+            )
+        targets = {SURVIVAL: read_survival(y)}
+    else:
+        targets = columns_of(y)
+        targets = _without_constants(targets) if len(targets) > 1 else {None: y}
+    if not is_lazy:
+        X = with_long_integers_measured(without_row_index(read_table(X)))
+    return [open_source(X, own, sample_weight, groups, name) for name, own in targets.items()]
+
+
+def _without_constants(targets: dict[Hashable, Any]) -> dict[Hashable, Any]:
+    """Leave out targets with one value, as a rare label has in some folds, unless all have."""
+
+    def is_constant(name: Hashable) -> bool:
+        return (
+            not is_dask(targets[name]) and np.ptp(read_target(targets[name], name).numbers(0)) == 0
+        )
+
+    constant = list(filter(is_constant, targets))
+    if not 0 < len(constant) < len(targets):
+        return targets
+    warn(f"No column is selected for {constant}, since y has one value there.", DataWarning)
+    return {name: values for name, values in targets.items() if name not in constant}
+
+
+def _own_name(y: Any) -> Hashable:
     if columns := frame_labels(y):
-        name = columns[0]
-    else:  # a Dask array's name is only a key
-        name = None if is_dask_array(y) else getattr(y, "name", None)
+        return columns[0]
+    return None if is_dask_array(y) else getattr(y, "name", None)  # an array's is only a key
+
+
+def _unused(name: Hashable, labels: list[Hashable]) -> Hashable:
+    """Call a separate target by its name, or "y", but never as one of the columns."""
     label: Hashable = "y" if name is None or name == "" else name
     while label in labels:
         label = f"{label} (target)"
     return label
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+def _check_length(length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise ValueError(
+            f"X has {n_rows} rows but y has {length}: inconsistent numbers of samples. Pass one "
+            "target value for each row."
+        )
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Read weights as numbers of rows. Fractional ones are scaled to their effective number."""
     if sample_weight is None:
         return None

@@ -52,6 +52,10 @@ class Score(ABC):
         """
         return nodes, np.arange(len(nodes))
 
+    def columns_of(self, forms: Ints) -> Ints:
+        """Return the nodes that these are forms of."""
+        return forms
+
     def suited_to(self, nodes: Sequence[int]) -> "Score":
         """Return the score that is to weigh the graphs over these nodes."""
         return self

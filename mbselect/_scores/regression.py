@@ -46,6 +46,9 @@ class RegressionScore(Score):
         bent = nodes[bending] + len(self._design.n_leading)
         return np.append(nodes, bent), np.append(np.arange(len(nodes)), bending)
 
+    def columns_of(self, forms: Ints) -> Ints:
+        return self._columns[forms]
+
     def without_parents(self, nodes: Ints) -> Floats:
         return np.zeros(len(nodes))
 

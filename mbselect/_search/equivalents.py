@@ -1,25 +1,36 @@
 """Dropped columns that could stand in for a selected one (after Statnikov et al. 2013)."""
 
-import math
-
 import numpy as np
 
-from .._stats.ties import rounded
 from .._typing import Bools, Floats, Ints
-from ..ci._base import HAS_POWER, LOG_P
+from ..ci._base import HAS_POWER, LOG_P, net_effects
 from .judge import Judge, Screen
 from .nodes import Node, Nodes
-from .steps import Found
+from .reasons import LOG_P_OF_A_HINT
+from .undecided import upper_bounds
 
-# Each column must add nothing to the other even at this lenient level, whatever alpha is.
-_LOG_LEVEL = math.log(0.05)
+# A stand-in must be shown to hold at least this share of what the member tells. On few rows a
+# noisy proxy would otherwise pass, merely because no test can show its loss.
+_LEAST_HELD = 0.75
 
 
 def find_equivalents(
-    judge: Judge, target: Node, found: Found, selected: list[Node]
+    judge: Judge, target: Node, contexts: dict[Node, Nodes], selected: list[Node]
 ) -> dict[Node, list[Node]]:
-    """Return, for each member, the dropped columns that tell what it tells about the target."""
-    contexts, dropped = _contexts(judge, target, found), judge.outside(target, selected)
+    """Return, for each selected node, the dropped ones that tell what it tells about the target.
+
+    Those in `contexts` are tested, each given its own: a spouse tells nothing without its child.
+    """
+    dropped = judge.outside(target, selected)
+    if not len(dropped) or judge.exhausted:
+        return {}
+    tested = _tell_the_same(judge, target, contexts, dropped)
+    return {x: sorted({*tested.get(x, ()), *judge.copies(dropped, x)}) for x in selected}
+
+
+def _tell_the_same(
+    judge: Judge, target: Node, contexts: dict[Node, Nodes], dropped: Ints
+) -> dict[Node, list[Node]]:
     telling = {
         context: np.array(
             [] if judge.exhausted else judge.suspects(dropped, target, context), np.int64
@@ -41,19 +52,16 @@ def find_equivalents(
             screens = [question(*pair) for pair in rivals.items()]
             results = judge.looks_at(screens) if is_look else [judge.results(*s) for s in screens]
             rivals = {x: rivals[x][_adds_nothing(r)] for x, r in zip(rivals, results, strict=True)}
-    return {member: sorted(judge.dependent(nodes, member)) for member, nodes in rivals.items()}
 
-
-def _contexts(judge: Judge, target: Node, found: Found) -> dict[Node, Nodes]:
-    """Give each spouse its likeliest child, since it tells nothing but beside that."""
-    contexts: dict[Node, Nodes] = dict.fromkeys(found.members, ())
-    if found.direct and not judge.exhausted:
-        children = np.array(found.direct)[:, None]
-        by_spouse = judge.looks_at([(x, target, children) for x in found.spouses])
-        for x, looks in zip(found.spouses, by_spouse, strict=True):
-            contexts[x] = (found.direct[rounded(looks[:, LOG_P]).argmin()],)
-    return contexts
+    equivalents = {}
+    for member, nodes in rivals.items():
+        if len(nodes):
+            told = net_effects(judge.results(member, target, contexts[member]))
+            lost = upper_bounds(judge.results(*member_adding(member, nodes)))
+            equivalents[member] = judge.dependent(nodes[~(lost > (1 - _LEAST_HELD) * told)], member)
+    return equivalents
 
 
 def _adds_nothing(results: Floats) -> Bools:
-    return (results[:, LOG_P] > _LOG_LEVEL) & (results[:, HAS_POWER] > 0)
+    """Tell which tests find nothing even at a lenient level, whatever alpha is."""
+    return (results[:, LOG_P] > LOG_P_OF_A_HINT) & (results[:, HAS_POWER] > 0)

@@ -25,6 +25,16 @@ def jmi(information: Information, n_wanted: int, forced: list[Node]) -> list[Nod
     return chosen
 
 
+def jmi_scores(information: Information, chosen: list[Node]) -> Floats:
+    """Return the bits that each column adds to one chosen before it, on average, net of chance."""
+    later, earlier = np.tril_indices(len(chosen), -1)
+    columns = np.array(chosen, np.int64)
+    sums = np.bincount(later, information.bits(columns[later], columns[earlier, None]), len(chosen))
+    scores = sums / np.maximum(np.arange(len(chosen)), 1)
+    scores[:1] = information.bits(columns[:1], [])
+    return np.maximum(scores, 0)
+
+
 def _best(information: Information, columns: Ints, scores: Floats) -> int:
     tied = np.flatnonzero(scores >= scores.max() - 1e-9 * abs(scores.max()))
     return int(tied[0] if len(tied) == 1 else tied[information.signatures(columns[tied]).argmin()])

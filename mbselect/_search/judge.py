@@ -112,6 +112,11 @@ class Judge:
         results = self._questions.ask(Queries.join(batches), is_look=True)[1]
         return np.split(results, np.cumsum([len(batch) for batch in batches])[:-1])
 
+    def measures(self, nodes: Any, target: Node, given: Any = ()) -> Floats:
+        """Return the cheapest results whose effects can be believed."""
+        is_look = not self._questions.has_rough_look
+        return self._questions.ask(Queries.of(nodes, target, given), is_look)[1]
+
     def dependent(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
         """Return the nodes shown to depend on the target, strongest first."""
         if not len(nodes):
@@ -124,7 +129,7 @@ class Judge:
         queries, results = self._questions.ask(queries)
         linked = self._links(results, among, is_conditional=np.size(given) > 0)
         if self._record:
-            self._record.add(queries, results, linked)
+            self._record.add(queries, results, linked, self.log_level(among))
         return self._strongest_first(queries.x[linked], results[linked])
 
     def suspects(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
@@ -133,6 +138,8 @@ class Judge:
             return self.dependent(nodes, target, given, among)
         looks = self.looks(nodes, target, given)
         linked = self._links(looks, among or len(nodes), is_conditional=np.size(given) > 0)
+        if self._questions.has_rough_look:
+            return self.dependent(np.asarray(nodes)[linked], target, given, among or len(nodes))
         return self._strongest_first(np.asarray(nodes)[linked], looks[linked])
 
     def dependent_in(self, screens: Sequence[Screen], among: int = 0) -> list[list[Node]]:
@@ -207,12 +214,23 @@ class Judge:
         self._questions.focus([target, *pool, *including])
         return Round(self, target, candidates, pool, including)
 
-    def part(self, nodes: Ints, target: Node, given: Sequence[Node]) -> None:
+    def part(self, nodes: Ints, target: Node, given: Sequence[Node], among: int = 1) -> None:
         """Record this set as the reason for each node that it separates from the target."""
         queries, results = self._questions.ask(Queries.of(nodes, target, given))
-        separates = (results[:, HAS_POWER] > 0) & ~self._rejects(results, 1)
+        separates = (results[:, HAS_POWER] > 0) & ~self._rejects(results, among)
         if self._record:
-            self._record.replace_separations(queries[separates], results[separates])
+            self._record.replace(queries[separates], results[separates], self.log_level(among))
+
+    def restate(self, nodes: Any, target: Node, given: Any, among: int) -> None:
+        """Record this test as each node's deciding one, whatever it shows."""
+        if len(nodes) and self._record:
+            queries, results = self._questions.ask(Queries.of(nodes, target, given))
+            self._record.replace(queries, results, self.log_level(among))
+
+    def copies(self, nodes: Ints, original: Node) -> list[Node]:
+        """Return the nodes that differ from one by little more than rounding."""
+        copies: list[Node] = nodes[self._questions.are_copies(nodes, original)].tolist()
+        return copies
 
     def note(self, nodes: Iterable[Node], reason: str) -> None:
         """Record a reason that no single test gives."""
@@ -243,10 +261,10 @@ class Judge:
         separates = has_power & ~linked
         if separates[first := int(separates.argmax())]:
             if self._record:
-                self._record.add_separation(queries, results, first)
+                self._record.add_separation(queries, results, first, self.log_level(among))
             return first, True
         if self._record:
-            self._record.add_failed_search(queries, results, linked)
+            self._record.add_failed_search(queries, results, linked, self.log_level(among))
         return None, bool(np.count_nonzero(has_power))
 
     def _prefetch(self, batches: Iterable[Queries]) -> None:

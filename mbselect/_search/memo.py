@@ -23,7 +23,7 @@ class Memo:
 
     def __init__(self, test: CITest) -> None:
         self.test = test
-        self.size = 0
+        self.size, self._is_symmetric = 0, abilities_of(test).is_symmetric
         self.results: Floats = np.empty((0, len(CIResult._fields)))
         self._tokens = np.random.PCG64(0).random_raw((2, len(test.table_.labels), 4))
         self._keys = np.empty((0, 2), np.uint64)
@@ -41,14 +41,16 @@ class Memo:
 
         A first look at a question has a row of its own.
         """
-        rows = np.empty(len(queries), np.int64)
+        rows, given = np.empty(len(queries), np.int64), queries.given
+        if not self._is_symmetric:  # a key tells x from y only if one of them is in the set too
+            given = np.column_stack([given, queries.y])
         with self._lock:
             known = self.size
             if known + len(queries) > len(self._keys):
                 self._reserve(2 * known + 4 * len(queries))
             self.size = _kernels.find_or_add(
                 self._slots, self._keys, known, self._tokens[int(is_look)],
-                queries.x, queries.y, queries.given, rows,
+                queries.x, queries.y, given, rows,
             )  # fmt: skip
             self.results[known : self.size, LOG_P] = np.nan
             are_all_new = self.size - known == len(queries) > 0

@@ -8,7 +8,7 @@ import numpy as np
 from .._stats.tails import log_chi2_tail
 from .._table.queries import NO_COLUMN, Queries
 from .._typing import Floats, Ints
-from ..ci._base import HAS_POWER, LOG_P, N_ROWS
+from ..ci._base import DOF, HAS_POWER, LOG_P, N_ROWS
 
 Node: TypeAlias = int
 Nodes: TypeAlias = tuple[Node, ...]
@@ -31,32 +31,42 @@ class Spans:
         """Return the columns that some nodes span."""
         return [column for node in nodes for column in self._columns.get(node, (node,))]
 
+    def nodes(self) -> list[Node]:
+        """Return the nodes that span several columns."""
+        return list(self._columns)
+
     def absorbed(self) -> list[int]:
         """Return the columns that are no node of their own."""
         return [column for span in self._columns.values() for column in span[1:]]
 
     def split(self, queries: Queries) -> tuple[Queries, Callable[[Floats], Floats]]:
         """Restate queries in single columns; also return how to combine the results of those."""
-        parts: list[tuple[int, int, list[int]]] = []
-        starts = []
-        for x, y, given in queries:
-            xs, ys = self.columns([x]), self.columns([y])
-            starts.append(len(parts))
-            parts += [
-                (xs[i], ys[j], [*self.columns(given), *xs[:i], *ys[:j]])
-                for i, j in np.ndindex(len(xs), len(ys))
+        parts, lengths = [], []
+        for run, y, given in queries.runs(np.arange(len(queries))):
+            nodes, known = queries.x[run].tolist(), self.columns(given.tolist())
+            chains = [self._columns.get(x, (x,)) for x in nodes]
+            ys = self.columns([y])
+            links = [
+                (xs[i], ys[j], (*xs[:i], *ys[:j]))
+                for xs in chains
+                for i in range(len(xs))
+                for j in range(len(ys))
             ]
-        first, second, sets = zip(*parts, strict=True)
-        batch = Queries.of(first, second, pad(sets))
-        return batch, lambda results: _combine(results, np.array(starts))
+            first, second, earlier = zip(*links, strict=True)
+            sets = np.hstack([np.tile(np.array(known, np.int64), (len(links), 1)), pad(earlier)])
+            parts.append(Queries.of(first, second, sets))
+            lengths += [len(xs) * len(ys) for xs in chains]
+        return Queries.join(parts), lambda results: _combine(results, np.array(lengths))
 
 
-def _combine(results: Floats, starts: Ints) -> Floats:
+def _combine(results: Floats, lengths: Ints) -> Floats:
     """Join the links of each chain, which are independent under the null, by Fisher's method."""
+    starts = lengths.cumsum() - lengths
     combined = np.add.reduceat(results, starts)  # statistics, degrees of freedom and bits add up
-    lengths = np.diff(starts, append=len(results))
-    joined = (lengths > 1) & np.isfinite(combined[:, LOG_P])
-    combined[joined, LOG_P] = log_chi2_tail(-2 * combined[joined, LOG_P], 2.0 * lengths[joined])
+    # A column that the earlier ones determine, as the last dummy is, was not tested.
+    n_tested = np.add.reduceat(results[:, DOF] != 0, starts, dtype=np.float64)
+    joined = (n_tested > 1) & np.isfinite(combined[:, LOG_P])
+    combined[joined, LOG_P] = log_chi2_tail(-2 * combined[joined, LOG_P], 2 * n_tested[joined])
     combined[:, [HAS_POWER, N_ROWS]] = np.minimum.reduceat(results[:, [HAS_POWER, N_ROWS]], starts)
     return combined
 

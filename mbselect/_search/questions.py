@@ -6,8 +6,8 @@ import numpy as np
 
 from .._stats.ties import signatures
 from .._table.queries import Queries
-from .._typing import Floats, Ints
-from ..ci._base import abilities_of, can_condition_on
+from .._typing import Bools, Floats, Ints
+from ..ci._base import abilities_of, are_copies, can_condition_on
 from .budget import Budget
 from .memo import Memo
 from .nodes import Node, Nodes, Spans
@@ -28,6 +28,8 @@ class Questions:
         Whether a batch of tests costs little more than one.
     has_first_look : bool
         Whether a first look at a question is cheaper than its test. If not, it is the test.
+    has_rough_look : bool
+        Whether a first look may find what is not there.
     costs_a_pass : bool
         Whether each batch, however small, costs a pass over distributed data.
     """
@@ -47,12 +49,13 @@ class Questions:
         self._asked = np.zeros(0, bool)
         self.nodes = self._table.schema.usable(besides=[*forced, *self._spans.absorbed()])
         self.n_asked, self.has_first_look = 0, self._abilities.has_first_look
+        self.has_rough_look = self._abilities.has_rough_look
         self.is_batched, self.costs_a_pass = self._abilities.is_batched, not self._table.in_memory
 
     def ask(self, queries: Queries, is_look: bool = False) -> tuple[Queries, Floats]:
         """Return the queries as they were put, with the forced nodes, and their results."""
         queries, is_look = self._with_forced(queries), is_look and self.has_first_look
-        if not self._spans:
+        if not self._spans or not len(queries):
             return queries, self._results(queries, is_look)
         parts, combine = self._spans.split(queries)
         return queries, combine(self._results(parts, is_look))
@@ -85,6 +88,12 @@ class Questions:
         """Tell whether testing every node given this set could have power, at a fair cost."""
         columns = self._spans.columns([*self.forced, *given])
         return not given or can_condition_on(self._memo.test, columns)
+
+    def are_copies(self, nodes: Ints, original: Node) -> Bools:
+        """Tell which nodes differ from one by little more than rounding, if the test can tell."""
+        copies = are_copies(self._memo.test, Queries.of(nodes, original))
+        spanning = self._spans.nodes()
+        return copies & ~np.isin(nodes, spanning) & (original not in spanning)
 
     def signatures(self, nodes: Ints) -> Floats:
         """Return numbers that break ties between nodes by their content."""

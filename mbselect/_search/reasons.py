@@ -1,33 +1,90 @@
-"""Tests that are run after a search, so that each dropped column has a plain reason."""
+"""Tests that are run after a search, so that every reason speaks of kept nodes alone."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .._stats.ties import rounded
-from ..ci._base import HAS_POWER, LOG_P
+from ..ci._base import HAS_POWER, LOG_P, net_effects
 from .judge import Judge
-from .nodes import Node, without
+from .nodes import Node, pad, union, without
 from .record import Record
 from .steps import Found, separator_among
 
+LOG_P_OF_A_HINT = math.log(0.05)  # below it, "tells nothing" would contradict the p-value
+_MOST_NAMED = 3
 
-def complete_record(judge: Judge, record: Record, found: Found) -> None:
-    """Find a separating set for each column dropped on other grounds, and shorten long ones."""
+
+class Contribution(NamedTuple):
+    """What a member adds to the others."""
+
+    bits: float  # net of chance; NaN if the rows are too few to measure it
+    partner: Node | None  # beside which a spouse tells most
+    tells_alone: bool
+
+
+def complete_record(judge: Judge, record: Record, found: Found) -> dict[Node, list[Node]]:
+    """Give every node a deciding test whose set is within the blanket.
+
+    Return, for the dropped nodes that no one member accounts for, the members that do most.
+    """
     members, target = found.members, record.target
-    unexplained = without(record.still_linked() + record.parted_by(max(2, len(members))), *members)
-    if members and not judge.exhausted:
-        _blame_one_member(judge, record, unexplained, members)
-    for column in without(record.still_linked(), *members):
-        separator_among(judge, column, target, members, among=1)
+    kept, among = [*members, *judge.forced], len(judge.outside(target, members))
+    if judge.exhausted:
+        return {}
+
+    def unexplained(most: int) -> list[Node]:
+        return without(
+            union(record.still_linked(), record.parted_by_more_than(kept, most)), *members
+        )
+
+    leading = _blame_one_member(
+        judge, target, unexplained(max(1, len(members) - 1) + len(judge.forced)), members
+    )
+    if nodes := unexplained(len(kept)):
+        judge.part(np.array(nodes), target, members, among)
+        for node in unexplained(len(kept)):  # all the members may be too many for the rows
+            if not judge.has_first_look and not judge.exhausted:
+                separator = separator_among(judge, node, target, members, among=1)
+                judge.restate([node] * (separator is not None), target, separator, among=1)
+        judge.restate(unexplained(len(kept)), target, members, among)
+    if not judge.exhausted and (nodes := record.not_linked_within(members, kept)):
+        judge.restate(nodes, target, pad([without(members, x) for x in nodes]), among=1)
+    return leading
 
 
 def _blame_one_member(
-    judge: Judge, record: Record, columns: list[Node], members: list[Node]
-) -> None:
-    """Where one member is enough to part a column from the target, record the best such."""
-    if not columns:
-        return
-    looks = np.array(judge.looks_at([(columns, record.target, [member]) for member in members]))
+    judge: Judge, target: Node, nodes: list[Node], members: list[Node]
+) -> dict[Node, list[Node]]:
+    """Where one member is enough to part a node from the target, record the best such."""
+    if not nodes or not members:
+        return {}
+    looks = np.array(judge.looks_at([(nodes, target, [member]) for member in members]))
     log_p = np.where(looks[..., HAS_POWER] > 0, rounded(looks[..., LOG_P]), -np.inf)
     blamed = np.where(log_p.max(axis=0) > judge.log_level(among=1), log_p.argmax(axis=0), -1)
     for at in np.unique(blamed[blamed >= 0]).tolist():
-        judge.part(np.array(columns)[blamed == at], record.target, [members[at]])
+        judge.part(np.array(nodes)[blamed == at], target, [members[at]])
+    if len(members) <= _MOST_NAMED:
+        return {}
+    leading = np.array(members)[np.argsort(-log_p, axis=0, kind="stable")[:_MOST_NAMED]]
+    return dict(zip(nodes, leading.T.tolist(), strict=True))
+
+
+def contributions(judge: Judge, target: Node, found: Found) -> dict[Node, Contribution]:
+    """Measure what each member adds to the others, and find each spouse's likeliest child."""
+    if not (members := found.members) or judge.exhausted:
+        return {}
+    beside = judge.measures(members, target, pad([without(members, x) for x in members]))
+    bits = np.where(beside[:, HAS_POWER] > 0, net_effects(beside), np.nan).tolist()
+    tells_alone = (judge.looks(members, target)[:, LOG_P] < LOG_P_OF_A_HINT).tolist()
+    partners: dict[Node, Node] = {}
+    if found.direct:
+        children = np.array(found.direct)[:, None]
+        by_spouse = judge.looks_at([(x, target, children) for x in found.spouses])
+        for x, looks in zip(found.spouses, by_spouse, strict=True):
+            partners[x] = found.direct[rounded(looks[:, LOG_P]).argmin()]
+    return {
+        x: Contribution(added, partners.get(x), alone)
+        for x, added, alone in zip(members, bits, tells_alone, strict=True)
+    }

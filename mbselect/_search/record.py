@@ -1,5 +1,6 @@
 """The record of which test decided each column's fate."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,19 +22,19 @@ class Record:
         self.target = target
         self.notes: dict[int, str] = {}  # reasons that no single test gives
         self.unsettled = np.zeros(n_columns, bool)  # a test lacked the power to remove it
-        self._batches: list[tuple[Ints, Floats]] = []
+        self._batches: list[tuple[Ints, Floats, float]] = []  # sets, results and the log level
         self._parted = np.full((n_columns, 2), NO_TEST)
         self._linked = np.full((n_columns, 2), NO_TEST)
         self._weakest = np.full(n_columns, -np.inf)
         self._is_apart = np.zeros(n_columns, bool)
 
-    def add(self, queries: Queries, results: Floats, linked: Bools) -> None:
+    def add(self, queries: Queries, results: Floats, linked: Bools, log_level: float) -> None:
         """Note verdicts on distinct columns; tests that do not involve the target are ignored."""
         columns = queries.x + queries.y - self.target
         concerns = (queries.y == self.target) | (queries.x == self.target)
         if not concerns.any():
             return
-        self._batches.append((queries.given, results))
+        self._batches.append((queries.given, results, log_level))
         links = np.flatnonzero(concerns & linked)
         self._is_apart[columns[links]] = False
         links = links[results[links, LOG_P] >= self._weakest[columns[links]]]
@@ -47,14 +48,18 @@ class Record:
         )
         self._remember(self._parted, columns, parts)
 
-    def add_separation(self, queries: Queries, results: Floats, place: int) -> None:
+    def add_separation(
+        self, queries: Queries, results: Floats, place: int, log_level: float
+    ) -> None:
         """Note that one test in a batch about one pair separated it."""
         column = self._other(queries)
         if column is not None and not self._is_apart[column]:
             self._parted[column], self._is_apart[column] = (len(self._batches), place), True
-            self._batches.append((queries.given, results))
+            self._batches.append((queries.given, results, log_level))
 
-    def add_failed_search(self, queries: Queries, results: Floats, linked: Bools) -> None:
+    def add_failed_search(
+        self, queries: Queries, results: Floats, linked: Bools, log_level: float
+    ) -> None:
         """Note a batch of tests that did not separate their pair, and the weakest to link it."""
         if (column := self._other(queries)) is None:
             return
@@ -65,7 +70,7 @@ class Record:
             if results[weakest, LOG_P] >= self._weakest[column]:
                 self._weakest[column] = results[weakest, LOG_P]
                 self._linked[column] = len(self._batches), weakest
-                self._batches.append((queries.given, results))
+                self._batches.append((queries.given, results, log_level))
 
     def _other(self, queries: Queries) -> int | None:
         """Return the column that a batch pairs with the target, if it concerns the target."""
@@ -82,19 +87,34 @@ class Record:
         ).tolist()
         return linked
 
-    def parted_by(self, least_size: int) -> list[int]:
-        """Return the columns that were once linked, and then parted by a set at least so large."""
-        columns = np.flatnonzero((self._linked[:, 0] != NO_TEST) & self._is_apart)
-        return [
-            column
-            for column, (number, row) in zip(columns.tolist(), self._parted[columns], strict=True)
-            if np.count_nonzero(self._batches[number][0][row] >= 0) >= least_size
-        ]
+    def parted_by_more_than(self, kept: list[int], most: int) -> list[int]:
+        """Return the columns parted by a set that is not within `kept`, or is needlessly large."""
+        columns = np.flatnonzero(self._is_apart)
+        if not len(columns):
+            return []
+        owners, members = self._sets(columns, self._parted)
+        is_large = (np.bincount(owners, minlength=len(self._is_apart)) > most) & (
+            self._linked[:, 0] >= 0
+        )
+        found: list[int] = np.union1d(
+            owners[~np.isin(members, kept)], is_large.nonzero()[0]
+        ).tolist()
+        return found
 
-    def replace_separations(self, queries: Queries, results: Floats) -> None:
-        """Let these tests stand in place of those that parted their columns before."""
-        self._is_apart[queries.x] = False
-        self.add(queries, results, np.zeros(len(queries), bool))
+    def not_linked_within(self, members: list[int], kept: list[int]) -> list[int]:
+        """Return the members whose weakest link is missing, or rests on a column outside `kept`."""
+        columns = np.array(members, np.int64)
+        is_linked = self._linked[columns, 0] != NO_TEST
+        owners, others = self._sets(columns[is_linked], self._linked)
+        found: list[int] = np.union1d(columns[~is_linked], owners[~np.isin(others, kept)]).tolist()
+        return found
+
+    def replace(self, queries: Queries, results: Floats, log_level: float) -> None:
+        """Let these tests decide for their columns, whether those are kept or dropped."""
+        self._batches.append((queries.given, results, log_level))
+        self._is_apart[queries.x] = True
+        for places in (self._parted, self._linked):
+            self._remember(places, queries.x, np.arange(len(queries)))
 
     def evidence(self, members: list[int], min_effect: float) -> dict[str, Any]:
         """Return the deciding test of each column, as plain arrays that can be stored."""
@@ -102,23 +122,38 @@ class Record:
         kept[members] = True
         parted = ~kept & self._is_apart
         places = np.where((parted | (self._linked[:, 0] < 0))[:, None], self._parted, self._linked)
-        results = np.full((len(kept), len(CIResult._fields)), np.nan)
-        owners, givens = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for number in np.unique(places[places[:, 0] != NO_TEST, 0]).tolist():
-            columns = (places[:, 0] == number).nonzero()[0]
-            (given, batch), rows = self._batches[number], places[columns, 1]
-            results[columns] = batch[rows]
-            owners.append(columns.repeat(given.shape[1]))
-            givens.append(given[rows].ravel())
-        owner, member = np.concatenate(owners), np.concatenate(givens)
+        results, levels = np.full((len(kept), len(CIResult._fields)), np.nan), np.zeros(len(kept))
+        tested = np.flatnonzero(places[:, 0] != NO_TEST)
+        for columns, rows, (_, batch, log_level) in self._by_batch(tested, places):
+            results[columns], levels[columns] = batch[rows], log_level
+        owners, given = self._sets(tested, places)
         return {
             "log_p": results[:, LOG_P].copy(),
+            "log_level": levels.astype(np.float32),
             "effect_size": results[:, EFFECT_SIZE].astype(np.float32),
+            "net_effect": net_effects(results).astype(np.float32),
             "n_rows": results[:, N_ROWS].copy(),
             "parted": parted,
             "negligible": parted & (net_effects(results) < min_effect) & (min_effect > 0),
             "notes": self.notes,
             "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
-            "given_owner": owner[member >= 0].astype(np.int32),
-            "given_member": member[member >= 0].astype(np.int32),
+            "given_owner": owners.astype(np.int32),
+            "given_member": given.astype(np.int32),
         }
+
+    def _by_batch(
+        self, columns: Ints, places: Ints
+    ) -> Iterator[tuple[Ints, Ints, tuple[Ints, Floats, float]]]:
+        numbers = places[columns, 0]
+        for number in np.unique(numbers).tolist():
+            own = columns[numbers == number]
+            yield own, places[own, 1], self._batches[number]
+
+    def _sets(self, columns: Ints, places: Ints) -> tuple[Ints, Ints]:
+        """Return the conditioning sets of some columns' tests, as pairs of owner and member."""
+        owners, members = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for own, rows, (given, _, _) in self._by_batch(columns, places):
+            owners.append(own.repeat(given.shape[1]))
+            members.append(given[rows].ravel())
+        owner, member = np.concatenate(owners), np.concatenate(members)
+        return owner[member >= 0], member[member >= 0]

@@ -53,10 +53,10 @@ def _not_ruled_out(
             (candidates, target, given) for given in [*([x] for x in unseen), members + added]
         ]
         *beside_one, beside_all = judge.looks_at(screens)
-        most_added = _upper_bounds(beside_all)
+        most_added = upper_bounds(beside_all)
         is_open = most_added >= max(_BESIDE_ALL, judge.rules.min_effect)
         for looks in beside_one:
-            is_open &= (_upper_bounds(looks) >= _BESIDE_ONE) | (looks[:, HAS_POWER] == 0)
+            is_open &= (upper_bounds(looks) >= _BESIDE_ONE) | (looks[:, HAS_POWER] == 0)
             gains += net_effects(looks)
         if not is_open.any():
             break
@@ -107,7 +107,7 @@ def _related(judge: Judge, target: Node, members: list[Node], n_rows: float) -> 
     return np.array(judge.nearest([(outside, target, [])], count)[0], np.int64)
 
 
-def _upper_bounds(results: Floats) -> Floats:
+def upper_bounds(results: Floats) -> Floats:
     """Bound each effect in bits, as if it had one degree of freedom; 0 if it is determined."""
     # A test without power says nothing, which is as if its p-value were a half.
     has_power = results[:, HAS_POWER] > 0

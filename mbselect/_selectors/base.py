@@ -15,8 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._io.pairing import with_known_width
 from .._io.reading import as_array, frame_labels, is_dask, is_pandas
-from .._io.source import MemorySource, Source, open_source
-from .._io.whole_columns import with_long_integers_measured, without_row_index
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 
@@ -25,13 +23,6 @@ class TableSelector(SelectorMixin, BaseEstimator):
     """A selector whose ``fit`` sets ``support_``."""
 
     support_: Bools
-
-    def _open(self, X: Any, y: Any, sample_weight: Any) -> Source:
-        self._require_target(y)
-        source = open_source(X, y, sample_weight)
-        if isinstance(source, MemorySource):
-            source.raw = with_long_integers_measured(without_row_index(source.raw))
-        return source
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -136,6 +127,11 @@ class TableSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def check_columns(selector: TableSelector, labels: list[Hashable] | None, n_features: int) -> None:
+    """Raise unless these are the columns that a selector was fitted on."""
+    selector._check_columns(labels, n_features)
 
 
 def column_labels(selector: TableSelector) -> list[Hashable]:

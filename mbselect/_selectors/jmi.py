@@ -10,7 +10,9 @@ from .._encoding.declared import check_target, declared_types
 from .._encoding.identifiers import warn_of_set_aside
 from .._encoding.kinds import Options
 from .._io.labels import positions_of
-from .._search.jmi import jmi
+from .._io.source import open_targets
+from .._io.targets import columns_of, is_survival
+from .._search.jmi import jmi, jmi_scores
 from .._stats.information import Information
 from .._table.schema import MOST_PLAIN_LEVELS
 from .._workers import using_threads
@@ -41,6 +43,9 @@ class JMISelector(TableSelector):
     ranking_ : ndarray of int
         Each column's place in the order of selection, from 1. Columns that were not selected
         share the next place.
+    scores_ : ndarray of float
+        What each selected column adds to a single one before it, averaged over those, in bits
+        and net of chance. For the first it is what it tells alone, and for the unselected 0.
     is_categorical_ : ndarray of bool
         Which columns were read as categories.
 
@@ -90,7 +95,13 @@ class JMISelector(TableSelector):
         check_count("n_features_to_select", self.n_features_to_select, 1)
         check_choice("correct_bias", self.correct_bias, (False, True))
         check_jobs(self.n_jobs)
-        source = self._open(X, y, sample_weight)
+        self._require_target(y)
+        if is_survival(y, self.target_type) or len(columns_of(y)) > 1:
+            raise ValueError(
+                "JMISelector takes a target of one column. For survival times or several targets, "
+                "use MarkovBlanketSelector, with max_features if the number matters."
+            )
+        (source,) = open_targets(X, y, self.target_type, sample_weight)
         target = source.target
         assert target is not None
         forced = positions_of(self.always_include, source.features, "always_include")
@@ -100,15 +111,16 @@ class JMISelector(TableSelector):
             table = encode(source, Options(declared, target, self.n_bins))
             check_target(table, target, self.target_type)
             warn_of_set_aside(source, table, target)
-            chosen = jmi(
-                Information(table, target, free_levels), int(self.n_features_to_select), forced
-            )
+            information = Information(table, target, free_levels)
+            chosen = jmi(information, int(self.n_features_to_select), forced)
+            scores = np.zeros(source.n_features)
+            scores[chosen] = jmi_scores(information, chosen)
 
         set_aside = [column for column in sorted(table.schema.set_aside) if column not in forced]
         chosen += set_aside[: max(0, self.n_features_to_select - len(chosen))]
         self._remember_columns(X, source.n_features)
         self.ranking_ = np.full(source.n_features, len(chosen) + 1)
         self.ranking_[chosen] = np.arange(1, len(chosen) + 1)
-        self.support_ = self.ranking_ <= len(chosen)
+        self.support_, self.scores_ = self.ranking_ <= len(chosen), scores
         self.is_categorical_ = ~np.delete(table.schema.continuous, target)
         return self

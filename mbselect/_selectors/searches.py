@@ -1,5 +1,6 @@
 """The blanket selectors: each names a search and lists its parameters."""
 
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from .._cache import FitCache
@@ -24,15 +25,20 @@ class MarkovBlanketSelector(BlanketSelector):
     categorical_features : "auto", list of columns or boolean mask, default="auto"
         Which columns of numbers are categories; with a list, the others are continuous. Text
         always is categorical.
-    target_type : {"auto", "binary", "multiclass", "continuous"}, default="auto"
-        What the target is.
+    target_type : str, default="auto"
+        What the target is: "binary", "multiclass", "continuous", "multi-output", or "survival"
+        for the two columns (event, time). One of the first three applies to each of several.
     always_include : list of columns, optional
         Columns that are kept, and conditioned on in every test. They are not in ``blanket_``.
     min_features_to_select : int, default=1
-        ``support_`` is padded to this size with the strongest other columns, with a warning.
+        ``support_`` is padded to this size with the next columns in ``ranking_``, with a warning.
+    max_features : int, optional
+        ``support_`` is cut to the first so many columns of ``ranking_``. ``blanket_`` is not.
     min_effect : float or "auto", default="auto"
         A column that adds fewer bits than this, net of chance, counts as adding nothing. "auto" is
         0.002 with ``alpha="auto"``, the default test and over about 9,000 rows, and otherwise 0.
+    feature_groups : mapping from name to columns, optional
+        Columns that are tested, ranked, kept and explained as one, such as a factor's dummies.
     missing : {"level", "omit"}, default="level"
         Whether a missing value is a value of its own, or each test omits the rows that have one
         in the columns it involves.
@@ -60,6 +66,12 @@ class MarkovBlanketSelector(BlanketSelector):
         Which columns are selected.
     blanket_ : Blanket
         What the search found, without forced, undecided or padding columns.
+    ranking_ : ndarray of int
+        Each column's place, from 1. The first k are the best k that the selector can name, and
+        the selected columns come first. The columns of a feature group share a place.
+    scores_ : ndarray of float
+        What each column adds to those ranked before it, in bits, net of chance. It is 0 from a
+        few places past the selection, and where the rows are too few to measure it.
     equivalents_ : dict
         For each selected column, the dropped ones that tell the same about the target.
     n_tests_ : int
@@ -67,7 +79,7 @@ class MarkovBlanketSelector(BlanketSelector):
     is_categorical_ : ndarray of bool
         Which columns were read as categories.
     target_type_ : str
-        "binary", "multiclass" or "continuous".
+        "binary", "multiclass", "continuous", "survival" or "multi-output".
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -96,7 +108,9 @@ class MarkovBlanketSelector(BlanketSelector):
         target_type: str = "auto",
         always_include: Any = None,
         min_features_to_select: int = 1,
+        max_features: int | None = None,
         min_effect: float | str = "auto",
+        feature_groups: Mapping[Hashable, Any] | None = None,
         missing: str = "level",
         correction: str | None = "bonferroni",
         max_tests: int = 1_000_000,
@@ -114,7 +128,9 @@ class MarkovBlanketSelector(BlanketSelector):
         self.target_type = target_type
         self.always_include = always_include
         self.min_features_to_select = min_features_to_select
+        self.max_features = max_features
         self.min_effect = min_effect
+        self.feature_groups = feature_groups
         self.missing = missing
         self.correction = correction
         self.max_tests = max_tests
@@ -133,7 +149,9 @@ class STMBSelector(BlanketSelector):
     ----------
     alpha, ci_test, max_conditioning_size, categorical_features, target_type, always_include
         As in `MarkovBlanketSelector`.
-    min_features_to_select, min_effect, missing, correction, max_tests, cache, n_jobs, verbose
+    min_features_to_select, max_features, min_effect, feature_groups
+        As in `MarkovBlanketSelector`.
+    missing, correction, max_tests, cache, n_jobs, verbose
         As in `MarkovBlanketSelector`.
     variant : {"corrected", "paper"}, default="corrected"
         "paper" is Algorithm 2 as printed, which is neither sound nor complete, with no correction
@@ -141,7 +159,7 @@ class STMBSelector(BlanketSelector):
 
     Attributes
     ----------
-    support_, blanket_, equivalents_, n_tests_, is_categorical_, target_type_
+    support_, blanket_, ranking_, scores_, equivalents_, n_tests_, is_categorical_, target_type_
         As in `MarkovBlanketSelector`.
 
     Examples
@@ -165,7 +183,9 @@ class STMBSelector(BlanketSelector):
         target_type: str = "auto",
         always_include: Any = None,
         min_features_to_select: int = 1,
+        max_features: int | None = None,
         min_effect: float | str = "auto",
+        feature_groups: Mapping[Hashable, Any] | None = None,
         missing: str = "level",
         correction: str | None = "bonferroni",
         max_tests: int = 1_000_000,
@@ -181,7 +201,9 @@ class STMBSelector(BlanketSelector):
         self.target_type = target_type
         self.always_include = always_include
         self.min_features_to_select = min_features_to_select
+        self.max_features = max_features
         self.min_effect = min_effect
+        self.feature_groups = feature_groups
         self.missing = missing
         self.correction = correction
         self.max_tests = max_tests
@@ -201,12 +223,14 @@ class IPCMBSelector(BlanketSelector):
     ----------
     alpha, ci_test, max_conditioning_size, categorical_features, target_type, always_include
         As in `MarkovBlanketSelector`.
-    min_features_to_select, min_effect, missing, correction, max_tests, cache, n_jobs, verbose
+    min_features_to_select, max_features, min_effect, feature_groups
+        As in `MarkovBlanketSelector`.
+    missing, correction, max_tests, cache, n_jobs, verbose
         As in `MarkovBlanketSelector`.
 
     Attributes
     ----------
-    support_, blanket_, equivalents_, n_tests_, is_categorical_, target_type_
+    support_, blanket_, ranking_, scores_, equivalents_, n_tests_, is_categorical_, target_type_
         As in `MarkovBlanketSelector`.
 
     Examples
@@ -229,7 +253,9 @@ class IPCMBSelector(BlanketSelector):
         target_type: str = "auto",
         always_include: Any = None,
         min_features_to_select: int = 1,
+        max_features: int | None = None,
         min_effect: float | str = "auto",
+        feature_groups: Mapping[Hashable, Any] | None = None,
         missing: str = "level",
         correction: str | None = "bonferroni",
         max_tests: int = 1_000_000,
@@ -244,7 +270,9 @@ class IPCMBSelector(BlanketSelector):
         self.target_type = target_type
         self.always_include = always_include
         self.min_features_to_select = min_features_to_select
+        self.max_features = max_features
         self.min_effect = min_effect
+        self.feature_groups = feature_groups
         self.missing = missing
         self.correction = correction
         self.max_tests = max_tests

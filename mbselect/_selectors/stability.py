@@ -5,22 +5,28 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
+from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import assert_all_finite, check_random_state, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
 
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
-from .._io.reading import as_array, frame_labels, is_dask, is_pandas, take_rows
+from .._explanation import Explanation
+from .._io.reading import frame_labels, is_dask, take_rows
 from .._io.source import MemorySource
 from .._progress import progress
-from .._typing import Bools, Floats, Ints
+from .._resampling import indexable, metadata_for, on_rows, open_for_splitting
+from .._typing import Floats, Ints
+from .._wording import listed
 from .._workers import run_jobs
 from ..exceptions import EmptyBlanketWarning
-from .base import TableSelector
+from .base import TableSelector, column_labels
 from .blanket import BlanketSelector
+
+Choice = dict[int, list[int]]  # the columns that one half chose, each with its equivalents
 
 _FEWEST_ROWS = 4
 _ROWS_IN_A_STRATUM = 10  # smaller strata would leave few different subsamples to draw
@@ -30,7 +36,8 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
     """Keep the columns that a selector chooses on most random halves of the rows.
 
     The rows are cut in two again and again, stratified by class or by the target's quantiles, and
-    both halves are used, so that every row counts equally.
+    both halves are used, so that every row counts equally. A group of rows is never split. A half
+    that chooses one of a column's equivalents counts for that column.
 
     Parameters
     ----------
@@ -53,7 +60,11 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
     support_ : ndarray of bool
         Which columns are selected.
     frequencies_ : ndarray of float
-        The share of the halves on which each column was chosen.
+        The share of the halves on which each column was chosen. Among equivalent columns, the one
+        that was chosen most often has the share of them all.
+    expected_false_ : float
+        A bound on the expected number of selected columns that `selector` chooses no more often
+        than it does the average column (Shah and Samworth 2013, Theorem 1).
     stability_ : float
         The index of Nogueira, Sechidis and Brown (2018): 1 if every half gave the same columns,
         and near 0 for a random choice. NaN if all columns, or none, were chosen every time.
@@ -74,6 +85,8 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
     1.0
     """
 
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
     def __init__(
         self,
         selector: Any,
@@ -91,7 +104,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any) -> "StabilitySelector":
+    def fit(self, X: Any, y: Any, *, groups: Any = None, **params: Any) -> "StabilitySelector":
         """Fit a clone of the selector on each half, and count its choices.
 
         Parameters
@@ -99,41 +112,44 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         X : array, data frame or sparse matrix of shape (n_rows, n_features)
             Any table in memory that the selector takes.
         y : array or series of shape (n_rows,)
-            Classes or a continuous target.
+            Any target that the selector takes.
+        groups : array of shape (n_rows,), optional
+            A label for each row. The halves are of whole groups, and a selector that takes groups
+            gets them.
+        **params
+            Passed to the selector's ``fit``, such as ``sample_weight``, cut to each half. With
+            metadata routing, the selector gets what it requests.
 
         Returns
         -------
         self
         """
         self._check_parameters()
-        if is_dask(X) or is_dask(y):
-            raise TypeError(
-                "StabilitySelector draws rows from a table in memory. Call compute() on the Dask "
-                "collection, or on a sample of it; joblib's Dask backend can then spread the fits."
-            )
         self._require_target(y)
-        source = MemorySource(X, y)
-        n_features, target = source.n_features, source.target
-        assert target is not None
-        strata = _strata(source.raw.numbers(target), target in source.raw.categories)
-        random = check_random_state(self.random_state)
-        X, y = _indexable(X), _indexable(y)
+        target_type = getattr(self.selector, "target_type", "auto")
+        source = open_for_splitting(X, y, target_type, None, groups, type(self).__name__)
+        params = self._routed(groups, params)
+        random, n_rows = check_random_state(self.random_state), source.raw.n_rows
+        X, y = indexable(X), indexable(y)
         jobs = (
-            delayed(_choose)(self._new_selector(random), X, y, rows)
-            for rows in _halves(strata, self.n_resamples, random)
+            delayed(_choose)(self._new_selector(random), X, y, rows, on_rows(params, rows, n_rows))
+            for rows in _halves(source, self.n_resamples, random)
         )
-        counts = np.zeros(n_features)
+        choices = []
         with (
             progress("Stability", "fits", self.n_resamples, self.verbose) as report,
             warnings.catch_warnings(),
         ):
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # it is counted
-            for support in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
-                counts += support
+            for choice in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
+                choices.append(choice)
                 report(1)
 
-        self._remember_columns(X, n_features)
+        self._remember_columns(X, source.n_features)
+        counts, self._counted_for = _count_together(choices, source.n_features)
+        self._target = source.labels[-1]
         self.frequencies_ = counts / self.n_resamples
+        self.expected_false_ = _expected_false(self.frequencies_, self.threshold, self.n_resamples)
         self.stability_ = _stability_index(self.frequencies_, self.n_resamples)
         self.support_ = self.frequencies_ >= self.threshold
         if not self.support_.any():
@@ -145,11 +161,64 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             )
         return self
 
+    def explain(self) -> Explanation:
+        """Say how often each column was chosen, and for which other an equivalent was counted.
+
+        Returns
+        -------
+        Explanation
+            One row for each input column, ranked by frequency. It has no roles and no tests.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from mbselect import StabilitySelector, STMBSelector
+        >>> x, e = np.random.default_rng(0).normal(size=(2, 1000))
+        >>> stable = StabilitySelector(STMBSelector(), n_resamples=4).fit(x[:, None], x + e)
+        >>> stable.explain()[0]["reason"]
+        'chosen on 100% of the halves'
+        """
+        check_is_fitted(self, "support_")
+        labels, counted_for = column_labels(self), getattr(self, "_counted_for", {})
+        ranks, rows = 1 + np.argsort(np.argsort(-self.frequencies_, kind="stable")), []
+        for column, (label, share) in enumerate(zip(labels, self.frequencies_, strict=True)):
+            reason = f"chosen on {share:.0%} of the halves" if share else "chosen on no half"
+            if others := [labels[at] for at, owner in counted_for.items() if owner == column]:
+                reason += f", counting those that chose the equivalent {listed(others)}"
+            if column in counted_for:
+                owner = listed([labels[counted_for[column]]])
+                reason = (
+                    f"is equivalent to {owner}, and counted with it"
+                    + f"; otherwise {reason}" * bool(share)
+                )
+            is_kept, rank = bool(self.support_[column]), int(ranks[column])
+            rows.append({"feature": label, "selected": is_kept, "reason": reason, "rank": rank})
+        return Explanation(
+            getattr(self, "_target", "y"), rows, plan=f"stability of {type(self.selector).__name__}"
+        )
+
+    def get_metadata_routing(self) -> Any:
+        """Return how ``fit`` routes metadata: it takes groups, and passes on what is requested.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+        """
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(selector=self.selector, method_mapping=mapping)
+
+    def _routed(self, groups: Any, params: dict[str, Any]) -> dict[str, Any]:
+        if not get_config()["enable_metadata_routing"]:
+            return params | metadata_for(self.selector, params.get("sample_weight"), groups)
+        given = params | ({} if groups is None else {"groups": groups})
+        return dict(process_routing(self, "fit", **given).selector.fit)
+
     def transform(self, X: Any) -> Any:
         """Reduce `X` to the selected columns, with their values and dtypes untouched."""
         reduced = super().transform(X)
         if not get_tags(self).input_tags.allow_nan and frame_labels(X) is None and not is_dask(X):
-            assert_all_finite(_indexable(X), input_name="X")  # as the wrapped selector would
+            assert_all_finite(indexable(X), input_name="X")  # as the wrapped selector would
         return reduced
 
     def _check_parameters(self) -> None:
@@ -178,6 +247,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         tags = super().__sklearn_tags__()
         if hasattr(self.selector, "__sklearn_tags__"):
             tags.input_tags = get_tags(self.selector).input_tags
+            tags.target_tags.multi_output = get_tags(self.selector).target_tags.multi_output
         return tags
 
 
@@ -185,7 +255,7 @@ def _strata(target: Floats, is_text: bool) -> Ints:
     """Group the rows by class; values too rare to be classes are grouped with their neighbours."""
     if len(target) < _FEWEST_ROWS:
         raise ValueError(
-            f"There are too few rows to halve: {len(target)} sample(s). "
+            f"There are too few rows, or groups, to halve: {len(target)} sample(s). "
             f"Pass at least {_FEWEST_ROWS}."
         )
     if np.isnan(target).any():
@@ -199,24 +269,59 @@ def _strata(target: Floats, is_text: bool) -> Ints:
     return strata
 
 
-def _halves(strata: Ints, n_resamples: int, random: np.random.RandomState) -> Iterator[Ints]:
-    """Shuffle within the strata and take every other row, which halves each to within a row."""
+def _halves(
+    source: MemorySource, n_resamples: int, random: np.random.RandomState
+) -> Iterator[Ints]:
+    """Shuffle within the strata and take every other group, which halves each to within one."""
+    target = source.raw.numbers(source.n_features)
+    groups = np.arange(len(target)) if source.groups is None else source.groups
+    firsts = np.unique(groups, return_index=True)[1]  # a group's first row speaks for it
+    strata = _strata(target[firsts], source.n_features in source.raw.categories)
     for number in range(n_resamples):
         if number % 2 == 0:
-            order = np.lexsort((random.permutation(len(strata)), strata))
-        yield np.sort(order[number % 2 :: 2])
+            places = np.lexsort((random.permutation(len(strata)), strata)).argsort()
+        yield np.flatnonzero(places[groups] % 2 == number % 2)
 
 
-def _indexable(data: Any) -> Any:
-    if sparse.issparse(data):
-        return data.tocsr()
-    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
-    return data if is_pandas(data) or wrapped is not data else as_array(data)
-
-
-def _choose(selector: Any, X: Any, y: Any, rows: Ints) -> Bools:
+def _choose(selector: Any, X: Any, y: Any, rows: Ints, params: dict[str, Any]) -> Choice:
     # Every job gets the whole table, so that joblib can send it to each worker only once.
-    return np.asarray(selector.fit(take_rows(X, rows), take_rows(y, rows)).get_support(), bool)
+    selector.fit(take_rows(X, rows), take_rows(y, rows), **params)
+    chosen: list[int] = np.flatnonzero(selector.get_support()).tolist()
+    if not isinstance(selector, BlanketSelector):
+        return {column: [] for column in chosen}
+    labels = column_labels(selector)
+    positions = {label: at for at, label in enumerate(labels)}
+    return {at: [positions[other] for other in selector.equivalents_[labels[at]]] for at in chosen}
+
+
+def _count_together(choices: list[Choice], n_features: int) -> tuple[Ints, dict[int, int]]:
+    """Count the choices, crediting each to the most chosen column that it is equivalent to.
+
+    Also return, for each column that was so counted, the one that it was counted for.
+    """
+    own = np.bincount([column for choice in choices for column in choice], minlength=n_features)
+    places = np.argsort(np.argsort(-own, kind="stable"))
+    counts, counted_for = np.zeros(n_features, np.int64), {}
+    for choice in choices:
+        credited = set()
+        for column, equivalents in choice.items():
+            # Where two choices stand for the same column, each needs a count of its own.
+            free = (at for at in equivalents if at not in credited)
+            credited.add(owner := min([column, *free], key=places.__getitem__))
+            if owner != column:
+                counted_for[column] = owner
+        counts[list(credited)] += 1
+    return counts, counted_for
+
+
+def _expected_false(frequencies: Floats, threshold: float, n_resamples: int) -> float:
+    """Return Shah and Samworth's bound or, if lower, the one that Markov's inequality gives."""
+    n_chosen, n_features = float(frequencies.sum()), len(frequencies)
+    bounds = [n_chosen / threshold if threshold else n_features, n_features]
+    n_paired = n_resamples - n_resamples % 2  # an odd half may count against the threshold
+    if (paired := (threshold * n_resamples - n_resamples % 2) / n_paired) > 0.5:
+        bounds.append(n_chosen**2 / ((2 * paired - 1) * n_features))
+    return float(min(bounds))
 
 
 def _stability_index(frequencies: Floats, n_resamples: int) -> float:

@@ -1,6 +1,7 @@
 """Mutual information, for a filter that ranks columns and tests nothing."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import entr
@@ -29,6 +30,12 @@ class Information:
             by_chance = summarise(self._table, queries[many], Wanted.POOLED).expected
             statistics[many] -= by_chance * (levels[many] - self._free_levels) / (levels[many] - 1)
         return statistics
+
+    def bits(self, columns: Ints, others: Any) -> Floats:
+        """Return the same in bits, less all that chance gives; each column may have its own set."""
+        summary = summarise(self._table, Queries.of(columns, self._target, others), Wanted.POOLED)
+        bits: Floats = (summary.statistic - summary.expected) / (2 * np.log(2) * summary.n_rows)
+        return bits
 
     def signatures(self, columns: Ints) -> Floats:
         """Return numbers that break ties between columns by their content."""

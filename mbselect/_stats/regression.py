@@ -14,7 +14,7 @@ from .design import MOST_DENSE_TERMS, TESTED_CURVES, Design
 from .gram import Gram, Products
 from .terms import Terms
 
-_ROWS_PER_CURVE = 10  # the usual rule for the regressors that a model can bear
+ROWS_PER_CURVE = 10  # the usual rule for the regressors that a model can bear
 _MOST_SET_CURVES = 64  # their cost grows as the cube, so in a large set each column has fewer
 _MOST_SET_TERMS = 2000  # a larger set would take a second a test, and gets no answer
 
@@ -40,14 +40,14 @@ class Regressions:
         self.n_rows = table.n_rows
         self._gram = Gram(self.terms)
 
-    def set_lengths(self, given: Ints, n_rows: float) -> Ints:
+    def set_lengths(self, given: Ints, n_rows: float | Floats) -> Ints:
         """Return how many terms each conditioning column brings; the curves share their room."""
         leading, total = (
             look_up(n, given, 0) for n in (self.design.n_leading, self.design.n_terms)
         )
         n_bending = np.maximum((total > leading).sum(axis=-1, keepdims=True), 1)
         room = np.minimum(
-            int(n_rows / _ROWS_PER_CURVE) // n_bending,
+            np.int64(n_rows / ROWS_PER_CURVE) // n_bending,
             np.maximum(_MOST_SET_CURVES // n_bending, TESTED_CURVES),
         )
         lengths: Ints = np.minimum(total, leading + np.maximum(room, 1))
@@ -98,6 +98,13 @@ class Regressions:
                 field[swapped] = field[swapped][:, [LINES, Y_CURVES, X_CURVES, BOTH_CURVES]]
         self.allow_for_kurtosis(fit, x, y)
         return fit
+
+    def unshared(self, pairs: Queries) -> Floats:
+        """Return the share of each y's value that a straight line in x leaves unexplained."""
+        leading = self.design.n_leading
+        left = self.unexplained(pairs, leading[pairs.x, None], pairs.given, np.ones_like(pairs.y))
+        shares: Floats = np.exp(left["total_log"][:, 0])
+        return shares
 
     def allow_for_kurtosis(self, fit: Fit, x: Ints, y: Ints) -> None:
         """Match the variance that Mardia (1971) gives for the leading part, as with rare levels."""

@@ -9,7 +9,7 @@ from .design import MOST_DENSE_TERMS
 from .regression import BOTH_CURVES
 from .terms import Terms, orthonormalisers
 
-_MOST_INTERACTIONS = 96  # degrees of freedom; with more, such a test has next to no power
+MOST_INTERACTIONS = 96  # degrees of freedom; with more, such a test has next to no power
 _MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
 _ROWS_PER_STRATUM = 10  # below this, a mean for each stratum would cost more than it removes
 
@@ -23,12 +23,15 @@ class Residuals:
     def __init__(self, terms: Terms, y: int, given: Ints, lengths: Ints) -> None:
         self._terms, self._design, self._y = terms, terms.design, y
         self._weights, self.n_rows = terms.table.weights, terms.table.n_rows
-        self._given = given
+        self._given, self._checks_link = given, len(given) > 1
         self._narrow = given[self._design.n_leading[given] <= MOST_DENSE_TERMS]
         self._strata: Ints | None = None
         self._stratum_sizes: Array = np.ones(1)
         regressed = ~np.isin(given, self._absorb(given))
-        self._set = self._centred(self._terms.stack(given[regressed], lengths[regressed])[None])[0]
+        self._regress_on(terms.stack(given[regressed], lengths[regressed]))
+
+    def _regress_on(self, set_terms: Floats) -> None:
+        self._set = self._centred(set_terms[None])[0]
         triangle = self._orthonormaliser(self._set, self._set)
         self._inverse = triangle.T @ triangle
         rank = len(self._stratum_sizes) + np.count_nonzero(triangle.diagonal())
@@ -67,12 +70,12 @@ class Residuals:
         statistics, dof = np.zeros((2, len(columns), 2))
         n_leading = self._design.n_leading
         size = n_leading[columns[0]] * n_leading[self._y]
-        if not 0 < size * n_leading[self._narrow].sum() <= _MOST_INTERACTIONS:
+        if not 0 < size * n_leading[self._narrow].sum() <= MOST_INTERACTIONS:
             return statistics, dof
         x = self._leading(columns)
         x_spread = (x * x).sum(axis=1)
         for part, (products, spread, width) in enumerate(self._modified_y):
-            if n_leading[columns[0]] * len(products) <= _MOST_INTERACTIONS:
+            if n_leading[columns[0]] * len(products) <= MOST_INTERACTIONS:
                 overlap = (self._mean_products(x, products) ** 2).sum(axis=(1, 2))
                 dof[:, part] = self._mean(x_spread).round() * width
                 inflation = self._mean_products(x_spread, spread)[:, 0] / np.maximum(
@@ -138,7 +141,7 @@ class Residuals:
             size = self._squashed(left[:, :1]) ** 2
             raw = np.insert(raw, [design.n_leading[first]], size, axis=1)
             left = np.insert(left, [design.n_leading[first]], self._less_set(size), axis=1)
-        if len(self._given) > 1 and design.is_indexed[first]:
+        if self._checks_link and design.is_indexed[first]:
             # A sum that passes through a threshold or a logistic link is no longer additive, and
             # nor is any curve of a sum. What they leave is a function of the fitted value.
             index = self._squashed(raw[:, :1] - left[:, :1])
@@ -191,9 +194,10 @@ class Residuals:
         return total / self.n_rows
 
     def _mean_products(self, first: Floats, second: Floats) -> Floats:
-        weighted = second if self._weights is None else second * self._weights
-        return first @ weighted.swapaxes(-1, -2) / self.n_rows
+        return first @ self._weighted(second).swapaxes(-1, -2) / self.n_rows
+
+    def _weighted(self, values: Floats) -> Floats:
+        return values if self._weights is None else values * self._weights
 
     def _shaped(self, columns: Ints, n_terms: int) -> Floats:
-        stacked = self._terms.stack(columns, np.full(len(columns), n_terms))
-        return stacked.reshape(len(columns), n_terms, -1)
+        return np.array([self._terms.narrow(column, n_terms) for column in columns.tolist()])

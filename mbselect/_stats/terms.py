@@ -76,6 +76,28 @@ class Terms:
         dense = [block if isinstance(block, np.ndarray) else block.toarray() for block in blocks]
         return np.concatenate(dense) if dense else np.empty((0, self.table.n_stored))
 
+    def narrow(self, column: int, n_terms: int) -> Floats:
+        """Return a column's first terms as a dense array; of a wide one, its commonest levels."""
+        terms: Floats = self.of(column, n_terms)
+        if isinstance(terms, np.ndarray):
+            return terms
+        shares = self.design.shares[column]
+        commonest = np.argsort(-shares, kind="stable")[:MOST_DENSE_TERMS]
+        shares, indicators = shares[commonest, None], terms[commonest].toarray()
+        return np.asarray((indicators - shares) / np.sqrt(shares * (1 - shares)))
+
+    def alike(self, columns: Ints) -> Iterator[Ints]:
+        """Yield places of `columns` that have the same kinds of terms, few enough for the cache."""
+        design = self.design
+        shapes = 2048 * design.n_tested[columns] + design.n_leading[columns]
+        shapes = 2 * shapes + design.is_smooth[columns]
+        for shape in set(shapes.tolist()):
+            places = np.flatnonzero(shapes == shape)
+            yield from (
+                places[piece]
+                for piece in slices(len(places), _BATCH_CELLS // self.table.n_stored // 2)
+            )
+
     def keep_together(self, columns: Ints, lengths: Ints) -> Floats | None:
         """Stack columns for good, in place of the terms that are kept of each; if all are kept."""
         kept = [self._kept.get(column) for column in columns.tolist()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,13 @@ class Queries:
         """Restate the batch for a table that holds only the sorted `columns`."""
         fields = (self.x, self.y, self.given)
         return Queries(*(np.where(at == NO_COLUMN, at, columns.searchsorted(at)) for at in fields))
+
+    def runs(self, places: Ints) -> Iterator[tuple[Ints, int, Ints]]:
+        """Cut some places into runs that share y and the set; yield each with that y and set."""
+        y, given = self.y[places], self.given[places]
+        breaks = np.flatnonzero((y[1:] != y[:-1]) | (given[1:] != given[:-1]).any(axis=1)) + 1
+        for start, stop in pairwise([0, *breaks, len(places)] if len(places) else []):
+            yield places[start:stop], int(y[start]), given[start][given[start] != NO_COLUMN]
 
     def __len__(self) -> int:
         return len(self.x)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._io.raw import RawTable
+from .._io.targets import Survival
 from .._typing import Array, Floats, Ints
 from .queries import Queries
 from .schema import Schema
@@ -72,6 +73,8 @@ class StoredTable(Table):
 
     in_memory = True  # False where only sums over the rows can be had, each at the cost of a pass
     has_values = True  # False where reading every column's numbers would cost too much
+    groups: Ints | None = None  # each row's, unless the rows are independent
+    survival: Survival | None = None  # what the separate target's column stands for
 
     def __init__(self, schema: Schema, n_stored: int, weights: Floats | None) -> None:
         self.schema, self.labels, self.levels = schema, schema.labels, schema.levels

@@ -13,12 +13,12 @@ from .._encoding import encode
 from .._encoding.declared import declared_types
 from .._encoding.kinds import CONSTANT, EMPTY, Options
 from .._io.labels import as_columns, find_label
-from .._io.source import open_source
+from .._io.source import Source, open_source
 from .._migrations import restore_test
 from .._scores import Score
 from .._table.queries import Queries
 from .._table.table import StoredTable
-from .._typing import Floats
+from .._typing import Bools, Floats
 
 Test = TypeVar("Test", bound="CITest")
 
@@ -75,7 +75,11 @@ class Abilities:
     takes_missing: bool = False  # it can be prepared on a table that has missing values
     regresses: bool = False  # it uses the order and the values of numbers, beyond their bins
     has_first_look: bool = False  # a much cheaper form of it picks the tests worth running
+    has_rough_look: bool = False  # that form may find what is not there, so it admits nothing
     bounds_effects: bool = False  # its results can show that an effect is negligible
+    is_symmetric: bool = True  # in x and y
+    takes_groups: bool = False
+    takes_survival: bool = False
 
 
 class CITest(BaseEstimator):
@@ -117,10 +121,17 @@ class CITest(BaseEstimator):
                 is_reentrant=False,
                 takes_weights=False,
                 reads_only_counts=False,
+                takes_groups=False,
+                takes_survival=False,
             )
 
     def fit(
-        self: Test, data: Any, *, categorical_features: Any = "auto", sample_weight: Any = None
+        self: Test,
+        data: Any,
+        *,
+        categorical_features: Any = "auto",
+        sample_weight: Any = None,
+        groups: Any = None,
     ) -> Test:
         """Encode a table, so that its columns can be tested.
 
@@ -132,12 +143,16 @@ class CITest(BaseEstimator):
             Which columns of numbers are categories.
         sample_weight : array of shape (n_rows,), optional
             Whole numbers count as repeated rows.
+        groups : array of shape (n_rows,), optional
+            A label for each row; rows with the same one are not independent. Only `MixedTest`
+            takes them, and then treats the `y` of a test as the response.
 
         Returns
         -------
         self
         """
-        source = open_source(data, None, sample_weight)
+        source = open_source(data, None, sample_weight, groups)
+        check_takes(self, source)
         declared = declared_types(source, categorical_features, None, "auto")
         return bind(self, encode(source, options_for(self, declared, None)))
 
@@ -195,6 +210,10 @@ class CITest(BaseEstimator):
         """Tell whether testing every column given this set could have power, at a fair cost."""
         return True
 
+    def _are_copies(self, pairs: Queries) -> Bools:
+        """Tell which pairs of measurements differ by little more than rounding."""
+        return np.zeros(len(pairs), bool)
+
     def _n_bins(self) -> int | None:
         return getattr(self, "n_bins", None)
 
@@ -210,6 +229,20 @@ def abilities_of(test: CITest) -> Abilities:
     return test._declare()
 
 
+def check_takes(test: CITest, source: Source) -> None:
+    """Refuse groups or a survival target that a test would misread."""
+    abilities, name = abilities_of(test), type(test).__name__
+    if source.groups is not None and abilities.reads_data and not abilities.takes_groups:
+        raise ValueError(
+            f"{name} takes the rows to be independent, and cannot allow for groups. Use "
+            "ci_test='auto', or keep one row of each group."
+        )
+    if source.survival and abilities.reads_data and not abilities.takes_survival:
+        raise ValueError(
+            f"{name} cannot allow for censoring. Use ci_test='auto' for a survival target."
+        )
+
+
 def first_look(test: CITest, queries: Queries) -> Floats:
     """Return a bound test's cheap estimate of a batch's results."""
     return test._first_look(queries)
@@ -223,6 +256,11 @@ def score_of(test: CITest) -> Score | None:
 def can_condition_on(test: CITest, given: list[int]) -> bool:
     """Ask a bound test whether a pass over all columns, given this set, is worth making."""
     return test._can_condition_on(given)
+
+
+def are_copies(test: CITest, pairs: Queries) -> Bools:
+    """Ask a bound test which pairs of measurements differ by little more than rounding."""
+    return test._are_copies(pairs)
 
 
 def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:

@@ -9,15 +9,16 @@ from .._encoding.dense import encode_dense
 from .._encoding.kinds import CONSTANT
 from .._io.raw import Block, RawTable
 from .._scores import Score
-from .._scores.incomplete import ScoreOnAllRows
+from .._scores.confirmed import ConfirmedScore
 from .._table.queries import Queries, look_up
 from .._table.table import StoredTable
-from .._typing import Floats
+from .._typing import Bools, Floats
 from ._base import (
     Abilities,
     CIResult,
     CITest,
     abilities_of,
+    are_copies,
     bind,
     can_condition_on,
     first_look,
@@ -71,6 +72,14 @@ class CompleteRows(CITest):
         if set(part.schema.set_aside.values()) - {CONSTANT}:  # nearly a level for each row
             return CIResult(0.0, has_power=False, n_rows=part.n_rows)
         part.schema.text = text
+        if table.groups is not None:
+            part.groups = np.unique(table.groups[complete], return_inverse=True)[1]
+        if table.survival and table.schema.separate_target in (x, y):
+            part.survival = table.survival.take(complete)
+            part.schema.separate_target = columns.index(table.schema.separate_target)
+        has_one_group = part.groups is not None and not part.groups.any()
+        if has_one_group or (part.survival and not part.survival.event.any()):
+            return CIResult(0.0, has_power=False, n_rows=part.n_rows)
         result: CIResult = bind(clone(self.inner), part).compute(0, 1, (*range(2, len(columns)),))
         return result._replace(n_rows=part.n_rows)
 
@@ -86,10 +95,14 @@ class CompleteRows(CITest):
 
     def _score(self) -> Score | None:
         score = None if self._on_all_rows is None else score_of(self._on_all_rows)
-        return None if score is None else ScoreOnAllRows(score, self.table_.schema.has_missing)
+        return None if score is None else ConfirmedScore(score, self.table_.schema.has_missing)
 
     def _can_condition_on(self, given: list[int]) -> bool:
         return self._on_all_rows is None or can_condition_on(self._on_all_rows, given)
+
+    def _are_copies(self, pairs: Queries) -> Bools:
+        bound = self._on_all_rows
+        return super()._are_copies(pairs) if bound is None else are_copies(bound, pairs)
 
     def _n_bins(self) -> int | None:
         return self.inner._n_bins()

@@ -1,12 +1,13 @@
 """The default test, which chooses its method from the columns in each question."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 
 from .._scores import Score
+from .._scores.confirmed import ConfirmedScore, GroupedScore
 from .._scores.dirichlet import DirichletScore
 from .._scores.mixed import MixedScore
 from .._stats.contingency import summarise
@@ -19,19 +20,20 @@ from .._stats.terms import Terms
 from .._table.queries import NO_COLUMN, Queries, look_up
 from .._table.table import StoredTable
 from .._typing import Bools, Floats, Ints
-from .._workers import slices
 from ._base import LOG_P, Abilities, BatchedTest, CIResult
+from ._censored import CensoredTests
+from ._grouped import GroupedTests, groups_of
 from ._pooled import pooled_tests
-from ._regression import additive_parts, loudest_part
+from ._regression import LOG_P_OF_NOTHING, additive_parts, loudest_part
 
 _MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
 _MOST_CHECKED_ROWS = 2**15  # enough to see any interaction or uneven spread that matters
 _MOST_CHECKED_WORK = 2e8  # rows times a set's terms squared, which keeps a test to milliseconds
-_CHECKED_CELLS = 2**18  # of terms that are checked at a time, so that they stay in cache
-# The rows only ever weaken what the Gram matrix shows. So they cannot matter where it shows next to
-# nothing, nor where a linear chi-square is this far above twice its mean.
-_LOG_P_OF_NOTHING = np.log(0.1)
-_DECISIVE = 60.0
+_DECISIVE = 60.0  # no check of the rows undoes a linear chi-square this far above twice its mean
+# Of a column's variance: what rounding to a fifth of its standard deviation changes.
+_LOST_TO_ROUNDING = 0.2**2 / 12
+
+_Method = Callable[[Queries], Floats]
 
 
 class MixedTest(BatchedTest):
@@ -40,6 +42,9 @@ class MixedTest(BatchedTest):
     Categories alone get `PooledTest`. Otherwise x and y are regressed on the conditioning set, and
     their residuals are searched for a linear relation, a curved one, and one that changes with the
     conditioning columns, each corrected for uneven spread. More rows bring more curves.
+
+    With groups, each relation's variance is taken from the groups' sums. Against a survival
+    target, the relations are tested in Cox's model.
 
     Examples
     --------
@@ -56,16 +61,36 @@ class MixedTest(BatchedTest):
         regresses=True,
         has_first_look=True,
         bounds_effects=True,
+        takes_groups=True,
+        takes_survival=True,
     )
+    _grouped: GroupedTests | None = None
+    _censored: CensoredTests | None = None
 
     def prepare(self, table: StoredTable) -> None:
         schema = table.schema
         regresses = table.has_values and (schema.continuous.any() or schema.is_graded)
         self._regressions = Regressions(table) if regresses else None
         self._checked: Terms | None = None
+        self._grouped = self._censored = None
+        if (groups := groups_of(table)) or table.survival:
+            regressions = self._regressions or Regressions(table)
+            self._grouped = GroupedTests(regressions, groups) if groups else None
+            if table.survival:
+                self._censored = CensoredTests(table, regressions, self._grouped)
 
     def compute_many(self, queries: Queries) -> Floats:
-        return self._compute(queries, check_rows=self.table_.in_memory)
+        if self._censored is None:
+            return self._uncensored(queries)
+        return _either(
+            self._censored.concerns(queries), queries, self._censored.tests, self._uncensored
+        )
+
+    def _uncensored(self, queries: Queries) -> Floats:
+        results = self._compute(queries, check_rows=self.table_.in_memory)
+        if self._grouped:
+            self._grouped.confirm(queries, results)
+        return results
 
     def _compute(self, queries: Queries, check_rows: bool) -> Floats:
         regressions = self._regressions
@@ -78,14 +103,8 @@ class MixedTest(BatchedTest):
                 return loudest_part(self._with_rows(regressions, batch, fit))
             return loudest_part(additive_parts(regressions, fit, batch))
 
-        regresses = self._regresses(regressions, queries)
-        if regresses.all():
-            return regressed(queries)
-        results = np.empty((len(queries), len(CIResult._fields)))
-        results[~regresses] = pooled_tests(self.table_, queries[~regresses])
-        if regresses.any():
-            results[regresses] = regressed(queries[regresses])
-        return results
+        counted = partial(pooled_tests, self.table_)
+        return _either(self._regresses(regressions, queries), queries, regressed, counted)
 
     def _regresses(self, regressions: Regressions, queries: Queries) -> Bools:
         """Tell which questions involve a measurement, or set a grade against something."""
@@ -108,7 +127,7 @@ class MixedTest(BatchedTest):
         widest = lengths.max(axis=1, initial=0)
         n_terms = lengths.sum(axis=1) - widest * (widest > MOST_DENSE_TERMS)
         is_open &= min(self.table_.n_rows, _MOST_CHECKED_ROWS) * n_terms**2 <= _MOST_CHECKED_WORK
-        is_doubted = is_open & (loudest_part(fit)[:, LOG_P] < _LOG_P_OF_NOTHING)
+        is_doubted = is_open & (loudest_part(fit)[:, LOG_P] < LOG_P_OF_NOTHING)
         is_open &= is_doubted | (n_given > 0)
         trusted = additive_parts(regressions, fit, queries).dof
         statistics, dof = np.zeros((2, len(queries), 6))
@@ -121,11 +140,10 @@ class MixedTest(BatchedTest):
                 if sample is self.table_
                 else Terms(design, sample, regressions.terms.bases)
             )
-        for run in _runs(queries, np.flatnonzero(is_open)):
-            given = queries.given[run[0]][queries.given[run[0]] != NO_COLUMN]
+        for run, y, given in queries.runs(np.flatnonzero(is_open)):
             lengths = regressions.set_lengths(given, self.table_.n_rows)
-            residuals = Residuals(self._checked, queries.y[run[0]], given, lengths)
-            for at in self._alike(regressions, queries.x, run[is_doubted[run]]):
+            residuals = Residuals(self._checked, y, given, lengths)
+            for at in self._alike(queries.x, run[is_doubted[run]]):
                 statistics[at, :4], dof[at, :4] = residuals.parts(queries.x[at])
                 excess = np.maximum(statistics[at, :4] - dof[at, :4], 0)
                 # What a sample shows for certain, all the rows show the more, up to the Gram's own.
@@ -134,33 +152,60 @@ class MixedTest(BatchedTest):
                     statistics[at, :4], np.minimum(scaled, fit.statistics[at])
                 )
             is_clear = statistics[run, LINES] >= _DECISIVE / 2 + 2 * dof[run, LINES]
-            for at in self._alike(regressions, queries.x, run[~is_clear]) if len(given) else ():
+            for at in self._alike(queries.x, run[~is_clear]) if len(given) else ():
                 statistics[at, 4:], dof[at, 4:] = residuals.interactions(queries.x[at])
         return fit._replace(statistics=statistics, dof=dof)
 
-    def _alike(self, regressions: Regressions, x: Ints, places: Ints) -> Iterator[Ints]:
-        """Cut some places of a batch into pieces whose x all have the same kinds of terms."""
-        design, columns = regressions.design, x[places]
-        shapes = 64 * design.n_tested[columns] + design.n_leading[columns]
-        shapes = 2 * shapes + design.is_smooth[columns]
-        height = min(self.table_.n_stored, _MOST_CHECKED_ROWS)
-        for shape in set(shapes.tolist()):
-            alike = places[shapes == shape]
-            yield from (alike[piece] for piece in slices(len(alike), _CHECKED_CELLS // height // 4))
+    def _alike(self, x: Ints, places: Ints) -> Iterator[Ints]:
+        assert self._checked is not None
+        return (places[at] for at in self._checked.alike(x[places]))
 
     def _declare(self) -> Abilities:
+        is_rough = bool(self._grouped or self._censored)
         walks_rows = getattr(self, "_regressions", None) is not None and self.table_.in_memory
         return replace(
-            self._abilities, has_first_look=self._abilities.has_first_look and walks_rows
+            self._abilities,
+            has_first_look=self._abilities.has_first_look and (walks_rows or is_rough),
+            has_rough_look=is_rough,
+            is_symmetric=self._grouped is None,
         )
 
     def _first_look(self, queries: Queries) -> Floats:
-        return self._compute(queries, check_rows=False)
+        if self._grouped is None and self._censored is None:
+            return self._compute(queries, check_rows=False)
+        # Columns are called related on the strength of an unconditional look, so that is the test.
+        is_alone = (queries.given == NO_COLUMN).all(axis=1)
+        is_alone &= queries.y == self.table_.schema.separate_target
+        return _either(is_alone, queries, self.compute_many, self._rough_look)
+
+    def _rough_look(self, queries: Queries) -> Floats:
+        results = self._compute(queries, check_rows=False)
+        if self._grouped:
+            self._grouped.temper(queries, results)
+        return results
 
     def _score(self) -> Score:
-        if self._regressions is None:
-            return DirichletScore(self.table_)
-        return MixedScore(self.table_, self._regressions)
+        table = self.table_
+        score: Score = (
+            DirichletScore(table)
+            if self._regressions is None
+            else MixedScore(table, self._regressions)
+        )
+        if self._grouped:
+            score = GroupedScore(score, self._grouped.design_effects.of)
+        if self._censored:
+            score = ConfirmedScore(
+                score, np.arange(len(table.labels)) == table.schema.separate_target
+            )
+        return score
+
+    def _are_copies(self, pairs: Queries) -> Bools:
+        continuous = self.table_.schema.continuous
+        copies: Bools = continuous[pairs.x] & continuous[pairs.y]
+        if self._regressions is None or not copies.any():
+            return np.zeros(len(pairs), bool)
+        copies[copies] = self._regressions.unshared(pairs[copies]) < _LOST_TO_ROUNDING
+        return copies
 
     def _can_condition_on(self, given: list[int]) -> bool:
         table = self.table_
@@ -173,8 +218,10 @@ class MixedTest(BatchedTest):
         return bool(summarise(table, one_table, Wanted.G).n_strata[0] <= most_strata)
 
 
-def _runs(queries: Queries, places: Ints) -> list[Ints]:
-    """Cut some places of a batch into runs that share y and the set."""
-    y, given = queries.y[places], queries.given[places]
-    breaks = np.flatnonzero((y[1:] != y[:-1]) | (given[1:] != given[:-1]).any(axis=1)) + 1
-    return [places[start:stop] for start, stop in pairwise([0, *breaks, len(places)]) if stop]
+def _either(is_first: Bools, queries: Queries, first: _Method, second: _Method) -> Floats:
+    """Answer some questions by one method, and the rest by another."""
+    if is_first.all() or not is_first.any():
+        return (first if is_first.all() else second)(queries)
+    results = np.empty((len(queries), len(CIResult._fields)))
+    results[is_first], results[~is_first] = first(queries[is_first]), second(queries[~is_first])
+    return results

@@ -13,6 +13,10 @@ from ._base import Abilities, BatchedTest, as_batch
 # Of the error rate; the other parts divide the rest. Most effects have a linear part, and this
 # costs one a few points of power.
 _LINEAR_SHARE = 0.7
+# Groups and censoring leave less evidence than the rows suggest, and a curve needs the most.
+SCARCE_LINEAR_SHARE = 0.85
+# A second, closer look at the rows weakens a result, and so cannot matter above this.
+LOG_P_OF_NOTHING = np.log(0.1)
 
 
 class RegressionTest(BatchedTest):
@@ -55,12 +59,12 @@ def additive_parts(regressions: Regressions, fit: Fit, queries: Queries) -> Fit:
     return fit._replace(dof=dof)
 
 
-def loudest_part(fit: Fit) -> Floats:
+def loudest_part(fit: Fit, linear_share: float = _LINEAR_SHARE) -> Floats:
     """Report the part with the least p-value, once the error rate is shared among them."""
     n_others = (fit.dof[:, 1:] > 0).sum(axis=1)
     log_p = log_chi2_tail(fit.statistics, fit.dof)
-    log_p[:, LINES] -= np.log(_LINEAR_SHARE) * (n_others > 0)
-    log_p[:, 1:] += np.log(np.maximum(n_others, 1) / (1 - _LINEAR_SHARE))[:, None]
+    log_p[:, LINES] -= np.log(linear_share) * (n_others > 0)
+    log_p[:, 1:] += np.log(np.maximum(n_others, 1) / (1 - linear_share))[:, None]
     loudest = np.arange(len(log_p)), log_p.argmin(axis=1)
     least = np.minimum(log_p[loudest], 0.0)
     enough = has_power(fit.n_rows, fit.dof[:, LINES], n_regressors=fit.n_regressors, log_p=least)

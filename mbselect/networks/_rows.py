@@ -12,7 +12,7 @@ from scipy import sparse
 from .._encoding.dense import encode_dense
 from .._encoding.kinds import Options
 from .._io.raw import MISSING_CATEGORY, Block, RawTable
-from .._io.reading import as_array, frame_labels, is_dask, is_pandas
+from .._io.reading import as_array, frame_labels, is_dask, is_pandas, read_table
 from .._io.source import MemorySource
 from .._table.schema import MOST_PLAIN_LEVELS
 from .._table.table import StoredTable
@@ -57,7 +57,10 @@ class Reader:
         if is_dask(data):
             raise TypeError("Markov networks are learnt in memory. Call compute() on the table.")
         data = as_array(data) if isinstance(data, list | tuple) else data
-        self._data, self._source = data, MemorySource(data, None, sample_weight, keep_text=True)
+        self._data, self._source = (
+            data,
+            MemorySource(read_table(data, keep_text=True), None, sample_weight),
+        )
         self.labels = self._source.labels
         if self._source.raw.unusable:
             label = self.labels[min(self._source.raw.unusable)]

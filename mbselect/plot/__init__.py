@@ -5,6 +5,8 @@ from ._alpha_path import AlphaPathDisplay
 from ._blanket import BlanketDisplay
 from ._comparison import ComparisonDisplay
 from ._contexts import ContextDisplay
+from ._effect import EffectDisplay
+from ._size import SizeDisplay
 from ._stability import StabilityDisplay
 
 __all__ = [
@@ -12,6 +14,8 @@ __all__ = [
     "BlanketDisplay",
     "ComparisonDisplay",
     "ContextDisplay",
+    "EffectDisplay",
+    "SizeDisplay",
     "StabilityDisplay",
 ]
 

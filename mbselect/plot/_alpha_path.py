@@ -10,6 +10,7 @@ from sklearn.base import clone
 from .._cache import FitCache
 from .._checks import check_between
 from .._progress import progress
+from .._resampling import metadata_for
 from .._selectors.base import column_labels
 from .._selectors.blanket import BlanketSelector
 from .._typing import Bools, Floats
@@ -53,7 +54,15 @@ class AlphaPathDisplay:
 
     @classmethod
     def from_estimator(
-        cls, selector: Any, X: Any, y: Any, *, alphas: Iterable[float] = _ALPHAS, ax: Any = None
+        cls,
+        selector: Any,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        alphas: Iterable[float] = _ALPHAS,
+        ax: Any = None,
     ) -> "AlphaPathDisplay":
         """Fit a clone of a blanket selector at each alpha, without padding, and draw the results.
 
@@ -63,6 +72,8 @@ class AlphaPathDisplay:
             Fitted or not; it is left as it is.
         X, y : table and target
             As the selector takes them. The fits share one encoding and their tests.
+        sample_weight, groups : arrays of shape (n_rows,), optional
+            Passed to each fit.
         alphas : iterable of float
             By default, eight values from 1e-6 to 0.5.
         ax : matplotlib Axes, optional
@@ -93,14 +104,19 @@ class AlphaPathDisplay:
             if given["cache"] is None:
                 warnings.filterwarnings("ignore", category=CacheWarning)
             for alpha in values:
-                supports.append(selector.set_params(alpha=alpha).fit(X, y).get_support())
+                selector.set_params(alpha=alpha).fit(
+                    X, y, **metadata_for(selector, sample_weight, groups)
+                )
+                supports.append(selector.get_support())
                 report(1)
         return cls(values, supports, column_labels(selector)).plot(ax)
 
     def plot(self, ax: Any = None) -> "AlphaPathDisplay":
         """Draw on `ax`, or on a new figure that is sized to fit, and return the display."""
         shown = leading(self.supports.sum(axis=0))
-        self.ax_ = ax = axes_with_rows(ax, self.labels, shown, "Selected at each alpha")
+        self.ax_ = ax = axes_with_rows(
+            ax, self.labels, shown, "Selected at each alpha", len(self.labels)
+        )
         self.figure_ = ax.figure
         for wanted, colour in ((False, PALE), (True, BLUE)):
             steps, rows = np.nonzero(self.supports[:, shown] == wanted)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._explanation import Explanation
+from .._selectors.blanket import BlanketSelector
+from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._typing import Floats
 from ._style import (
     AS_TEXT,
@@ -24,7 +26,7 @@ from ._style import (
 
 _ROLES = {  # the colour, the marker, the line to the target, and the words in the legend
     "direct": (BLUE, "o", "-", "direct"),
-    "spouse": (ORANGE, "D", "--", "spouse: matters only with another column"),
+    "spouse": (ORANGE, "D", "--", "spouse, joined to the column that it works with"),
     "forced": (GREEN, "s", "", "always included"),
     "undecided": (GREY, "o", ":", "undecided: too few rows to tell"),
     "padding": (GREY, "X", "", "padding"),
@@ -35,8 +37,8 @@ _MOST_NODES = 60
 class BlanketDisplay:
     """The selected columns, around the target.
 
-    A solid line joins a direct member to the target, and a dashed line a spouse. A wider line is
-    a larger effect size in the deciding test. Lines have no direction: they are not causes.
+    A solid line joins a direct member to the target, and a dashed line a spouse to its likeliest
+    child. Marks and lines grow with ``scores_``. Lines have no direction: they are not causes.
 
     Parameters
     ----------
@@ -72,18 +74,19 @@ class BlanketDisplay:
     @classmethod
     def from_estimator(cls, selector: Any, *, ax: Any = None) -> "BlanketDisplay":
         """Draw a fitted blanket selector, on `ax` or on a new figure."""
-        if not hasattr(selector, "explain"):
+        if not isinstance(selector, BlanketSelector | MarkovBlanketSelectorCV):
             raise TypeError(
                 f"{type(selector).__name__} has no blanket to draw. Pass a fitted blanket "
                 "selector, such as MarkovBlanketSelector; from a Pipeline, pass that step."
             )
-        return cls(selector.explain(), equivalents=selector.equivalents_).plot(ax)
+        explanation = selector.explain()
+        ranker: Any = getattr(selector, "selector_", selector)
+        return cls(explanation, equivalents=ranker.equivalents_).plot(ax)
 
     def plot(self, ax: Any = None) -> "BlanketDisplay":
         """Draw on `ax`, or on a new figure that is sized to fit, and return the display."""
         selected = [row for row in self.explanation if row["selected"]]
-        rows = sorted(selected, key=lambda row: -_strength(row))[:_MOST_NODES]
-        rows.sort(key=lambda row: list(_ROLES).index(row["role"]))
+        rows = _with_spouses_beside(sorted(selected, key=lambda row: -_strength(row))[:_MOST_NODES])
         captions = self._captions([row["feature"] for row in rows])
         lines = [line for caption in captions for line in caption.splitlines()]
         row_inches = 0.36 if len(lines) > len(rows) else 0.26
@@ -92,14 +95,18 @@ class BlanketDisplay:
         self.figure_ = ax.figure
 
         places, strongest = _places(len(rows)), max(map(_strength, rows), default=0) or 1
-        for row, (x, y), caption in zip(rows, places, captions, strict=True):
+        sizes = np.sqrt([_strength(row) / strongest for row in rows])
+        place_of = {row["feature"]: place for row, place in zip(rows, places, strict=True)}
+        for row, place, caption, size in zip(rows, places, captions, sizes, strict=True):
             colour, _, line, _ = _ROLES[row["role"]]
             if line:
-                ax.plot([x, 0], [y, 0], line, color=colour, lw=1 + 3 * _strength(row) / strongest)
-            _name(ax, x, y, caption)
+                path = _link(place, place_of.get(row["partner"]))
+                ax.plot(*path.T, line, color=colour, lw=0.8 + 3.2 * size)
+            _name(ax, place[0], place[1], caption)
         for role, (colour, marker, _, words) in _ROLES.items():
             if chosen := [at for at, row in enumerate(rows) if row["role"] == role]:
-                ax.scatter(*places[chosen].T, 60, colour, marker=marker, label=words, zorder=3)
+                areas = 20 + 160 * sizes[chosen]
+                ax.scatter(*places[chosen].T, areas, colour, marker=marker, label=words, zorder=3)
 
         box = {"boxstyle": "round,pad=0.5", "facecolor": DARK, "edgecolor": "none"}
         target = textwrap.fill(short(self.explanation.target), 19)
@@ -111,7 +118,9 @@ class BlanketDisplay:
         ax.set_axis_off()
         if rows:
             below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
-            ax.legend(ncols=2, frameon=False, fontsize=FONT_SIZE, **below)
+            legend = ax.legend(ncols=2, frameon=False, fontsize=FONT_SIZE, **below)
+            for handle in legend.legend_handles:
+                handle.set_sizes([50])
         return self
 
     def _captions(self, features: list[Hashable]) -> list[str]:
@@ -126,7 +135,27 @@ class BlanketDisplay:
 
 
 def _strength(row: dict[str, Any]) -> float:
-    return max(0.0, float(np.nan_to_num(row["effect_size"], posinf=1.0)))
+    bits = row["score" if row["rank"] else "effect_size"]  # 0.1.0 stored no ranking
+    return max(0.0, float(np.nan_to_num(bits, posinf=1.0)))
+
+
+def _with_spouses_beside(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Sort by role, but put each spouse straight after its child."""
+    rows = sorted(rows, key=lambda row: list(_ROLES).index(row["role"]))
+    places = {row["feature"]: place for place, row in enumerate(rows)}
+    return sorted(rows, key=lambda row: places.get(row["partner"], places[row["feature"]]))
+
+
+def _link(start: Floats, child: Floats | None) -> Floats:
+    """Return a line to the target or, bowed towards it and so clear of the names, to a child."""
+    if child is None:
+        return np.array([start, (0, 0)])
+    middle, along = (start + child) / 2, np.linspace(0, 1, 24)[:, None]
+    bow = middle * (1 - min(0.15 + 0.5 * float(np.abs(start - child)[1]), 0.6))
+    if start[0] * child[0] < 0:  # round the target, not through it
+        bow = np.array([0, np.copysign(1.1, middle[1])])
+    curve: Floats = (1 - along) ** 2 * start + 2 * along * (1 - along) * bow + along**2 * child
+    return curve
 
 
 def _places(n_nodes: int) -> Floats:
@@ -139,6 +168,6 @@ def _places(n_nodes: int) -> Floats:
 
 
 def _name(ax: Any, x: float, y: float, caption: str) -> None:
-    offset, align = (9, "left") if x > 0 else (-9, "right")
+    offset, align = (10, "left") if x > 0 else (-10, "right")
     position = {"textcoords": "offset points", "ha": align, "va": "center"}
     ax.annotate(caption, (x, y), (offset, 0), fontsize=FONT_SIZE, **position, **AS_TEXT)

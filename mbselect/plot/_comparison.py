@@ -77,6 +77,8 @@ class ComparisonDisplay:
         X: Any,
         y: Any,
         *,
+        sample_weight: Any = None,
+        groups: Any = None,
         n_splits: int = 10,
         random_state: int = 0,
         verbose: int = 0,
@@ -91,6 +93,8 @@ class ComparisonDisplay:
         X, y : table and target
             As the selectors take them, in memory. The error is the error rate for classes and
             RMSE for a continuous target.
+        sample_weight, groups : arrays of shape (n_rows,), optional
+            Passed to the selectors. The error is weighted, and no group is split.
         n_splits : int, default=10
             How many random splits, stratified by class.
         random_state : int, default=0
@@ -109,7 +113,16 @@ class ComparisonDisplay:
                 "selectors must map names to selectors, as in {'STMB': STMBSelector()}."
             )
         with progress("Comparison", "splits", n_splits, verbose) as report:
-            scores = compare(X, y, n_splits, selectors, random_state=random_state, report=report)
+            scores = compare(
+                X,
+                y,
+                n_splits,
+                selectors,
+                sample_weight=sample_weight,
+                groups=groups,
+                random_state=random_state,
+                report=report,
+            )
         return cls(
             [score.selector for score in scores],
             [score.n_columns for score in scores],

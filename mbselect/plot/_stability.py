@@ -18,7 +18,7 @@ class StabilityDisplay:
     Parameters
     ----------
     frequencies : array of shape (n_features,)
-        The shares. At most 50 columns are drawn, the highest first.
+        The shares. At most 50 columns are drawn, the highest first, and none that has 0.
     labels : sequence
         The columns' names.
     threshold : float
@@ -69,8 +69,12 @@ class StabilityDisplay:
     def plot(self, ax: Any = None) -> "StabilityDisplay":
         """Draw on `ax`, or on a new figure that is sized to fit, and return the display."""
         shown = leading(self.frequencies)
+        shown = shown[self.frequencies[shown] > 0]
         title = "Stability" + ("" if np.isnan(self.stability) else f" index {self.stability:.2f}")
-        self.ax_ = ax = axes_with_rows(ax, self.labels, shown, title)
+        n_chosen = int(np.count_nonzero(self.frequencies))
+        if n_never := len(self.labels) - n_chosen:
+            title += f"; {n_never} never chosen"
+        self.ax_ = ax = axes_with_rows(ax, self.labels, shown, title, n_chosen)
         self.figure_ = ax.figure
         shares = self.frequencies[shown]
         ax.barh(

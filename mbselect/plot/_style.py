@@ -52,14 +52,16 @@ def leading(scores: Array) -> Ints:
     return np.argsort(-scores, kind="stable")[:MOST_ROWS]
 
 
-def axes_with_rows(ax: Any, labels: Sequence[Hashable], shown: Ints, title: str) -> Any:
+def axes_with_rows(
+    ax: Any, labels: Sequence[Hashable], shown: Ints, title: str, n_eligible: int
+) -> Any:
     """Return axes with a named row for each column in `shown`, from the top down."""
     names = short_names([labels[column] for column in shown])
     ax = axes(ax, 5 + inches(names), 1.5 + _ROW_INCHES * len(names))
     ax.set_yticks(range(len(names)), names, fontsize=FONT_SIZE, **AS_TEXT)
-    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
-    cut = f" (first {len(shown)} of {len(labels)} columns)" if len(shown) < len(labels) else ""
+    cut = f" (first {len(shown)} of {n_eligible} columns)" if len(shown) < n_eligible else ""
     ax.set_title(title + cut, fontsize=FONT_SIZE + 1, loc="left")
     return ax

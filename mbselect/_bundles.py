@@ -1,0 +1,62 @@
+"""Feature groups: columns that are tested, ranked, kept and explained as one."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._io.labels import positions_of
+from ._search.nodes import Node, Spans
+from ._table.schema import Schema
+from ._typing import Ints
+
+
+def read_feature_groups(
+    feature_groups: Mapping[Hashable, Any] | None, features: list[Hashable]
+) -> dict[Hashable, list[int]]:
+    """Return each group's positions."""
+    groups: dict[Hashable, list[int]] = {}
+    owners: dict[int, Hashable] = {}
+    for name, columns in (feature_groups or {}).items():
+        groups[name] = positions_of(columns, features, f"feature_groups[{name!r}]")
+        if not groups[name]:
+            raise ValueError(f"feature_groups[{name!r}] has no columns. Remove it, or list some.")
+        for column in groups[name]:
+            if owners.setdefault(column, name) != name:
+                raise ValueError(
+                    f"Column {features[column]!r} is in the feature groups {owners[column]!r} and "
+                    f"{name!r}. Put it in one, or join them."
+                )
+    return groups
+
+
+class Bundles:
+    """Translates between columns and nodes. A column that is set aside still goes with its group.
+
+    Attributes
+    ----------
+    node_of : ndarray of int
+        Each column's node: itself, or the first usable column of its group.
+    names : dict
+        The name of each node that is a group.
+    spans : Spans
+        The columns that each such node is tested by.
+    """
+
+    def __init__(self, groups: dict[Hashable, list[int]], schema: Schema) -> None:
+        self.node_of: Ints = np.arange(len(schema.labels))
+        self.names: dict[Node, Hashable] = {}
+        self._columns: dict[Node, list[int]] = {}
+        usable = [[at for at in group if at not in schema.set_aside] for group in groups.values()]
+        for (name, columns), tested in zip(groups.items(), usable, strict=True):
+            self.node_of[columns] = node = (tested or columns)[0]
+            self.names[node], self._columns[node] = name, columns
+        self.spans = Spans(filter(None, usable))
+
+    def nodes(self, columns: Iterable[int]) -> list[Node]:
+        """Return the nodes that hold some columns, each once."""
+        return list(dict.fromkeys(self.node_of[list(columns)].tolist()))
+
+    def columns(self, nodes: Iterable[Node]) -> list[int]:
+        """Return all the columns of some nodes."""
+        return [column for node in nodes for column in self._columns.get(node, (node,))]

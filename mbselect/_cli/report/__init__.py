@@ -1,0 +1,202 @@
+"""A page for someone who does not code: the answer first, and the statistics last."""
+
+import warnings
+from collections import defaultdict
+from typing import Any
+
+from sklearn.base import clone
+
+from ... import __version__
+from ..._explanation import as_cells, by_importance
+from ..._selectors.stability import StabilitySelector
+from ..._wording import Row, listed
+from ...plot import AlphaPathDisplay, BlanketDisplay, EffectDisplay, StabilityDisplay
+from ...plot._effect import kept_profiles
+from ..task import Task
+from .directions import direction
+from .held_out import held_out
+from .page import items, page, picture, table, tag
+
+_RESAMPLES = 20
+_ALPHAS = (1e-4, 0.001, 0.01, 0.05, 0.2)
+_TERMS = {
+    "Blanket": "The smallest set of columns given which all the others tell nothing more about "
+    "the target, which is the column to be predicted.",
+    "Direct": "A column of the blanket whose link to the target no other columns account for.",
+    "Spouse": "A column of the blanket that some others seem to account for, or that tells "
+    "nothing alone, yet that adds something once the rest of the blanket is known.",
+    "Undecided": "A column that is kept because the rows are too few to rule it out.",
+    "p-value": "How often chance alone would give a link as strong as the one seen in the test "
+    "that decided on the column. The search chose these tests after seeing the data, so their "
+    "p-values are not valid for inference.",
+    "Bits": "Information about the target, less what chance gives. One bit settles a choice "
+    "between two equally likely answers. For a kept column it is what the column adds to the "
+    "rest of the blanket, and for a dropped one what it adds to the columns in its reason.",
+    "Alpha": "The risk that a step of the search takes of keeping a column that does not belong. "
+    "It is shared among the columns, so each must reach a much smaller p-value.",
+    "min_effect": "On a long table, the fewest bits that make a column worth keeping.",
+    "Stability index": "1 if every half of the rows gives the same columns, and near 0 if the "
+    "choice is random.",
+    "Score": "The share of the squared error that a model of boosted trees removes: R² for "
+    "numbers, and the Brier skill score for classes. For survival it is Harrell's concordance.",
+}
+
+
+def make_report(selector: Any, task: Task, source: str, notes: list[str]) -> str:
+    """Return the page for a selector that was fitted on a task from the file `source`."""
+    rows = by_importance(selector.explain())
+    # Fewer rows could otherwise pass for another type of target.
+    same = clone(selector).set_params(verbose=0, target_type=selector.target_type_)
+    with warnings.catch_warnings():
+        # The refits would repeat the notes, and the browser has letters that matplotlib lacks.
+        warnings.simplefilter("ignore")
+        body = [
+            *_answer(selector, same, task, rows, source, len(notes)),
+            *_stand_ins(selector),
+            *_dropped(rows, task.name),
+            *(
+                [tag("h2", "Warnings"), items("ul", (("", note) for note in notes))]
+                if notes
+                else []
+            ),
+            *_stability(selector, same, task, rows),
+            *_detail(selector, task),
+        ]
+    return page(f"What tells about {task.name}", body)
+
+
+def _answer(
+    selector: Any, same: Any, task: Task, rows: list[Row], source: str, n_notes: int
+) -> list[str]:
+    kept, n_columns = [row for row in rows if row["selected"]], len(rows)
+    among = f"the {n_columns} columns in {source} ({len(task.y):,} rows)"
+    warned = [tag("p", "Read the warnings further down before you rely on this.")] * bool(n_notes)
+    if not kept:
+        return [tag("p", f"None of {among} was shown to help predict {task.name}."), *warned]
+    verb = "was" if len(kept) == 1 else "were"
+    summary = f"Of {among}, {len(kept)} {verb} chosen to predict {task.name}."
+    try:
+        summary += " " + held_out(same, task)
+    except ValueError as error:
+        summary += f" That could not be checked on rows held back. {error}"
+
+    outcome, profiles = kept_profiles(selector, task.X, task.y, None, task.groups)
+    entries = []
+    for row, profile in zip(kept, profiles, strict=True):
+        partner = listed([row["partner"]]) if row["partner"] else "the others"
+        words = direction(outcome, profile)
+        words = f"it {words}" if words and not outcome.curves else words
+        words = words or f"no clear pattern alone; it helps together with {partner}"
+        doubt = " There are too few rows to be sure that it is needed." * (
+            row["role"] == "undecided"
+        )
+        entries.append((str(row["feature"]), f": {words}.{doubt}"))
+    display = EffectDisplay(profiles, outcome.measure, curves=outcome.curves).plot()
+    return [
+        tag("p", summary),
+        *warned,
+        tag(
+            "p",
+            f"Here they are, the most useful first. Each line says how the {outcome.measure} "
+            "changes with that column.",
+        ),
+        items("ol", entries),
+        tag(
+            "p",
+            "Each line and each panel below looks at one column by itself. They show what goes "
+            "together, and not what causes what. The bars show the margin of error.",
+        ),
+        picture(display, "The target along each chosen column"),
+    ]
+
+
+def _stand_ins(selector: Any) -> list[str]:
+    found = [
+        (str(kept), ": " + ", ".join(map(str, others)))
+        for kept, others in selector.equivalents_.items()
+        if others
+    ]
+    heading = tag("h2", "What could stand in")
+    if not found:
+        return [heading, tag("p", "No other single column was shown to do a chosen one's job.")]
+    return [
+        heading,
+        tag("p", "These tell the same, so use whichever is easier to get."),
+        items("ul", found),
+    ]
+
+
+def _dropped(rows: list[Row], target: str) -> list[str]:
+    by_reason = defaultdict(list)
+    for row in rows:
+        if not row["selected"]:
+            by_reason[_plainly(row["reason"])].append(str(row["feature"]))
+    if not by_reason:
+        return []
+    entries = [(", ".join(names), f": {reason}.") for reason, names in by_reason.items()]
+    caution = (
+        f"A dropped column may well be related to {target}. It was not shown to add anything, "
+        "and with more rows it might be."
+    )
+    return [
+        tag("h2", "What was dropped or set aside, and why"),
+        tag("p", caution),
+        items("ul", entries),
+    ]
+
+
+def _plainly(reason: str) -> str:
+    """Leave the figures and the parameters of a reason to the table at the end."""
+    reason = reason.partition(": p = ")[0].removesuffix("; always_include would keep it")
+    return reason.replace("tells less than min_effect about", "tells next to nothing about", 1)
+
+
+def _stability(selector: Any, same: Any, task: Task, rows: list[Row]) -> list[str]:
+    heading = tag("h2", "Would other rows give the same choice?")
+    stable = StabilitySelector(
+        same, n_resamples=_RESAMPLES, random_state=0, verbose=selector.verbose
+    )
+    try:
+        stable.fit(task.X, task.y, groups=task.groups)
+    except ValueError as error:
+        return [heading, tag("p", f"The search could not run on half of the rows. {error}")]
+    steady, equivalents = set(stable.get_feature_names_out()), selector.equivalents_
+    kept = [row["feature"] for row in rows if row["selected"]]
+    shaky = [name for name in kept if steady.isdisjoint([name, *equivalents[name]])]
+    verdict = f"The search ran again on {_RESAMPLES} random halves of the rows. "
+    if kept:
+        verdict += (
+            f"Of the {len(kept)} chosen columns, {len(kept) - len(shaky)} came up in at least "
+            f"{stable.threshold:.0%} of them. "
+        )
+    if shaky:
+        verdict += f"Less sure: {', '.join(map(str, shaky))}. "
+    verdict += (
+        "Half of the rows show less than all of them, so a weak column is found less often here."
+    )
+    return [
+        heading,
+        tag("p", verdict),
+        picture(StabilityDisplay.from_estimator(stable), "Frequencies"),
+    ]
+
+
+def _detail(selector: Any, task: Task) -> list[str]:
+    (heading, *cells), _ = as_cells(selector.explain(), limit=None)
+    path = AlphaPathDisplay.from_estimator(
+        selector, task.X, task.y, groups=task.groups, alphas=_ALPHAS
+    )
+    method = f"mbselect {__version__} ran {selector.n_tests_:,} tests: {selector.explain().plan}."
+    terms = (tag("dt", term) + tag("dd", meaning) for term, meaning in _TERMS.items())
+    return [
+        tag("h2", "Statistical detail"),
+        tag("p", method),
+        tag("h3", "Terms"),
+        "\n".join(["<dl>", *terms, "</dl>"]),
+        tag("h3", "The blanket"),
+        picture(BlanketDisplay.from_estimator(selector), "The selected columns"),
+        tag("h3", "The test that decided on each column"),
+        table(heading, cells, selector.support_.sum()),
+        tag("h3", "Does the choice depend on alpha?"),
+        picture(path, "The selection by alpha"),
+    ]

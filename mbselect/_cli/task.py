@@ -1,0 +1,69 @@
+"""What the flags ask to be predicted, and from which columns of the file."""
+
+from argparse import Namespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._io.cells import as_text
+from .reading import read_file
+from .reading.layout import find_name, name_rows
+from .terminal import note
+
+_EVENTS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "t"), True)
+_EVENTS |= dict.fromkeys(("0", "0.0", "false", "no", "n", "f"), False)
+
+
+class Task(NamedTuple):
+    """The features and the target, as a selector takes them."""
+
+    X: Any
+    y: Any
+    groups: Any  # None if the rows are independent
+    name: str  # of the target
+    carried: Any  # the columns behind `y` and `groups`, which a reduced table keeps
+
+
+def read_task(flags: Namespace) -> Task:
+    """Read the file, and take out the columns of the target and of the groups."""
+    time, event = getattr(flags, "time", None), getattr(flags, "event", None)
+    target = flags.target if time is None else time
+    verbatim = flags.text + [flags.group] * (flags.group is not None)
+    X, y = read_file(Namespace(**vars(flags) | {"target": target, "text": verbatim}))
+    names = [*X, y.name]
+    roles = {"--group": flags.group, "--event": event}
+    taken = {flag: find_name(names, name) for flag, name in roles.items() if name is not None}
+    if len({y.name, *taken.values()}) <= len(taken):
+        raise ValueError(
+            f"{' and '.join(taken)} must name columns of their own, apart from the target."
+        )
+    carried, X = X[list(taken.values())].join(y), X.drop(columns=list(taken.values()))
+    if not X.shape[1]:
+        raise ValueError("The table has no column left to select from.")
+    if event is not None and (is_blank := carried[taken["--event"]].isna()).any():
+        note(f"Left out {name_rows(X.index[is_blank])}, with no value for {taken['--event']!r}.")
+        X, y, carried = X[~is_blank], y[~is_blank], carried[~is_blank]
+
+    groups = None if flags.group is None else carried[taken["--group"]]
+    if groups is not None and groups.hasnans:
+        raise ValueError(
+            f"{groups.name!r} is missing in {name_rows(groups.index[groups.isna()])}. Give every "
+            "row its group, or pass --skip-row."
+        )
+    if event is None:
+        return Task(X, y, groups, y.name, carried)
+    if y.dtype.kind not in "iuf":
+        raise ValueError(f"{y.name!r} must hold numbers: the time from the start of follow-up.")
+    records = np.empty(len(y), [(taken["--event"], bool), (y.name, np.float64)])
+    records[taken["--event"]], records[y.name] = _as_events(carried[taken["--event"]]), y
+    return Task(X, records, groups, "survival", carried)
+
+
+def _as_events(column: Any) -> Any:
+    words = column.astype(object).map(as_text).str.strip().str.lower()
+    if len(unknown := column[~words.isin(list(_EVENTS))]):
+        raise ValueError(
+            f"{column.name!r} holds {as_text(unknown.iloc[0])!r}. Write 1, true or yes where the "
+            "event was seen, and 0, false or no where the row is censored."
+        )
+    return words.map(_EVENTS).to_numpy(bool)

@@ -1,0 +1,100 @@
+"""Test a finished selection on rows that had no part in it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ._bundles import Bundles, read_feature_groups
+from ._dependence import warn_of_dependent_rows
+from ._explanation import Explanation
+from ._fit import encoded
+from ._io.source import Source
+from ._plan import DEFAULT_ALPHA, make_plan
+from ._search.budget import Budget
+from ._search.nodes import pad, without
+from ._settings import Settings
+from ._typing import Floats, Ints
+from ._wording import Row
+from .ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, CIResult, abilities_of, net_effects
+
+
+def confirm(settings: Settings, sources: list[Source], fitted: Explanation) -> Explanation:
+    """Test each selected column given the others, and each dropped one given them all."""
+    rows = list(fitted)
+    is_selected = np.array([row["selected"] for row in rows])
+    selected = np.flatnonzero(is_selected).tolist()
+    # Naming the selected columns keeps a sparse matrix's screen from removing them.
+    settings = replace(settings, always_include=is_selected, cache=None)
+    by_target = [_test_all(settings, source, selected) for source in sources]
+    results, nodes = np.array([own[0] for own in by_target]), by_target[0][1]
+    closest = np.nan_to_num(results[:, :, LOG_P], nan=1).argmin(axis=0)
+    results = results[closest, np.arange(len(rows))]
+
+    # Half of the error rate goes to each side, lest many dropped columns drown the selected.
+    n_families = len(sources) * len(set(is_selected.tolist()))
+    p_values = np.empty(len(rows))
+    for side in (is_selected, ~is_selected):
+        _, firsts, owners = np.unique(nodes[side], return_index=True, return_inverse=True)
+        p_values[side] = holm(n_families * np.exp(results[side, LOG_P][firsts]))[owners]
+
+    alpha = DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha
+    for column, (row, bits) in enumerate(zip(rows, net_effects(results).tolist(), strict=True)):
+        given = (at for at in selected if nodes[at] != nodes[column])
+        row |= {
+            "given": tuple(rows[at]["feature"] for at in given),
+            "p_value": float(p_values[column]),
+            "effect_size": float(results[column, EFFECT_SIZE]),
+            "n_rows": float(results[column, N_ROWS]),
+            "adds": max(bits, 0.0),
+        }
+        target = sources[closest[column]].labels[-1]
+        row["reason"] = _verdict(row, f"about {target}", bool(results[column, HAS_POWER]), alpha)
+    plan = f"each column given the selected ones, on new rows, with Holm's correction at {alpha:g}"
+    return Explanation(fitted.target, rows, plan=plan)
+
+
+def holm(p_values: Floats) -> Floats:
+    """Adjust p-values so that the chance of any false rejection is at most the level (Holm 1979).
+
+    A NaN stands for a test that could not be run. It stays, and still counts among their number.
+    """
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def _test_all(settings: Settings, source: Source, selected: list[int]) -> tuple[Floats, Ints]:
+    """Return each feature's result, which is NaN if it is set aside, and its node."""
+    target, groups = (
+        source.n_features,
+        read_feature_groups(settings.feature_groups, source.features),
+    )
+    results = np.full((len(source.labels), len(CIResult._fields)), np.nan)
+    with encoded(settings, source, target) as memo:
+        table = memo.test.table_
+        bundles = Bundles(groups, table.schema)
+        plan = make_plan(replace(settings, interactions=False), memo, [], target, bundles.spans)
+        judge = plan.judge(memo, Budget(settings.max_tests))
+        kept = without(bundles.nodes(selected), *table.schema.set_aside)
+        if kept:
+            results[kept] = judge.results(kept, target, pad([without(kept, x) for x in kept]))
+        if len(dropped := judge.outside(target, kept)):
+            results[dropped] = judge.results(dropped, target, kept)
+        if abilities_of(memo.test).reads_data:
+            warn_of_dependent_rows(source, table, target, bundles.spans.columns(kept))
+    return results[bundles.node_of[:target]], bundles.node_of[:target]
+
+
+def _verdict(row: Row, about: str, has_power: bool, alpha: float) -> str:
+    others = "the other selected columns" if row["selected"] else "the selected columns"
+    if math.isnan(row["p_value"]):
+        return "not tested, since it is set aside on the new rows"
+    if row["p_value"] <= alpha:
+        verdict = "confirmed" if row["selected"] else "missed"
+        return f"{verdict}: on the new rows it adds information {about} to {others}"
+    if not has_power:
+        return f"too few new rows to tell whether it adds to {others}"
+    shown = f"the new rows do not show, at the level {alpha:g}, that it adds to {others}"
+    return f"not confirmed: {shown}" if row["selected"] else shown

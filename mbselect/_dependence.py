@@ -1,0 +1,187 @@
+"""Warn of rows that are plainly not independent, where the caller gave no groups."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from ._encoding.rows import scramble
+from ._io.raw import RawTable
+from ._io.source import MemorySource, Source
+from ._progress import warn
+from ._stats.design import Design
+from ._stats.terms import Terms
+from ._table.table import StoredTable
+from ._typing import Array, Floats, Ints, Words
+from .exceptions import DependentRowsWarning
+
+# The checks see a sample, so that they cost next to nothing beside a fit.
+_ROWS, _COLUMNS, _PAIRED_COLUMNS = 4096, 32, 8
+_CLEAR = 5.0  # standard errors, which chance does not reach
+_FEWEST_COPIED, _COPIED_SHARE = 10, 0.1  # fewer copies raise a chi-square by under a fifth
+_TOLD_APART = 0.95  # of the distinct rows, by half of the columns; equal rows are then no accident
+_SHARED_VARIANCE = 0.05  # of the target's; in groups of twenty it doubles a chi-square
+_OFF_THE_GRID = 20  # possible values for each one seen, so that rounding makes few of them equal
+_STRONG_CORRELATION = 0.4  # between neighbouring rows; in a column too, it adds 40% to a chi-square
+
+_NOISE = "Each row counts as fresh evidence, so columns of noise may be selected."
+_COPIES = (
+    f"Many rows are exact copies of others. {_NOISE} Drop the copies, or select before any "
+    "oversampling, or pass groups with one label for each original row."
+)
+_CLASS_WEIGHTS = (
+    "sample_weight holds whole numbers that depend only on the class, and whole weights count as "
+    f"repeated rows. {_NOISE} Leave the weights out, or divide them by their sum."
+)
+_SERIES = (
+    "What the selected columns leave unexplained shows strong serial correlation from row to row. "
+    f"{_NOISE} Pass groups: the subject that each row belongs to or, for a series, blocks of time."
+)
+
+
+def warn_of_dependent_rows(
+    source: Source, table: StoredTable, target: int | None, kept: list[int]
+) -> None:
+    """Name the first sign of dependence that the rows show, with its remedy."""
+    if not isinstance(source, MemorySource) or source.groups is not None:
+        return
+    if target is not None and _are_class_weights(table, target):
+        warn(_CLASS_WEIGHTS, DependentRowsWarning)
+        return
+    # Enough for twenty pairs of copies to meet, if each row has one.
+    n_rows, size = table.n_stored, max(_ROWS, int(8 * math.sqrt(table.n_stored)))
+    rows = np.sort(np.random.RandomState(0).randint(n_rows, size=size)) if n_rows > size else None
+    sample = _Sample(source.raw, table, target, None if rows is None else np.unique(rows))
+    if sample.has_copies():
+        warn(_COPIES, DependentRowsWarning)
+    elif target is not None and (shared := sample.repeated_measurements(target)):
+        names = " and ".join(repr(table.labels[column]) for column in shared)
+        warn(
+            f"Many rows have the same value of {names}, and their targets are alike, as with "
+            f"several rows for each patient, customer or site. {_NOISE} Pass groups, with a label "
+            "for whatever the rows share.",
+            DependentRowsWarning,
+        )
+    elif target is not None and _is_serial(table.sample(_ROWS), target, kept):
+        warn(_SERIES, DependentRowsWarning)
+
+
+def _are_class_weights(table: StoredTable, target: int) -> bool:
+    if table.weights is None or not table.has_whole_counts or table.is_continuous(target):
+        return False
+    classes, by_class = table.codes(target), np.zeros(table.levels[target])
+    by_class[classes] = table.weights
+    is_uneven = by_class.min() < by_class.max() and table.n_stored >= _FEWEST_COPIED * len(by_class)
+    return bool(is_uneven and (by_class[classes] == table.weights).all())
+
+
+class _Sample:
+    """Some rows of some dense columns, with measurements before categories."""
+
+    def __init__(
+        self, raw: RawTable, table: StoredTable, target: int | None, rows: Ints | None
+    ) -> None:
+        self._table, schema = table, table.schema
+        usable = schema.usable(besides=[] if target is None else [target])
+        usable = usable[usable >= (0 if raw.sparse is None else raw.sparse.shape[1])]
+        halves = usable[schema.continuous[usable]], usable[~schema.continuous[usable]]
+        chosen = [half[:: -(-len(half) // _COLUMNS) or 1] for half in halves]
+        self._columns: list[int] = np.concatenate(chosen)[:_COLUMNS].tolist()
+        self._values = {
+            at: raw.column(at)[slice(None) if rows is None else rows]
+            for at in self._columns + ([] if target is None else [target])
+        }
+        self._share = 1.0 if rows is None else len(rows) / raw.n_rows
+
+    def has_copies(self) -> bool:
+        """Tell whether many rows are equal, although half of the columns tell the others apart."""
+        if len(self._columns) < 2:
+            return False
+        hashes = scramble(np.array(list(self._values.values()), np.float64))
+        hashes *= (2 * np.arange(len(hashes), dtype=np.uint64) + 1)[:, None]
+        counts = np.sort(np.unique(hashes.sum(axis=0), return_counts=True)[1])
+        copies = counts[:-1] - 1  # the commonest row may be the empty one
+        is_many = copies.sum() >= _COPIED_SHARE * self._share * counts.sum()
+        if not is_many or np.count_nonzero(copies) < _FEWEST_COPIED:
+            return False
+        halves: list[Words] = [
+            hashes[start : len(self._columns) : 2].sum(axis=0) for start in (0, 1)
+        ]
+        return max(len(np.unique(half)) for half in halves) >= _TOLD_APART * len(counts)
+
+    def repeated_measurements(self, target: int) -> tuple[int, ...]:
+        """Return measurements that repeat beyond chance, in rows whose targets are alike."""
+        repeating = {}
+        for column in filter(self._table.is_continuous, self._columns):
+            distinct, codes, counts = np.unique(self._values[column], False, True, True)
+            is_spread = counts.max() < 0.2 * len(codes)  # no zero or default holds the repeats
+            if is_spread and counts[counts > 1].sum() > len(codes) / 2:
+                repeating[column] = distinct[np.isfinite(distinct)].astype(np.float64), codes
+        finest = sorted(repeating, key=lambda at: -len(repeating[at][0]))[:_PAIRED_COLUMNS]
+        if not finest:
+            return ()
+        y = _outcome(self._values[target], self._table.is_continuous(target))
+        for column in finest:
+            distinct, codes = repeating[column]
+            n_possible = np.ptp(distinct) / np.diff(distinct).min(initial=np.inf)
+            if n_possible > _OFF_THE_GRID * len(distinct) and _are_alike(codes, y):
+                return (column,)
+        for pair in combinations(finest, 2):
+            first, second = (repeating[column][1] for column in pair)
+            keys = np.unique(first * len(y) + second, return_inverse=True)[1]
+            by_chance = len(
+                np.unique(first * len(y) + np.random.RandomState(0).permutation(second))
+            )
+            are_unrelated = (
+                abs(np.corrcoef(first, second)[0, 1]) < 0.5
+            )  # or they tie together anyway
+            if are_unrelated and keys.max() < 0.6 * by_chance and _are_alike(keys, y):
+                return pair
+        return ()
+
+
+def _outcome(target: Array, is_continuous: bool) -> Floats:
+    """Return the target's ranks, or whether it is its commonest class; standardised."""
+    _, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
+    values = (counts.cumsum() - counts / 2)[codes] if is_continuous else codes == counts.argmax()
+    standard: Floats = (values - values.mean()) / (values.std() or 1)
+    return standard
+
+
+def _are_alike(codes: Ints, y: Floats) -> bool:
+    """Tell whether the means of y jump from each value to the next, as no smooth effect would."""
+    sizes = np.bincount(codes)
+    means = np.bincount(codes, y) / sizes
+    if not 2 < len(sizes) < len(y):
+        return False
+    within = ((y - means[codes]) ** 2).sum() / (len(y) - len(sizes))
+    by_chance = np.convolve(1 / sizes, [1, 4, 1], "valid")
+    jumps = np.diff(means, 2) ** 2 / by_chance
+    excess = jumps.mean() - within
+    error = within * math.sqrt(4 / len(jumps) + 2 / (len(y) - len(sizes)))
+    return bool(excess > _CLEAR * error and excess * by_chance.mean() / 6 > _SHARED_VARIANCE)
+
+
+def _is_serial(table: StoredTable, target: int, kept: list[int]) -> bool:
+    """Tell whether the residuals of neighbouring rows are alike, unless sorting made them so."""
+    values = table.values(target)
+    y, least = _outcome(values, table.is_continuous(target)), _CLEAR / math.sqrt(len(values))
+    steps = np.diff(values)
+    # A few sorted files, end to end, turn back or change class only a few times.
+    n_turns = min((steps > 0).sum(), (steps < 0).sum())
+    if _lag_correlation(y) < least or n_turns <= 2 * table.levels[target]:
+        return False
+    if table.is_continuous(target):
+        y = table.schema.codings[target].scale.standardise(values)  # type: ignore[union-attr]
+    design = Design(table)
+    terms = Terms(design, table)
+    terms.prepare(np.array(kept := kept[:_COLUMNS], np.int64), design.n_terms)
+    blocks = [terms.narrow(column, design.n_terms[column]) for column in kept]
+    regressors = np.vstack([np.ones(len(y)), *blocks])
+    slopes = np.linalg.lstsq(regressors @ regressors.T, regressors @ y, rcond=1e-10)[0]
+    left = y - slopes @ regressors
+    return bool(left.std() > 1e-6 and _lag_correlation(left) > max(least, _STRONG_CORRELATION))
+
+
+def _lag_correlation(values: Floats) -> float:
+    return float(values[1:] @ values[:-1] / (values @ values or 1))

@@ -1,0 +1,78 @@
+"""What every caller that fits on some of the rows needs: those rows, and their metadata."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import has_fit_parameter
+
+from ._encoding import encode
+from ._encoding.declared import check_target, declared_types
+from ._encoding.kinds import Options
+from ._io.reading import as_array, is_dask, is_pandas, take_rows
+from ._io.source import MemorySource, read_weights
+from ._io.targets import columns_of, is_survival, read_survival
+from ._typing import Array, Ints
+
+
+def open_for_splitting(
+    X: Any, y: Any, target_type: str, sample_weight: Any, groups: Any, caller: str
+) -> MemorySource:
+    """Check the input, and read it with the target to stratify by. Every row is kept."""
+    if is_dask(X) or is_dask(y):
+        raise TypeError(
+            f"{caller} draws rows from a table in memory. Call compute() on the Dask "
+            "collection, or on a sample of it; joblib's Dask backend can then spread the fits."
+        )
+    if is_survival(y, target_type):
+        y = read_survival(y)
+    elif len(columns := columns_of(y)) > 1:
+        y = next(iter(columns.values()))
+    source = MemorySource(X, y, None, groups)
+    read_weights(sample_weight, source.raw.n_rows)
+    return source
+
+
+def read_outcome(source: MemorySource, target_type: str) -> tuple[Array, bool]:
+    """Return the target as numbers, with classes numbered from 0, and whether it is continuous."""
+    target = source.n_features
+    declared = declared_types(source, "auto", target, target_type)
+    table = encode(source, Options(declared, target))
+    check_target(table, target, target_type)
+    values = source.raw.numbers(target)
+    if table.is_continuous(target):
+        return values, True
+    return np.unique(values, return_inverse=True)[1], False
+
+
+def indexable(data: Any) -> Any:
+    """Return a table or a column in a form from which rows are cheap to take."""
+    if sparse.issparse(data):
+        return data.tocsr()
+    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    return data if is_pandas(data) or wrapped is not data else as_array(data)
+
+
+def on_rows(params: Mapping[str, Any], rows: Ints, n_rows: int) -> dict[str, Any]:
+    """Cut the metadata that has an entry for each row, and pass on the rest."""
+    return {
+        name: take_rows(value, rows) if np.shape(value)[:1] == (n_rows,) else value
+        for name, value in params.items()
+    }
+
+
+def metadata_for(selector: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
+    """Return the arguments for a selector's ``fit``. One that tests nothing needs no groups."""
+    params = {} if sample_weight is None else {"sample_weight": sample_weight}
+    if params and not has_fit_parameter(selector, "sample_weight") and not _routes(selector):
+        raise ValueError(
+            f"{type(selector).__name__} takes no sample_weight. Leave it out, or use another."
+        )
+    takes_groups = groups is not None and has_fit_parameter(selector, "groups")
+    return params | ({"groups": groups} if takes_groups else {})
+
+
+def _routes(selector: Any) -> bool:
+    return bool(has_fit_parameter(selector, "params"))

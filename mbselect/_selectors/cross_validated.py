@@ -1,0 +1,325 @@
+"""Choose how many columns to keep by the score of a model."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import MetaEstimatorMixin, clone, is_classifier
+from sklearn.metrics import check_scoring, get_scorer
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
+from .._explanation import Explanation
+from .._io.labels import positions_of
+from .._io.reading import take_columns, take_rows
+from .._io.source import MemorySource
+from .._progress import progress
+from .._resampling import indexable, metadata_for, on_rows, open_for_splitting
+from .._selection import first_columns
+from .._typing import Bools, Floats, Ints
+from .._workers import run_jobs
+from ..exceptions import EmptyBlanketWarning
+from .base import TableSelector, column_labels
+from .blanket import BlanketSelector, explain_as
+from .searches import MarkovBlanketSelector
+
+_RUNG = (
+    1.6  # each size to the one before; scores change slowly, and all rungs cost three of the top
+)
+
+# Of the best score. The usual standard error would give away several points on a small table.
+_AUTO_TOLERANCE = 0.005
+
+
+class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
+    """Keep the fewest top-ranked columns with which a model scores about as well as it can.
+
+    The columns are ranked inside each fold, and a ladder of sizes is scored there, from one column
+    to all. The chosen size is then taken from the ranking on all the rows.
+
+    Parameters
+    ----------
+    estimator : estimator, optional
+        It gets the columns as ``transform`` returns them. By default, histogram gradient
+        boosting, which takes the raw table.
+    selector : blanket selector, optional
+        Ranks the columns; by default `MarkovBlanketSelector`. Its ``always_include``,
+        ``min_features_to_select`` and ``max_features`` bound the size.
+    scoring : str or callable, optional
+        As in scikit-learn. By default the estimator's ``score`` or, with no estimator, skill:
+        R² for a continuous target, and the Brier skill score for classes.
+    cv : int, splitter or iterable of splits, default=5
+        A number asks for folds that are stratified by class, and that split no group.
+    tolerance : float or "auto", default="auto"
+        How far below the best mean score the chosen size may be. "auto" is 0.5% of that score.
+    n_jobs : int, optional
+        How many folds to run at once, through joblib. It does not change the result.
+    verbose : int, default=0
+        Show a progress bar, if tqdm is installed.
+
+    Attributes
+    ----------
+    support_ : ndarray of bool
+        Which columns are selected.
+    n_features_ : int
+        How many.
+    ranking_ : ndarray of int
+        Each column's place, from 1, as in ``selector_``.
+    selector_ : blanket selector
+        The selector, fitted on all the rows.
+    cv_results_ : dict of ndarrays
+        For each size in ``n_features``: ``mean_test_score``, ``std_test_score``, and
+        ``split0_test_score`` and so on. The last size is that of all columns.
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of str
+        Their names, if all are text.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from mbselect import MarkovBlanketSelectorCV
+    >>> X = np.random.default_rng(0).normal(size=(500, 7))
+    >>> y = 2 * X[:, 1] + X[:, 4] + X[:, 6]
+    >>> selector = MarkovBlanketSelectorCV(LinearRegression(), tolerance=0.01).fit(X[:, :6], y)
+    >>> selector.get_support(indices=True).tolist()
+    [1, 4]
+    """
+
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        selector: Any = None,
+        scoring: Any = None,
+        cv: Any = 5,
+        tolerance: float | str = "auto",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.selector = selector
+        self.scoring = scoring
+        self.cv = cv
+        self.tolerance = tolerance
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> "MarkovBlanketSelectorCV":
+        """Rank the columns, and score each size.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The raw table, in memory.
+        y : array, series or data frame
+            Any target that the selector and the estimator take.
+        sample_weight : array of shape (n_rows,), optional
+            Used in the ranking, the estimator's ``fit`` and the score.
+        groups : array of shape (n_rows,), optional
+            Used in the ranking and the folds.
+
+        Returns
+        -------
+        self
+        """
+        selector = self._checked_selector()
+        self._require_target(y)
+        source = open_for_splitting(
+            X, y, selector.target_type, sample_weight, groups, type(self).__name__
+        )
+        X, y, params = indexable(X), indexable(y), metadata_for(selector, sample_weight, groups)
+        model = self._model(X, y, selector.target_type, sample_weight)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the scores decide
+            fitted = clone(selector).fit(X, y, **params)
+        (least, most), folds = _bounds(fitted), self._folds(X, y, source, fitted, groups)
+        sizes = _ladder(fitted, least, most)
+
+        jobs = (delayed(_score_fold)(selector, model, X, y, params, sizes, *fold) for fold in folds)
+        scores = []
+        with progress("Sizes", "folds", len(folds), self.verbose) as report:
+            for row in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
+                scores.append(row)
+                report(1)
+        size = sizes[_smallest_within(np.mean(scores, axis=0)[sizes <= most], self.tolerance)]
+
+        self._remember_columns(X, source.n_features)
+        self.selector_, self.ranking_ = fitted, fitted.ranking_
+        self.support_ = first_columns(self.ranking_, size)
+        self.n_features_ = int(self.support_.sum())
+        self.cv_results_ = {
+            "n_features": sizes,
+            "mean_test_score": np.mean(scores, axis=0),
+            "std_test_score": np.std(scores, axis=0),
+        } | {f"split{number}_test_score": row for number, row in enumerate(scores)}
+        return self
+
+    def explain(self) -> Explanation:
+        """Say why each column was kept or dropped, by the selector's tests and the chosen size.
+
+        Returns
+        -------
+        Explanation
+            One row for each input column. One that is kept past the blanket has the role "padding".
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from sklearn.linear_model import Ridge
+        >>> from mbselect import MarkovBlanketSelectorCV
+        >>> x, noise, e = np.random.default_rng(0).normal(size=(3, 300))
+        >>> selector = MarkovBlanketSelectorCV(Ridge()).fit(np.column_stack([x, noise]), x + e)
+        >>> selector.explain()[0]["role"]
+        'direct'
+        """
+        check_is_fitted(self, "support_")
+        return explain_as(self.selector_, self.support_)
+
+    def _checked_selector(self) -> Any:
+        if not isinstance(self.selector, BlanketSelector | None):
+            raise TypeError(
+                "selector must be a blanket selector, such as STMBSelector(), since it has to "
+                f"rank every column; not {self.selector!r}."
+            )
+        if self.estimator is not None and not hasattr(self.estimator, "fit"):
+            raise TypeError(
+                f"estimator must be a model with fit(), or None, not {self.estimator!r}."
+            )
+        if not (isinstance(self.tolerance, str) and self.tolerance == "auto"):
+            check_between("tolerance", self.tolerance, 0, math.inf, closed=True)
+        if isinstance(self.scoring, list | tuple | set | dict):
+            raise TypeError("scoring must be one metric, by which the size is chosen.")
+        check_jobs(self.n_jobs)
+        check_verbose(self.verbose)
+        return MarkovBlanketSelector() if self.selector is None else self.selector
+
+    def _model(self, X: Any, y: Any, target_type: str, sample_weight: Any) -> Any:
+        if self.estimator is not None:
+            scorer = check_scoring(self.estimator, self.scoring)
+            return _GivenModel(self.estimator, scorer, X, y, sample_weight).score
+        from .._default_model import DefaultModel  # the trees are slow to import
+
+        model = DefaultModel(X, y, target_type, sample_weight)
+        return partial(model.score, scorer=get_scorer(self.scoring))
+
+    def _folds(
+        self, X: Any, y: Any, source: MemorySource, fitted: Any, groups: Any
+    ) -> list[tuple[Ints, Ints]]:
+        if self.cv is not None and not isinstance(as_python(self.cv), int):
+            with warnings.catch_warnings():  # the ranking uses the groups, even if the folds do not
+                warnings.filterwarnings("ignore", "The groups parameter is ignored")
+                folds = list(check_cv(self.cv).split(X, y, groups))
+            check_count("The number of splits in cv", len(folds), 1)
+            return folds
+        check_count("cv", n_folds := 5 if self.cv is None else as_python(self.cv), 2)
+        classes = np.unique(source.raw.numbers(source.n_features), return_inverse=True)[1]
+        stratifies = fitted.target_type_ in ("binary", "multiclass")
+        stratifies &= self.estimator is None or is_classifier(self.estimator)
+        stratifies &= bool(np.bincount(classes).max() >= n_folds)
+        if source.groups is None:
+            return list(check_cv(n_folds, classes, classifier=stratifies).split(classes, classes))
+        splitter = StratifiedGroupKFold if stratifies else GroupKFold
+        return list(splitter(n_folds).split(classes, classes, source.groups))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            own = get_tags(self.estimator)
+            tags.input_tags, tags.target_tags.multi_output = (
+                own.input_tags,
+                own.target_tags.multi_output,
+            )
+        return tags
+
+
+@dataclass(frozen=True)
+class _GivenModel:
+    """The caller's estimator, with the table that it is scored on."""
+
+    estimator: Any
+    scorer: Any
+    X: Any
+    y: Any
+    sample_weight: Any
+
+    def score(self, kept: Bools, train: Ints, test: Ints) -> float:
+        X, y, fitting, scoring = take_columns(self.X, np.flatnonzero(kept)), self.y, {}, {}
+        if self.sample_weight is not None:
+            weights = np.broadcast_to(self.sample_weight, len(y))
+            fitting, scoring = (
+                {_weights_name(self.estimator): weights[train]},
+                {"sample_weight": weights[test]},
+            )
+        with config_context(enable_metadata_routing=False):  # the weights are ours to hand out
+            model = clone(self.estimator).fit(take_rows(X, train), take_rows(y, train), **fitting)
+            return float(self.scorer(model, take_rows(X, test), take_rows(y, test), **scoring))
+
+
+def _weights_name(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        return f"{estimator.steps[-1][0]}__{_weights_name(estimator[-1])}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(
+            f"{type(estimator).__name__} takes no sample_weight. Leave it out, or use another."
+        )
+    return "sample_weight"
+
+
+def _bounds(fitted: Any) -> tuple[int, int]:
+    """Return the least and the greatest size that the selector's parameters allow."""
+    most = min(fitted.max_features or fitted.n_features_in_, fitted.n_features_in_)
+    forced = positions_of(fitted.always_include, column_labels(fitted), "always_include")
+    return min(max(1, fitted.min_features_to_select, len(forced)), most), most
+
+
+def _ladder(fitted: Any, least: int, most: int) -> Ints:
+    """Return sizes in a geometric series, with the blanket's, the selection's and that of all."""
+    n_features = fitted.n_features_in_
+    marked = {len(fitted.blanket_.members), int(fitted.support_.sum()), least, most, n_features}
+    rungs = np.rint(n_features / _RUNG ** np.arange(math.log(n_features, _RUNG))).astype(int)
+    # A rung next to a marked size would tell nothing new.
+    sizes = marked | {k for k in rungs.tolist() if all(abs(k - m) > 0.15 * k for m in marked)}
+    return np.array(sorted(k for k in sizes if least <= k <= most or k == n_features))
+
+
+def _score_fold(
+    selector: Any,
+    model: Any,
+    X: Any,
+    y: Any,
+    params: dict[str, Any],
+    sizes: Ints,
+    train: Ints,
+    test: Ints,
+) -> Floats:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # the fit on all the rows has given them
+        rows = take_rows(X, train), take_rows(y, train)
+        ranking = clone(selector).fit(*rows, **on_rows(params, train, np.shape(X)[0])).ranking_
+    return np.array([model(first_columns(ranking, size), train, test) for size in sizes])
+
+
+def _smallest_within(scores: Floats, tolerance: float | str) -> int:
+    """Return the place of the first score that is near enough the best."""
+    if np.isnan(scores).all():
+        raise ValueError(
+            "The score is NaN on some fold at every size. Use fewer folds, or another scoring."
+        )
+    best = np.nanmax(scores)
+    allowed = _AUTO_TOLERANCE * abs(best) if isinstance(tolerance, str) else tolerance
+    return int(np.argmax(scores >= best - allowed))

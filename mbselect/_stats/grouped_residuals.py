@@ -1,0 +1,156 @@
+"""Residuals of rows that come in groups: generalised estimating equations (Liang and Zeger 1986).
+
+The working model gives y a random effect for each group. That only makes the test more powerful;
+its validity rests on the independence of the groups, whatever happens within them.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from .._typing import Floats, Ints
+from .design import MOST_DENSE_TERMS
+from .groups import Groups
+from .residuals import MOST_INTERACTIONS, Residuals
+from .sandwich import group_residuals, sandwich_test
+from .terms import Terms
+
+N_PARTS = 6  # the four of a `Fit`, then interactions with the set's columns and with their pairs
+_MOST_CORRELATION = 0.9  # at 1, a y that is constant within groups would leave nothing to weigh
+_FEWEST_GROUPS_FOR_A_LINK = 60  # its six terms would take a tenth of what fewer groups can tell
+_MOST_WEIGHTED_STRATA = 256  # their means are solved for together, at the cube of this
+
+
+class GroupedResiduals(Residuals):
+    """`Residuals` in which every product is weighted by the inverse of the working covariance.
+
+    Attributes
+    ----------
+    groups_left : float
+        The degrees of freedom between groups that the set leaves.
+    """
+
+    def __init__(self, terms: Terms, groups: Groups, y: int, given: Ints, lengths: Ints) -> None:
+        self._groups = groups
+        self._discounts: Floats | None = None  # the share of each group's mean that is ignored
+        self._strata_inverse: Floats | None = None
+        super().__init__(terms, y, given, lengths)
+        self._checks_link &= len(groups) >= _FEWEST_GROUPS_FOR_A_LINK
+
+        correlation = groups.intraclass_correlation(self._leading(np.array([y]))[0])
+        if correlation and len(self._stratum_sizes) <= _MOST_WEIGHTED_STRATA:
+            odds = groups.sizes / (1 / min(correlation, _MOST_CORRELATION) - 1)
+            self._discounts = odds / (1 + odds)
+            strata = np.zeros_like(groups.codes) if self._strata is None else self._strata
+            rows = np.arange(len(strata))
+            self._indicators = sparse.csr_array((np.ones(len(rows)), (strata, rows)))
+            counts = self._counts(strata)
+            lost = counts.T @ (counts * (self._discounts / groups.sizes)[:, None])
+            sizes = np.diag(np.bincount(strata, groups.weights))
+            self._strata_inverse = np.linalg.inv(sizes - lost.toarray())
+            self._regress_on(self._set)
+        self._scales = np.sqrt(
+            (1 - (0 if self._discounts is None else self._discounts)) / groups.sizes
+        )
+        self._leverages = self._set_leverages()
+        self.groups_left = len(groups) - float(self._leverages.sum())
+
+    def tests(self, columns: Ints) -> tuple[Floats, Floats]:
+        """Return the chi-squares of all parts, for columns of one shape, and their dof."""
+        design, x = self._design, self._side(columns)
+        a, b = (min(design.n_leading[at], MOST_DENSE_TERMS) for at in (columns[0], self._y))
+        x_curves, y_curves = slice(a, None), slice(b, None)
+        parts = [(slice(a), slice(b)), (x_curves, slice(b)), (slice(a), y_curves)]
+        if len(self._given) and (design.is_smooth[columns[0]] or design.is_smooth[self._y]):
+            x_curves, y_curves = slice(a, a + 1), slice(b, b + 1)  # as `parts` explains
+        results = self._compare(x, self._y_side, [*parts, (x_curves, y_curves)])
+        if 0 < a * b * design.n_leading[self._narrow].sum() <= MOST_INTERACTIONS:
+            for products, _, _ in self._modified_y:
+                if a * len(products) <= MOST_INTERACTIONS:
+                    results += self._compare(x[:, :a], products, [(slice(None), slice(None))])
+        statistics, dof = np.zeros((2, len(columns), N_PARTS))
+        for part, result in enumerate(results):
+            statistics[:, part], dof[:, part] = result
+        dof *= dof[:, :1] > 0
+        return statistics * (dof > 0), dof
+
+    def _compare(
+        self, x: Floats, y: Floats, parts: list[tuple[slice, slice]]
+    ) -> list[tuple[Floats, Floats]]:
+        """Test each part. Arrays have the axes (column, term of x, term of y, group)."""
+        groups, n_rows, weighted = self._groups, self.n_rows, self._weighted(y)
+        by_group = groups.summing(weighted) @ x.reshape(-1, x.shape[-1]).T
+        scores = by_group.T.reshape(*x.shape[:2], len(y), len(groups))
+        x_sums, y_means = groups.sums(x), groups.sums(y) * self._scales
+        x_means = x_sums * self._scales
+        shares = (groups.sums(x * x) - x_sums**2 / groups.sizes + x_means**2) / n_rows
+        x_total, y_total = shares.sum(axis=2, keepdims=True) * n_rows, (weighted * y).sum(axis=1)
+
+        # The model's variance: between and within groups, x's spread times what it leaves of y.
+        totals, x_between = scores.sum(axis=3), (x_means**2).sum(axis=2, keepdims=True)
+        slopes, is_between = totals / n_rows, x_between / n_rows
+        between = (y_means**2).sum(axis=1) + slopes * (slopes * x_between - 2 * x_means @ y_means.T)
+        within = np.maximum(y_total - slopes * totals - between, 0)
+        n_fitted = len(groups) - self.groups_left
+        within /= max(groups.n_within - self.n_regressors + n_fitted, 1)
+        between /= np.maximum(self.groups_left - is_between, 1)
+        modelled = x_between * between + (x_total - x_between) * within
+        left = len(groups) - 1 - is_between[:, :, 0] * n_fitted
+
+        leverages = is_between[..., None] * self._leverages
+        residuals = group_residuals(scores, shares[:, :, None], leverages)
+        results = []
+        for x_terms, y_terms in parts:
+            at = slice(None), x_terms, y_terms
+            n_x = (x_total[:, x_terms, 0] > n_rows / 2).sum(axis=1)
+            n_y = np.count_nonzero(y_total[y_terms] > 1e-9 * n_rows)
+            if not n_x.any() or not n_y:
+                results.append((np.zeros(len(x)), np.zeros(len(x))))
+                continue
+            squares, expected = (totals[at] ** 2).sum(axis=(1, 2)), modelled[at].sum(axis=(1, 2))
+            flat, dof = residuals[at].reshape(len(x), -1, len(groups)), left[:, x_terms].min(axis=1)
+            results.append(
+                sandwich_test(squares, n_x * n_y, expected, flat, shares[:, x_terms], dof)
+            )
+        return results
+
+    def _set_leverages(self) -> Floats:
+        """Return how much of each group's mean the set and the strata fit."""
+        means = self._groups.sums(self._set) * self._scales
+        leverages: Floats = (means * (self._inverse @ means)).sum(axis=0) / self.n_rows
+        strata = np.zeros_like(self._groups.codes) if self._strata is None else self._strata
+        counts = self._counts(strata) * self._scales[:, None]
+        inverse = self._strata_inverse
+        if inverse is None:
+            inverse = sparse.diags_array(1 / np.bincount(strata, self._groups.weights))
+        leverages += (counts * (counts @ inverse)).sum(axis=1)
+        return leverages
+
+    def _counts(self, strata: Ints) -> sparse.csr_array:
+        """Return the weight that each group has in each stratum."""
+        return sparse.csr_array((self._groups.weights, (self._groups.codes, strata)))
+
+    def _weighted(self, values: Floats) -> Floats:
+        groups = self._groups
+        if self._discounts is not None:
+            values = (
+                values - (groups.sums(values) * self._discounts / groups.sizes)[..., groups.codes]
+            )
+        return super()._weighted(values)
+
+    def _centred(self, terms: Floats) -> Floats:
+        if self._strata_inverse is None:
+            return super()._centred(terms)
+        flat = terms.reshape(-1, terms.shape[-1])
+        if self._strata is None:
+            means = (flat @ self._weighted_ones * self._strata_inverse[0])[:, None]
+        else:
+            means = (self._strata_inverse @ (self._indicators @ self._weighted(flat).T)).T
+            means = means[:, self._strata]
+        centred: Floats = (flat - means).reshape(terms.shape)
+        return centred
+
+    @cached_property
+    def _weighted_ones(self) -> Floats:
+        return self._weighted(np.ones(len(self._groups.codes)))

@@ -1,0 +1,179 @@
+"""Put the evidence that a fit stored into rows of figures and words."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+from ._search.reasons import LOG_P_OF_A_HINT
+
+ROLES = (None, "direct", "spouse", "forced", "padding", "undecided")  # stored by place; append
+_MOST_NAMED = 4
+_LEAST_BITS = 0.00005  # less would be printed as 0
+
+Row = dict[str, Any]
+
+
+class Wording:
+    """The evidence about one target. It is stored by node, which is a column or a feature group.
+
+    0.1.0 stored no levels and no contributions, and its reasons are given without them.
+    """
+
+    def __init__(self, evidence: dict[str, Any], labels: list[Hashable], support: Any) -> None:
+        self._evidence, self._labels, self._support = evidence, labels, support
+        self.target, self._groups = evidence["target"], evidence["groups"]
+        self._node_of = {at: node for node, (_, group) in self._groups.items() for at in group}
+        self._given = defaultdict(list)
+        owners, members = evidence["given_owner"].tolist(), evidence["given_member"].tolist()
+        for owner, member in sorted(zip(owners, members, strict=True)):
+            self._given[owner].append(member)
+
+    def role(self, column: int) -> str | None:
+        """Return the column's role for this target."""
+        role: str | None = ROLES[self._evidence["role"][self._node_of.get(column, column)]]
+        return role
+
+    def row(self, column: int) -> Row:
+        """Return the figures of the column's deciding test, and its reason."""
+        evidence, node = self._evidence, self._node_of.get(column, column)
+        bits, partner, _ = evidence["added"].get(node, (evidence["net_effect"][node], None, True))
+        reason = self._reason(node)
+        if node in self._groups:
+            reason = f"with the rest of its group, {self._groups[node][0]}: {reason}"
+        given = [at for member in self._given[node] for at in self._columns(member)]
+        return {
+            "given": tuple(self._labels[at] for at in given),
+            "p_value": math.exp(evidence["log_p"][node]),
+            "effect_size": abs(float(evidence["effect_size"][node])),
+            "n_rows": float(evidence["n_rows"][node]),
+            "reason": reason,
+            "adds": float(max(bits, 0)),
+            "partner": None if partner is None else self._labels[partner],
+        }
+
+    def _reason(self, node: int) -> str:
+        evidence, role = self._evidence, self.role(node)
+        if role == "forced":
+            return "kept because it is in always_include"
+        if role == "undecided":
+            return (
+                f"is related to {self.target}, and there are too few rows to tell whether it adds "
+                "to the other selected columns"
+            )
+        if node in evidence["set_aside"]:
+            return f"set aside: {evidence['set_aside'][node]}"
+        if role is not None:
+            return self._why_kept(node)
+        original = evidence["stands_for"].get(node)
+        if original is None or not self._support[original]:
+            return self._why_dropped(node)
+        if evidence["plan"] is None:
+            return f"{self._why_dropped(node)}; it is equivalent to {self._names([original])}"
+        return f"is equivalent to {self._names([original])}, which is kept in its place"
+
+    def _why_dropped(self, node: int) -> str:
+        evidence, target = self._evidence, self.target
+        if not evidence["parted"][node]:
+            related = f"is related to {target}, but only through the selected columns"
+            return str(evidence["notes"].get(node, related))
+        once, log_p, log_level = (
+            self._once(node),
+            evidence["log_p"][node],
+            evidence["log_level"][node],
+        )
+        if evidence["lacked_power"][node]:
+            return f"too little data to tell whether it says anything about {target}{once}"
+        if evidence["negligible"][node] and log_p < LOG_P_OF_A_HINT:
+            return f"tells less than min_effect about {target}{once}"
+        if log_p <= log_level:
+            return (
+                f"tells about {target}{once}, yet the search ruled it out by another test; "
+                "always_include would keep it"
+            )
+        if log_level < log_p < LOG_P_OF_A_HINT:
+            return (
+                f"the evidence that it tells about {target}{once} fell short: p = "
+                f"{math.exp(log_p):.2g}, and {math.exp(log_level):.2g} was needed"
+            )
+        return (
+            f"tells nothing more about {target}{once}"
+            if once
+            else f"appears independent of {target}"
+        )
+
+    def _why_kept(self, node: int) -> str:
+        evidence, target = self._evidence, self.target
+        if node not in evidence["added"]:
+            return self._why_not_ruled_out(node)
+        bits, partner, tells_alone = evidence["added"][node]
+        others = self._the_others()
+        if others and evidence["log_p"][node] > LOG_P_OF_A_HINT:
+            why = evidence["notes"].get(node, "was not ruled out by the search")
+            return f"{why}, though no single test shows that it adds to {others}"
+        if not bits >= _LEAST_BITS:
+            unknown = f", but the rows cannot show how much it adds to {others}"
+            reason = f"tells about {target}{others and unknown}"
+        else:
+            amount = f"{bits:.2g} bits about {target}"
+            reason = f"adds {amount} to {others}" if others else f"tells {amount}"
+        if partner is not None and not tells_alone and self._support[partner]:
+            reason += (
+                f"; it tells nothing by itself, but does once {self._names([partner])} is known"
+            )
+        return reason
+
+    def _why_not_ruled_out(self, node: int) -> str:
+        evidence = self._evidence
+        if node in evidence["notes"]:
+            return str(evidence["notes"][node])
+        word = "once" if self.role(node) == "spouse" else "even when"
+        reason = f"tells about {self.target}{self._once(node, word)}"
+        if evidence["stopped_early"]:
+            return f"{reason}; the search stopped at max_tests before it could rule it out"
+        if evidence["lacked_power"][node]:
+            return f"{reason}; there is too little data to tell whether other columns explain that"
+        return reason
+
+    @cached_property
+    def _n_by_role(self) -> Counter[str | None]:
+        return Counter(ROLES[role] for role in self._evidence["role"].tolist())
+
+    def _the_others(self) -> str:
+        """Name what a member's contribution was measured beside."""
+        n_members = len(self._evidence["added"])
+        if n_members == 1 and not self._n_by_role["forced"]:
+            return ""
+        n_columns = sum(len(self._columns(node)) for node in self._evidence["added"])
+        is_all = self._n_kept == n_columns + self._n_by_role["forced"]
+        return "the other kept columns" if is_all else "the rest of the blanket"
+
+    @cached_property
+    def _n_kept(self) -> int:
+        return int(self._support.sum())
+
+    def _once(self, node: int, word: str = "once") -> str:
+        """Say which columns were known in the node's test, those that account for most first."""
+        if not (given := self._given[node]):
+            return ""
+        if self._evidence["plan"] and not all(self._support[member] for member in given):
+            return f" {word} other columns are known"
+        leading = [member for member in self._evidence["leading"].get(node, ()) if member in given]
+        known = self._names([*leading, *(member for member in given if member not in leading)])
+        return f" {word} {known} {'is' if len(given) == 1 else 'are'} known"
+
+    def _columns(self, node: int) -> list[int]:
+        return list(self._groups[node][1]) if node in self._groups else [node]
+
+    def _names(self, nodes: Sequence[int]) -> str:
+        groups = self._groups
+        return listed([str(groups[x][0]) if x in groups else self._labels[x] for x in nodes])
+
+
+def listed(labels: Sequence[Hashable]) -> str:
+    """Name some columns in a sentence, the first few by name."""
+    names = [label if isinstance(label, str) else f"column {label}" for label in labels]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} other columns"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,70 @@
+"""The default test on rows that come in groups."""
+
+import numpy as np
+
+from .._stats.grouped_residuals import N_PARTS, GroupedResiduals
+from .._stats.groups import DesignEffects, Groups
+from .._stats.power import has_power
+from .._stats.regression import ROWS_PER_CURVE, Fit, Regressions
+from .._stats.tails import log_chi2_tail
+from .._table.queries import Queries
+from .._table.table import StoredTable
+from .._typing import Floats, Ints
+from ._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, STATISTIC
+from ._regression import LOG_P_OF_NOTHING, SCARCE_LINEAR_SHARE, loudest_part
+
+# Kish's number of rows is right on average, which is not enough once few rows hold most weight.
+_UNEVEN_SHARE, _FEW_EFFECTIVE_ROWS = 0.5, 5000
+
+
+def groups_of(table: StoredTable) -> Groups | None:
+    """Return the caller's groups, or under very uneven fractional weights one for each row."""
+    if table.groups is not None:
+        return Groups(table.groups, table.weights)
+    is_uneven = table.n_rows < min(_UNEVEN_SHARE * table.n_stored, _FEW_EFFECTIVE_ROWS)
+    return Groups(np.arange(table.n_stored), table.weights) if is_uneven else None
+
+
+class GroupedTests:
+    """Revises results that took the rows to be independent."""
+
+    def __init__(self, regressions: Regressions, groups: Groups) -> None:
+        self._regressions, self.groups = regressions, groups
+        self.design_effects = DesignEffects(regressions.terms, groups)
+
+    def temper(self, queries: Queries, results: Floats) -> None:
+        """Divide, in place, each statistic that shows something by its rough design effect."""
+        at = np.flatnonzero(results[:, LOG_P] < LOG_P_OF_NOTHING)
+        effects = self.design_effects.of(queries.x[at], queries.y[at])
+        statistics, dof = results[at, STATISTIC], results[at, DOF]
+        for_parts = results[at, LOG_P] - log_chi2_tail(statistics, dof)
+        results[at, LOG_P] = np.minimum(log_chi2_tail(statistics / effects, dof) + for_parts, 0)
+        results[at, STATISTIC] /= effects
+        results[at, N_ROWS] /= effects
+
+    def confirm(self, queries: Queries, results: Floats) -> None:
+        """Test again, in place, each question that shows something, with y as the response."""
+        terms, design = self._regressions.terms, self._regressions.design
+        for run, y, given in queries.runs(np.flatnonzero(results[:, LOG_P] < LOG_P_OF_NOTHING)):
+            terms.prepare(np.append(given, y), design.n_terms)
+            terms.prepare(np.unique(columns := queries.x[run]), design.n_tested)
+            residuals = GroupedResiduals(terms, self.groups, y, given, self.set_lengths(given))
+            statistics, dof = np.zeros((2, len(run), N_PARTS))
+            for at in terms.alike(columns):
+                statistics[at], dof[at] = residuals.tests(columns[at])
+            n_rows = np.full(len(run), residuals.n_rows)
+            revised = loudest_part(
+                Fit(statistics, dof, n_rows, np.zeros(len(run))), SCARCE_LINEAR_SHARE
+            )
+            revised[:, EFFECT_SIZE] = results[run, EFFECT_SIZE]
+            revised[:, N_ROWS] /= self.design_effects.of(columns, queries.y[run])
+            has_groups = has_power(residuals.groups_left, 1, log_p=revised[:, LOG_P])
+            revised[:, HAS_POWER] = results[run, HAS_POWER] * has_groups
+            results[run] = revised
+
+    def set_lengths(self, given: Ints) -> Ints:
+        """Return how many terms each conditioning column brings, which its groups must bear."""
+        n_rows = self.design_effects.effective_rows(given)
+        lengths = self._regressions.set_lengths(given, n_rows / 2)
+        has_room = n_rows >= ROWS_PER_CURVE * len(given)  # or else not even for one curve each
+        return np.where(has_room, lengths, self._regressions.design.n_leading[given])
