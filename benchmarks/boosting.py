@@ -88,8 +88,8 @@ def _skill(
 ) -> float:
     X_train, y_train, X_test, y_test = make_split(source, split, seed)
     if columns:
-        model = _fit(_encode(X_train[columns], X_train), y_train, settings)
-        predicted = model.predict(_encode(X_test[columns], X_train), num_threads=1)
+        model = _fit(encode(X_train[columns], X_train), y_train, settings)
+        predicted = model.predict(encode(X_test[columns], X_train), num_threads=1)
     else:
         predicted = np.tile(_outcomes(y_train).mean(axis=0), (len(y_test), 1))
     # On the indicators of classes, this R² is the Brier skill score.
@@ -101,7 +101,7 @@ def _eliminate(
 ) -> tuple[list[str], dict[int, float]]:
     X, y, _, _ = make_split(source, split, seed)
     start = time.process_time()
-    encoded = _encode(X, X)
+    encoded = encode(X, X)
     left, dropped, seconds_by_size = list(range(X.shape[1])), [], {}
     while len(left) > 1:
         gains = _fit(encoded.iloc[:, left], y, settings).feature_importance("gain")
@@ -112,7 +112,7 @@ def _eliminate(
     return X.columns[left + dropped].tolist(), seconds_by_size
 
 
-def _encode(X: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
+def encode(X: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:
     """Turn dates into days and text into the training rows' categories, under plain names."""
     encoded = {}
     for at, (name, column) in enumerate(X.items()):

@@ -21,8 +21,8 @@ accelerated   Log-normal times, so that the hazards are not proportional.
 levels        Proportional, with x cut into three levels.
 frailty       Proportional within 50 groups, which share a frailty and x; the peer is told them.
 
-The peer is the Wald test in Cox's model, with Efron's rule for ties. It gets a quarter of the
-repeats. Its power means little where its false-positive rate is high.
+The peer is the Wald test in Cox's model, with Efron's rule for ties. The peers are slow, and get a
+quarter of the repeats with groups and a tenth with censoring. Their power means little where their false-positive rate is high.
 """
 
 import math
@@ -172,7 +172,7 @@ def run(kind: str, setting: tuple, repeats: int, seed: int, with_peer: bool = Tr
     for number in range(math.ceil(repeats / per_table)):
         draw = make(kind, *setting, rng)
         ours.append(our_p_values(draw))
-        if with_peer and number % 4 == 0:
+        if with_peer and number % (4 if kind in GROUPED else 10) == 0:
             theirs.append(peer_p_values(draw, kind in ("categories", "levels")))
     rates = [
         100 * (np.hstack(p or [np.full((2, 1), np.nan)]) <= ALPHA).mean(1) for p in (ours, theirs)

@@ -14,6 +14,7 @@ from ._typing import Array, Bools, Floats, Ints
 _MOST_CATEGORIES = 250  # the trees take 255; rarer levels are read as missing
 # Trees that run on overfit few rows, which would favour few columns. But stopping needs rows too.
 _FEWEST_ROWS_TO_STOP, _STOPPING_SHARE = 100, 0.2
+_MOST_REPEATS = 10  # for the average row
 _LEAVES = 15  # half of the default, which costs half and predicts as well from a few columns
 
 
@@ -42,9 +43,14 @@ class DefaultModel:
         """Fit on some columns of the training rows, and score the test rows, over all targets."""
         cells, is_text = self._inputs(kept, train)
         weights, scores = self._weights, []
+        train, fitting = train[weights[train] > 0], None
+        if (weights % 1).any() or weights.mean() > _MOST_REPEATS:
+            fitting = weights[train]
+        else:  # a leaf's least size is in rows, so whole weights are spelt out
+            train = train.repeat(weights[train].astype(np.int64))
         for y, is_continuous in self._outcomes:
             model = _boosting(y[train], is_continuous, is_text)
-            model.fit(cells[train], y[train], None if np.ptp(weights) == 0 else weights[train])
+            model.fit(cells[train], y[train], fitting)
             if scorer is not None:
                 metadata = {} if np.ptp(weights) == 0 else {"sample_weight": weights[test]}
                 scores.append(scorer(model, cells[test], y[test], **metadata))

@@ -17,10 +17,12 @@ from .exceptions import DependentRowsWarning
 
 # The checks see a sample, so that they cost next to nothing beside a fit.
 _ROWS, _COLUMNS, _PAIRED_COLUMNS = 4096, 32, 8
+_ROWS_OF_CATEGORIES = 1024  # which only the check for copies needs, and whose fit is far quicker
 _CLEAR = 5.0  # standard errors, which chance does not reach
 _FEWEST_COPIED, _COPIED_SHARE = 10, 0.1  # fewer copies raise a chi-square by under a fifth
 _TOLD_APART = 0.95  # of the distinct rows, by half of the columns; equal rows are then no accident
 _SHARED_VARIANCE = 0.05  # of the target's; in groups of twenty it doubles a chi-square
+_TIED_TOGETHER = 0.6  # of the pairs of values that chance would give: about two rows for each
 _OFF_THE_GRID = 20  # possible values for each one seen, so that rounding makes few of them equal
 _STRONG_CORRELATION = 0.4  # between neighbouring rows; in a column too, it adds 40% to a chi-square
 
@@ -48,10 +50,7 @@ def warn_of_dependent_rows(
     if target is not None and _are_class_weights(table, target):
         warn(_CLASS_WEIGHTS, DependentRowsWarning)
         return
-    # Enough for twenty pairs of copies to meet, if each row has one.
-    n_rows, size = table.n_stored, max(_ROWS, int(8 * math.sqrt(table.n_stored)))
-    rows = np.sort(np.random.RandomState(0).randint(n_rows, size=size)) if n_rows > size else None
-    sample = _Sample(source.raw, table, target, None if rows is None else np.unique(rows))
+    sample = _Sample(source.raw, table, target)
     if sample.has_copies():
         warn(_COPIES, DependentRowsWarning)
     elif target is not None and (shared := sample.repeated_measurements(target)):
@@ -62,7 +61,7 @@ def warn_of_dependent_rows(
             "for whatever the rows share.",
             DependentRowsWarning,
         )
-    elif target is not None and _is_serial(table.sample(_ROWS), target, kept):
+    elif target is not None and _is_serial(source.raw, table, target, kept):
         warn(_SERIES, DependentRowsWarning)
 
 
@@ -78,20 +77,22 @@ def _are_class_weights(table: StoredTable, target: int) -> bool:
 class _Sample:
     """Some rows of some dense columns, with measurements before categories."""
 
-    def __init__(
-        self, raw: RawTable, table: StoredTable, target: int | None, rows: Ints | None
-    ) -> None:
+    def __init__(self, raw: RawTable, table: StoredTable, target: int | None) -> None:
         self._table, schema = table, table.schema
         usable = schema.usable(besides=[] if target is None else [target])
         usable = usable[usable >= (0 if raw.sparse is None else raw.sparse.shape[1])]
         halves = usable[schema.continuous[usable]], usable[~schema.continuous[usable]]
         chosen = [half[:: -(-len(half) // _COLUMNS) or 1] for half in halves]
         self._columns: list[int] = np.concatenate(chosen)[:_COLUMNS].tolist()
+        size = _ROWS if len(halves[0]) else _ROWS_OF_CATEGORIES
+        size = max(size, int(8 * math.sqrt(raw.n_rows)))  # so that some thirty pairs of copies meet
+        rows: Ints | slice = slice(None)
+        if raw.n_rows > size:
+            rows = np.random.default_rng(0).choice(raw.n_rows, size, replace=False)
         self._values = {
-            at: raw.column(at)[slice(None) if rows is None else rows]
-            for at in self._columns + ([] if target is None else [target])
+            at: raw.column(at)[rows] for at in self._columns + ([] if target is None else [target])
         }
-        self._share = 1.0 if rows is None else len(rows) / raw.n_rows
+        self._share = min(size / raw.n_rows, 1.0)
 
     def has_copies(self) -> bool:
         """Tell whether many rows are equal, although half of the columns tell the others apart."""
@@ -107,7 +108,7 @@ class _Sample:
         halves: list[Words] = [
             hashes[start : len(self._columns) : 2].sum(axis=0) for start in (0, 1)
         ]
-        return max(len(np.unique(half)) for half in halves) >= _TOLD_APART * len(counts)
+        return max(map(_n_distinct, halves)) >= _TOLD_APART * len(counts)
 
     def repeated_measurements(self, target: int) -> tuple[int, ...]:
         """Return measurements that repeat beyond chance, in rows whose targets are alike."""
@@ -126,18 +127,20 @@ class _Sample:
             n_possible = np.ptp(distinct) / np.diff(distinct).min(initial=np.inf)
             if n_possible > _OFF_THE_GRID * len(distinct) and _are_alike(codes, y):
                 return (column,)
+        shuffled = np.random.RandomState(0).permutation(len(y))
         for pair in combinations(finest, 2):
             first, second = (repeating[column][1] for column in pair)
-            keys = np.unique(first * len(y) + second, return_inverse=True)[1]
-            by_chance = len(
-                np.unique(first * len(y) + np.random.RandomState(0).permutation(second))
-            )
-            are_unrelated = (
-                abs(np.corrcoef(first, second)[0, 1]) < 0.5
-            )  # or they tie together anyway
-            if are_unrelated and keys.max() < 0.6 * by_chance and _are_alike(keys, y):
+            keys = first * len(y) + second
+            if _n_distinct(keys) > _TIED_TOGETHER * _n_distinct(first * len(y) + second[shuffled]):
+                continue
+            are_unrelated = abs(np.corrcoef(first, second)[0, 1]) < 0.5  # or they would tie anyway
+            if are_unrelated and _are_alike(np.unique(keys, return_inverse=True)[1], y):
                 return pair
         return ()
+
+
+def _n_distinct(values: Array) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(values))))
 
 
 def _outcome(target: Array, is_continuous: bool) -> Floats:
@@ -162,14 +165,19 @@ def _are_alike(codes: Ints, y: Floats) -> bool:
     return bool(excess > _CLEAR * error and excess * by_chance.mean() / 6 > _SHARED_VARIANCE)
 
 
-def _is_serial(table: StoredTable, target: int, kept: list[int]) -> bool:
+def _is_serial(raw: RawTable, table: StoredTable, target: int, kept: list[int]) -> bool:
     """Tell whether the residuals of neighbouring rows are alike, unless sorting made them so."""
+    if table.weights is not None and table.has_whole_counts:  # counts of distinct rows come sorted
+        return False
+    first = _outcome(raw.column(target)[:_ROWS], table.is_continuous(target))
+    if _lag_correlation(first) < (least := _CLEAR / math.sqrt(len(first))):
+        return False
+    table = table.sample(_ROWS)  # in stretches, so that most rows keep their neighbours
     values = table.values(target)
-    y, least = _outcome(values, table.is_continuous(target)), _CLEAR / math.sqrt(len(values))
-    steps = np.diff(values)
+    y, steps = _outcome(values, table.is_continuous(target)), np.diff(values)
     # A few sorted files, end to end, turn back or change class only a few times.
     n_turns = min((steps > 0).sum(), (steps < 0).sum())
-    if _lag_correlation(y) < least or n_turns <= 2 * table.levels[target]:
+    if n_turns <= 2 * table.levels[target]:
         return False
     if table.is_continuous(target):
         y = table.schema.codings[target].scale.standardise(values)  # type: ignore[union-attr]

@@ -75,7 +75,7 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
 
         announce("ranking the columns")
         ranking = rank(
-            unforced.judge(memo, Budget(0)),  # its steps are few, so the budget does not stop it
+            unforced.judge(memo, budget),
             target,
             [list(plan.forced), found.members],
             undecided,
@@ -85,7 +85,7 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     if budget.exhausted and not stopped_early:
         warn(
             f"The blanket is complete, but the budget of max_tests={settings.max_tests} ran out "
-            "before all reasons and equivalents were found. Raise max_tests to have them.",
+            "before all reasons, equivalents and scores were found. Raise max_tests to have them.",
             BudgetWarning,
         )
 

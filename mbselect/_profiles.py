@@ -108,14 +108,20 @@ def _levels(
     tally, is_missing = Tally.of(values, None), np.isnan(values)
     is_text = column in source.raw.categories
     is_ordered = not is_text and (not is_categorical or len(tally.values) <= _MOST_POINTS)
+    least = min(_ROWS_PER_POINT // 2, len(values) // _MOST_POINTS // 2)  # for a level of its own
     if is_ordered:
-        n_bins = int(np.clip(len(values) // _ROWS_PER_POINT, 3, _MOST_POINTS))
-        starts = (
-            tally.values if is_categorical else bin_starts(tally.values, tally.mid_ranks(), n_bins)
-        )
+        starts = tally.values
+        if is_categorical:  # a rare value joins the common one below it, or else the lowest
+            starts = starts[tally.counts >= least]
+        else:
+            n_bins = int(np.clip(len(values) // _ROWS_PER_POINT, 3, _MOST_POINTS))
+            starts = bin_starts(starts, tally.mid_ranks(), n_bins)
+        starts = starts if len(starts) > 1 else tally.values[:2]
         codes = starts[1:].searchsorted(values, "right")
     else:
-        starts = np.sort(tally.values[np.argsort(-tally.counts, kind="stable")[:_MOST_POINTS]])
+        commonest = np.argsort(-tally.counts, kind="stable")[:_MOST_POINTS]
+        is_common = (tally.counts[commonest] >= least) | (len(tally.values) <= 2)
+        starts = np.sort(tally.values[commonest[is_common]])
         codes = np.where(np.isin(values, starts), starts.searchsorted(values), len(starts))
     extra = [OTHER] * bool((codes[~is_missing] == len(starts)).any())
     codes[is_missing] = len(starts) + len(extra)

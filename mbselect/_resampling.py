@@ -57,10 +57,13 @@ def indexable(data: Any) -> Any:
 
 def on_rows(params: Mapping[str, Any], rows: Ints, n_rows: int) -> dict[str, Any]:
     """Cut the metadata that has an entry for each row, and pass on the rest."""
-    return {
-        name: take_rows(value, rows) if np.shape(value)[:1] == (n_rows,) else value
-        for name, value in params.items()
+    arrays = {name: indexable(value) for name, value in params.items()}
+    cut = {
+        name: take_rows(value, rows)
+        for name, value in arrays.items()
+        if value.shape[:1] == (n_rows,)
     }
+    return {**params, **cut}
 
 
 def metadata_for(selector: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class DataWarning(UserWarning):
     """
 
 
-class DependentRowsWarning(DataWarning):
+class DependentRowsWarning(UserWarning):
     """The rows are plainly not independent, so the tests overrate the evidence and keep noise.
 
     Examples

@@ -1,11 +1,16 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.exceptions import NotFittedError
 
+from benchmarks.systems import make_system
 from mbselect import MarkovBlanketSelector, STMBSelector
 from mbselect._search import ALGORITHMS
 from mbselect.ci import GTest, MixedTest
+from mbselect.datasets import make_discrete_network
 from tests.reference import draw_clinic, draw_codes
 
 
@@ -29,7 +34,7 @@ def test_reasons(clinic):
     rows = STMBSelector().fit(*clinic).explain().to_pandas().set_index("feature")
     assert rows["reason"]["age"] == "tells nothing more about outcome once dose is known"
     assert rows["reason"]["shoe"] == "appears independent of outcome"
-    assert rows["reason"]["batch"].startswith("tells about outcome once")
+    assert rows["reason"]["batch"].endswith("nothing by itself, but does once marker is known")
     assert "marker" in rows["given"]["batch"]
     assert rows["role"][["age", "dose", "batch"]].tolist() == [None, "direct", "spouse"]
 
@@ -90,3 +95,58 @@ def test_a_proxy_is_explained_by_the_one_column_that_it_follows(as_codes):
     y = causes.sum(axis=0) + random.normal(size=5000) > causes.mean() * 3
     row = MarkovBlanketSelector().fit(np.column_stack([*causes, proxy]), y).explain()[3]
     assert (row["selected"], row["given"]) == (False, (1,))
+
+
+def assert_true_reasons(selector, X, y):
+    """Check each reason against its own figures, the selection, and a test run by itself."""
+    rows, test = list(selector.fit(X, y).explain()), MixedTest().fit(X.assign(target=y))
+    kept = {row["feature"] for row in rows if row["selected"]}
+    for row in rows:
+        reason, p_value = row["reason"], row["p_value"]
+        assert set(re.findall(r"\w+", reason)) & set(X) <= kept, reason
+        assert set(row["given"]) <= kept
+        if not np.isnan(p_value):
+            assert p_value == pytest.approx(
+                test.test(row["feature"], "target", row["given"]).p_value, rel=1e-3
+            )
+        if reason.startswith(("appears independent", "tells nothing more")):
+            assert p_value >= 0.05
+        if shortfall := re.search(r"fell short: p = (.+), and (.+) was needed", reason):
+            assert float(shortfall[1]) == pytest.approx(p_value, rel=0.06)
+            assert float(shortfall[2]) <= float(shortfall[1])
+        if added := re.match(r"adds (\S+) bits", reason):
+            assert float(added[1]) == pytest.approx(row["adds"], rel=0.06)
+            assert p_value <= 0.05
+        if "nothing by itself" in reason:
+            assert test.test(row["feature"], "target").p_value >= 0.05
+    printed = [line.split()[0] for line in repr(selector.explain()).splitlines()[1:21]]
+    assert printed == X.columns[np.argsort(selector.ranking_)][:20].tolist()
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "stmb", "ipcmb", "iamb"])
+def test_reasons_are_true_on_generated_tables(algorithm):
+    system = make_system("mixed", 30, seed=0, n_rows=600)
+    codes = make_discrete_network(1500, 16, random_state=1).data
+    for X, y in ((system.X, system.y), (codes[:, :-1], codes[:, -1])):
+        assert_true_reasons(
+            MarkovBlanketSelector(algorithm=algorithm), pd.DataFrame(X).add_prefix("x"), y
+        )
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_diabetes, load_wine])
+@pytest.mark.parametrize("selector", [MarkovBlanketSelector, STMBSelector])
+def test_reasons_are_true_on_real_tables(load, selector):
+    X, y = load(return_X_y=True)
+    assert_true_reasons(selector(), pd.DataFrame(X).add_prefix("x"), y)
+
+
+@pytest.mark.parametrize("effect", [0.15, 1, 30])
+@pytest.mark.parametrize("forced", [None, ["minutes"]])
+def test_a_rounded_copy_is_equivalent_however_weak_or_strong_the_effect(effect, forced):
+    for seed in range(3):
+        x, z, e, f = np.random.default_rng(seed).normal(size=(4, 2000))
+        X = pd.DataFrame({"minutes": 50 * x, "charge": (2.25 * x).round(1), "guess": x + f, "z": z})
+        selector = MarkovBlanketSelector(always_include=forced).fit(X, effect * x + 2 * z + e)
+        groups = [{kept, *others} for kept, others in selector.equivalents_.items() if others]
+        assert groups == [{"minutes", "charge"}]
+        assert not any("guess" in group for group in groups)

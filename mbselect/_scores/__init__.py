@@ -56,6 +56,10 @@ class Score(ABC):
         """Return the nodes that these are forms of."""
         return forms
 
+    def widths(self, forms: Ints) -> Ints:
+        """Return how many degrees of freedom each form has."""
+        return np.ones_like(forms)
+
     def suited_to(self, nodes: Sequence[int]) -> "Score":
         """Return the score that is to weigh the graphs over these nodes."""
         return self

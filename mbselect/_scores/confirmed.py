@@ -9,9 +9,9 @@ from .._table.queries import NO_COLUMN, Queries
 from .._typing import Bools, Floats, Ints
 from . import Score
 
-# The log likelihood that an edge must gain among independent rows, for its coefficient and its
-# prior odds, in a table of some hundred rows and some dozen columns.
-_COST_OF_AN_EDGE = 5.0
+# The log likelihood that an edge must gain among independent rows, for its prior odds and for each
+# coefficient, in a table of some hundred rows and some dozen columns.
+_COST_OF_AN_EDGE, _COST_OF_A_COEFFICIENT = 4.0, 1.5
 _HARMLESS_DESIGN_EFFECT = 1.25  # about what chance gives among twenty groups
 
 
@@ -42,6 +42,9 @@ class _WrappedScore(Score):
 
     def columns_of(self, forms: Ints) -> Ints:
         return self._inner.columns_of(forms)
+
+    def widths(self, forms: Ints) -> Ints:
+        return self._inner.widths(forms)
 
     def suited_to(self, nodes: Sequence[int]) -> Score:
         suited = copy(self)
@@ -87,12 +90,23 @@ class GroupedScore(_WrappedScore):
 
     def with_parents(self, families: Queries) -> Floats:
         parents = np.column_stack([families.given, families.x])
-        owners, places = (parents != NO_COLUMN).nonzero()
-        effects = self._design_effects(self.columns_of(parents[owners, places]), families.y[owners])
-        surcharges = _COST_OF_AN_EDGE * np.bincount(owners, effects - 1, len(families))
-        return super().with_parents(families) - surcharges.round(4)
+        children = np.broadcast_to(families.y[:, None], parents.shape)
+        is_parent = parents != NO_COLUMN
+        columns = np.where(is_parent, self.columns_of(parents), children)
+        # Beside a parent that is alike within groups, what is left of any child is alike too.
+        effects = np.ones(parents.shape)
+        for shift in range(parents.shape[1]):
+            others = np.roll(columns, shift, axis=1) if shift else children
+            pairs = self._design_effects(columns.ravel(), others.ravel()).reshape(parents.shape)
+            effects = np.maximum(effects, pairs)
+        costs = _COST_OF_AN_EDGE + _COST_OF_A_COEFFICIENT * self.widths(parents) * self.widths(
+            children
+        )
+        surcharges = (costs * (effects - 1) * is_parent).sum(axis=1)
+        scores: Floats = super().with_parents(families) - surcharges.round(4)
+        return scores
 
     def needs_confirming(self, nodes: Sequence[int]) -> bool:
-        first, others = np.full(len(nodes) - 1, nodes[0]), np.array(nodes[1:], np.int64)
-        is_inflated = (self._design_effects(others, first) > _HARMLESS_DESIGN_EFFECT).any()
+        first, second = (np.array(nodes, np.int64)[at] for at in np.triu_indices(len(nodes), 1))
+        is_inflated = (self._design_effects(first, second) > _HARMLESS_DESIGN_EFFECT).any()
         return super().needs_confirming(nodes) or bool(is_inflated)

@@ -35,6 +35,9 @@ class DirichletScore(Score):
     def needs_confirming(self, nodes: Sequence[int]) -> bool:
         return bool(self._table.schema.continuous[list(nodes)].any())
 
+    def widths(self, forms: Ints) -> Ints:
+        return self._table.levels[forms] - 1
+
     def without_parents(self, nodes: Ints) -> Floats:
         evidence = np.empty((len(nodes), len(_STRENGTHS)))
         for row, counts in zip(evidence, self._level_counts(nodes), strict=True):

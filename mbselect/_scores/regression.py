@@ -49,6 +49,9 @@ class RegressionScore(Score):
     def columns_of(self, forms: Ints) -> Ints:
         return self._columns[forms]
 
+    def widths(self, forms: Ints) -> Ints:
+        return self._lengths[forms]
+
     def without_parents(self, nodes: Ints) -> Floats:
         return np.zeros(len(nodes))
 

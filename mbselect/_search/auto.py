@@ -76,10 +76,10 @@ def settle(
     suspects = judge.suspects(judge.outside(target), target)
     members = voted or grown or []
     members = members + grow(judge, target, members, suspects, glancing=True)
-    members = _shrink_unvoted(judge, target, score, members, voted)
+    members = _shrink_unvoted(judge, target, score, members, votes, voted)
     # The tests see more than first looks do, and they give the dropped nodes their reasons.
     if judge.has_first_look and (missed := grow(judge, target, members, [])):
-        members = _shrink_unvoted(judge, target, score, members + missed, voted)
+        members = _shrink_unvoted(judge, target, score, members + missed, votes, voted)
     if judge.exhausted:
         return Found(union(members, suspects), [])
     if not voted:
@@ -108,12 +108,16 @@ def _screened_off(judge: Judge, target: Node, votes: Votes, voted: list[Node]) -
 
 
 def _shrink_unvoted(
-    judge: Judge, target: Node, score: Score, members: list[Node], voted: list[Node]
+    judge: Judge, target: Node, score: Score, members: list[Node], votes: Votes, voted: list[Node]
 ) -> list[Node]:
     """Shrink the members that tests brought in; of the graphs' own, drop only the idle."""
     is_trusted = score.supports([target, *members]) and not score.needs_confirming(
         [target, *members]
     )
+    # The graphs spoke for a node and its near-copies together, so beside one it has no vote.
+    for x in sorted({votes.original_of.get(x, -1) for x in [*members, *judge.forced]} & {*members}):
+        if judge.separated(x, target, without(members, x), among=len(judge.nodes)):
+            members = without(members, x)
     trusted = [x for x in members if x in voted and is_trusted]
     unproven = without(members, *trusted)
     trusted = _drop_idle(judge, target, trusted, unproven)

@@ -40,6 +40,7 @@ class Votes:
         self.adjacent: dict[Node, dict[Node, float]] = defaultdict(dict)
         self.joined: dict[Node, dict[Node, float]] = defaultdict(dict)
         self.least_share = 0.5
+        self.original_of: dict[Node, Node] = {}  # for each copy that took no part in the graphs
         self._n_parents: dict[Node, float] = {}
 
     def share(self, a: Node, b: Node) -> float:
@@ -97,6 +98,7 @@ def average_graphs(score: Score, columns: Iterable[Node], penalty: float, effort
         return votes
     nodes, copies = _distinct_in_order(score, region)
     for original, copy in copies:
+        votes.original_of[copy] = original
         votes.count(np.array([original, copy]), np.array([[[-1], [0]]]))
     if len(nodes) < 2:
         return votes

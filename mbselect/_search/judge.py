@@ -70,6 +70,11 @@ class Judge:
         """Whether a first look is much cheaper than a test. If not, it is the test."""
         return self._questions.has_first_look
 
+    @property
+    def has_rough_look(self) -> bool:
+        """Whether a first look may find what is not there, or miss what the test finds."""
+        return self._questions.has_rough_look
+
     def outside(self, target: Node, members: Iterable[Node] = ()) -> Ints:
         """Return every node but the target and `members`."""
         left_out = [target, *members]
@@ -114,8 +119,14 @@ class Judge:
 
     def measures(self, nodes: Any, target: Node, given: Any = ()) -> Floats:
         """Return the cheapest results whose effects can be believed."""
-        is_look = not self._questions.has_rough_look
+        is_look = not self.has_rough_look
         return self._questions.ask(Queries.of(nodes, target, given), is_look)[1]
+
+    def measures_at(self, screens: Sequence[Screen]) -> list[Floats]:
+        """Do the same for several screens."""
+        if self.has_rough_look:
+            return [self.measures(*screen) for screen in screens]
+        return self.looks_at(screens)
 
     def dependent(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
         """Return the nodes shown to depend on the target, strongest first."""
@@ -138,7 +149,7 @@ class Judge:
             return self.dependent(nodes, target, given, among)
         looks = self.looks(nodes, target, given)
         linked = self._links(looks, among or len(nodes), is_conditional=np.size(given) > 0)
-        if self._questions.has_rough_look:
+        if self.has_rough_look:
             return self.dependent(np.asarray(nodes)[linked], target, given, among or len(nodes))
         return self._strongest_first(np.asarray(nodes)[linked], looks[linked])
 

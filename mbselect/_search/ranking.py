@@ -10,6 +10,7 @@ from .._typing import Floats, Ints
 from ..ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, net_effects
 from .judge import Judge
 from .nodes import Node
+from .reasons import LOG_P_OF_A_HINT
 from .undecided import upper_bounds
 
 _MOST_STEPS = 48  # each costs a batch of tests, with a larger set than the last
@@ -40,13 +41,21 @@ def rank(
     """
     ranking = Ranking()
     for tier in proven:
-        _select_forward(judge, target, ranking, np.array(tier, np.int64), None, _MOST_STEPS)
+        nodes, _ = _by_strength(judge, target, tier)
+        _select_forward(judge, target, ranking, nodes, None, _MOST_STEPS)
     _select_forward(judge, target, ranking, *_by_strength(judge, target, undecided), _MOST_STEPS)
 
     others, strengths = _by_strength(judge, target, judge.outside(target, ranking.order + spare))
     n_steps = min(max(len(ranking.order) + _STEPS_PAST, _FEWEST_STEPS, n_wanted), _MOST_STEPS)
     size = min(_CONTENDERS * max(n_steps - len(ranking.order), 0), np.count_nonzero(strengths))
-    _select_forward(judge, target, ranking, others[:size], strengths[:size], n_steps)
+    if judge.has_first_look:
+        _select_forward(judge, target, ranking, others[:size], strengths[:size], n_steps)
+    elif size:  # tables of counts bear no large set, and pay dearly for one
+        related = judge.measures(others[:size], target)[:, LOG_P] < LOG_P_OF_A_HINT - np.log(
+            len(others)
+        )
+        size = int(np.flatnonzero(related).max(initial=-1)) + 1
+        _select_by_pairs(judge, target, ranking, others[:size], strengths[:size], n_steps)
     ranking.order += others[size:].tolist() + spare
     return ranking
 
@@ -70,7 +79,7 @@ def _select_forward(
 ) -> None:
     """Append the node that adds most until the ranking has `n_steps`, and then the rest."""
     is_left, merits = np.ones(len(nodes), bool), np.zeros(len(nodes))
-    while is_left.any() and len(ranking.order) < n_steps:
+    while is_left.any() and len(ranking.order) < n_steps and not judge.exhausted:
         results = judge.measures(nodes[is_left], target, ranking.order)
         has_power = (results[:, HAS_POWER] > 0) | (not ranking.order)
         if not has_power.any():  # nor will it have with a larger set
@@ -87,6 +96,20 @@ def _select_forward(
             ranking.scores[ranking.order[-1]] = max(float(gains[best]), 0.0)
         is_left[place] = False
     ranking.order += nodes[is_left][np.argsort(-merits[is_left], kind="stable")].tolist()
+
+
+def _select_by_pairs(
+    judge: Judge, target: Node, ranking: Ranking, nodes: Ints, strengths: Floats, n_steps: int
+) -> None:
+    """Do the same by the least that a node adds to any one before it (Fleuret 2004)."""
+    merits, unseen = strengths, ranking.order
+    while len(nodes) > 1 and len(ranking.order) < n_steps and not judge.exhausted:
+        for looks in judge.looks_at([(nodes, target, [x]) for x in unseen]):
+            merits = np.minimum(merits, rounded(_bits(looks)))
+        best = merits.argmax()
+        ranking.order += (unseen := [int(nodes[best])])
+        nodes, merits = np.delete(nodes, best), np.delete(merits, best)
+    ranking.order += nodes[np.argsort(-merits, kind="stable")].tolist()
 
 
 def _bits(results: Floats) -> Floats:

@@ -52,7 +52,7 @@ def _not_ruled_out(
         screens = [
             (candidates, target, given) for given in [*([x] for x in unseen), members + added]
         ]
-        *beside_one, beside_all = judge.looks_at(screens)
+        *beside_one, beside_all = judge.measures_at(screens)
         most_added = upper_bounds(beside_all)
         is_open = most_added >= max(_BESIDE_ALL, judge.rules.min_effect)
         for looks in beside_one:
@@ -70,7 +70,8 @@ def _not_ruled_out(
 
 def _act_jointly(judge: Judge, target: Node, members: list[Node]) -> bool:
     """Tell whether the members act through interactions, of which a test sees only the simplest."""
-    if not judge.has_first_look or len(members) not in _JOINT_SIZES or judge.exhausted:
+    is_comparable = judge.has_first_look and not judge.has_rough_look
+    if not is_comparable or len(members) not in _JOINT_SIZES or judge.exhausted:
         return False
     others = [without(members, x) for x in members]
     additive, heard = (
@@ -102,7 +103,7 @@ def _related(judge: Judge, target: Node, members: list[Node], n_rows: float) -> 
         return outside[:0]
     rate = min(_FALSE_DISCOVERIES + _ROWS_FOR_NO_EVIDENCE / n_rows, 1)
     ranks = len(members) + np.arange(1, len(outside) + 1)
-    passes = np.sort(judge.looks(outside, target)[:, LOG_P]) <= np.log(rate * ranks / ranks[-1])
+    passes = np.sort(judge.measures(outside, target)[:, LOG_P]) <= np.log(rate * ranks / ranks[-1])
     count = int(np.flatnonzero(passes).max(initial=-1)) + 1
     return np.array(judge.nearest([(outside, target, [])], count)[0], np.int64)
 

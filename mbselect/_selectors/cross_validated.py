@@ -260,7 +260,7 @@ class _GivenModel:
     def score(self, kept: Bools, train: Ints, test: Ints) -> float:
         X, y, fitting, scoring = take_columns(self.X, np.flatnonzero(kept)), self.y, {}, {}
         if self.sample_weight is not None:
-            weights = np.broadcast_to(self.sample_weight, len(y))
+            weights = np.broadcast_to(np.asarray(self.sample_weight), np.shape(y)[0])
             fitting, scoring = (
                 {_weights_name(self.estimator): weights[train]},
                 {"sample_weight": weights[test]},

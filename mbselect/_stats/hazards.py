@@ -1,4 +1,4 @@
-"""Score tests in Cox's (1972) model of proportional hazards, with Breslow's rule for ties."""
+"""Score tests in Cox's (1972) proportional hazards. Ties get Efron's rule, at its midpoint."""
 
 import numpy as np
 
@@ -26,21 +26,29 @@ class RiskSets:
         self._first_endured = time[self.at_events].searchsorted(time)
         self.counts = self.events[self.at_events]
 
-        # The hypergeometric factor by which tied events vary less than Breslow's rule has it.
-        moments = np.unique(self._last_at_risk, return_inverse=True)[1]
-        at_risk, tied = self.totals(self.weights), np.bincount(moments, self.counts)[moments]
-        others = np.maximum(tied - np.minimum(self.counts, 1), 0) / at_risk
-        self.tie_factor = float(1 - np.average(others, weights=self.counts))
+        # Events with the same time are taken to be spread over it, so each misses half the others.
+        _, self._firsts, self._moments = np.unique(time[self.at_events], True, True)
+        tied = np.add.reduceat(self.counts, self._firsts)[self._moments]
+        self._missed = (tied - np.minimum(self.counts, 1)) / tied / 2
 
     def totals(self, values: Floats) -> Floats:
         """Sum over the rows that are at risk at each event."""
-        return values.cumsum(axis=-1).take(self._last_at_risk, axis=-1)
+        totals = values.cumsum(axis=-1).take(self._last_at_risk, axis=-1)
+        if self._missed.any():
+            totals -= self._missed * self._over_ties(values.take(self.at_events, axis=-1))
+        return totals
 
     def endured(self, values: Floats) -> Floats:
         """Sum over the events at which each row is at risk."""
         sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
         sums[..., -2::-1] = values[..., ::-1].cumsum(axis=-1)
-        return sums.take(self._first_endured, axis=-1)
+        sums = sums.take(self._first_endured, axis=-1)
+        if self._missed.any():
+            sums[..., self.at_events] -= self._over_ties(self._missed * values)
+        return sums
+
+    def _over_ties(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self._firsts, axis=-1).take(self._moments, axis=-1)
 
 
 class Hazards:
@@ -79,11 +87,13 @@ class Hazards:
         is_live &= is_live[:, :n_leading].any(axis=1, keepdims=True)
         statistics, dof = np.zeros((2, len(terms), 2))
         for part, at in enumerate((slice(n_leading), slice(n_leading, None))):
-            total, dof[:, part] = (squares * is_live)[:, at].sum(axis=1), is_live[:, at].sum(axis=1)
-            statistics[:, part] = total / self._sets.tie_factor
+            statistics[:, part], dof[:, part] = (
+                (squares * is_live)[:, at].sum(axis=1),
+                is_live[:, at].sum(axis=1),
+            )
             if (unsure := statistics[:, part] > dof[:, part] + doubted).any():
                 standard = triangles[unsure, at] @ x[unsure]
-                robust = self._robust(standard, total[unsure], dof[unsure, part])
+                robust = self._robust(standard, statistics[unsure, part], dof[unsure, part])
                 statistics[unsure, part], dof[unsure, part] = robust
         return statistics, dof
 
@@ -91,15 +101,14 @@ class Hazards:
         sets, means = self._sets, self._means(x)
         scores = x * self._residuals + self._risks * sets.endured(means * self._hazards)
         scores[..., sets.at_events] -= means * sets.counts
-        modelled = dof * sets.tie_factor
         if not sets.groups:  # whole weights are repeated rows, each with a score of its own
             observed = (scores * scores / np.maximum(sets.weights, 1)).sum(axis=(1, 2))
-            return squares * dof / np.maximum(observed, modelled), dof
+            return squares * dof / np.maximum(observed, dof), dof
         shares = sets.groups.sums(x * x * self._expected)
         shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1e-300)
         residuals = group_residuals(sets.groups.sums(scores), shares)
         left = np.full(len(x), len(sets.groups) - 1.0)
-        return sandwich_test(squares, dof, modelled, residuals, shares, left)
+        return sandwich_test(squares, dof, dof, residuals, shares, left)
 
     def _adopt(self, slopes: Floats) -> float:
         """Set the risks that these coefficients give; return the penalised log likelihood."""

@@ -1,6 +1,7 @@
 """How the target varies with each kept column."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -100,8 +101,12 @@ class EffectDisplay:
         profiles = [Profile(*profile) for profile in self.profiles[:_MOST_PANELS]]
         across = min(max(len(profiles), 1), _PANELS_ACROSS)
         down = max(math.ceil(len(profiles) / across), 1)
-        if ax is None:
-            size = max(2.9 * across, 5.0), 0.6 + 2.5 * down
+        title = short(self.measure, 90)
+        title = title[:1].upper() + title[1:]
+        if len(profiles) < len(self.profiles):
+            title += f" (first {len(profiles)} of {len(self.profiles)} columns)"
+        if has_own_figure := ax is None:
+            size = max(2.9 * across, 5.0), 0.5 + 2.3 * down
             ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[
                 1
             ]
@@ -112,11 +117,10 @@ class EffectDisplay:
             panels.append(ax.figure.add_subplot(grid[place], sharey=panels[0] if panels else None))
             self._draw(panels[-1], profiles[place], name)
         self.axes_ = np.array(panels, object)
-        cut = f" (first {len(profiles)} of {len(self.profiles)} columns)" * (
-            len(profiles) < len(self.profiles)
-        )
-        title = short(self.measure, 90)
-        ax.set_title(title[:1].upper() + title[1:] + cut, fontsize=FONT_SIZE + 2, pad=26, **AS_TEXT)
+        if has_own_figure:
+            ax.figure.suptitle(title, fontsize=FONT_SIZE + 2, **AS_TEXT)
+        elif panels:
+            panels[0].set_ylabel(textwrap.fill(title, 30), fontsize=FONT_SIZE, **AS_TEXT)
         if self.curves and panels:
             handles = panels[0].containers
             legend = panels[-1].legend(handles, [" "] * len(handles), fontsize=FONT_SIZE - 1)
@@ -129,7 +133,7 @@ class EffectDisplay:
         for means, errors, colour in zip(profile.means, profile.errors, _COLOURS, strict=False):
             ax.errorbar(places, means, _Z * np.asarray(errors), fmt="o", color=colour, ms=3.5, lw=1)
             ax.plot(places[ordered], means[ordered], color=colour, lw=1.2)
-        names = [short(level, 16) for level in profile.levels]
+        names = [short(level, 22) for level in profile.levels]
         is_crowded = len(names) * (1 + max(map(len, names))) > 34
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         ax.set_xticks(places, names, **slant, **AS_TEXT)
@@ -150,4 +154,6 @@ def kept_profiles(
     kept = selector.get_support(indices=True)
     ranks = getattr(selector, "ranking_", np.ones(len(selector.support_)))[kept]
     is_categorical = getattr(ranker, "is_categorical_", np.zeros(len(selector.support_), bool))
-    return outcome, outcome.profiles(kept[np.argsort(ranks, kind="stable")], is_categorical)
+    return outcome, outcome.profiles(
+        kept[np.argsort(ranks, kind="stable")].tolist(), is_categorical
+    )

@@ -37,7 +37,9 @@ def test_json_is_the_librarys_answer_in_format_1(run, path, table):
         "equivalents": {"dose": [], "site": []},
         "notes": [],
     }
-    assert rows == [row | {"given": list(row["given"])} for row in selector.explain()]
+    assert rows == [
+        row | {key: list(row[key]) for key in ("given", "targets")} for row in selector.explain()
+    ]
 
 
 def test_an_empty_blanket_is_not_padded_and_its_json_is_valid(run, table, path):
@@ -123,7 +125,7 @@ def test_the_report_is_self_contained_and_names_stay_text(run, table, path):
     assert HOSTILE in texts
     assert not {"b", "script", "link", "a"} & {tag for tag, _ in tags}
     sources = [attributes["src"] for _, attributes in tags if "src" in attributes]
-    assert len(sources) == 3
+    assert len(sources) == 4
     for source in sources:
         picture = base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
         assert HOSTILE in ElementTree.fromstring(picture).itertext()

@@ -292,6 +292,7 @@ def test_a_fit_from_the_cache_warns_too():
         warnings.simplefilter("always", DataWarning)
         for alpha in (0.01, 0.05):
             MarkovBlanketSelector(alpha=alpha, cache=cache).fit(X, y)
+    caught = [one for one in caught if one.category is DataWarning]  # the drift is warned of too
     assert (len(cache), ["'row'" in str(one.message) for one in caught]) == (1, [True, True])
     assert caught[0].filename == __file__
 

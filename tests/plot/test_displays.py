@@ -5,12 +5,28 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import RidgeClassifier
 
-from mbselect import Explanation, JMISelector, StabilitySelector, STMBSelector
+from mbselect import (
+    Explanation,
+    JMISelector,
+    MarkovBlanketSelectorCV,
+    StabilitySelector,
+    STMBSelector,
+)
 from mbselect._comparison import compare
-from mbselect.plot import AlphaPathDisplay, BlanketDisplay, ComparisonDisplay, StabilityDisplay
+from mbselect.plot import (
+    AlphaPathDisplay,
+    BlanketDisplay,
+    ComparisonDisplay,
+    EffectDisplay,
+    SizeDisplay,
+    StabilityDisplay,
+)
+from tests.rows.samples import patients
 
 matplotlib.use("agg")
 
@@ -109,7 +125,8 @@ def test_stability_bars_are_the_frequencies(data):
     ax = StabilityDisplay.from_estimator(stable).ax_
     bars = zip(ax.get_yticklabels(), ax.containers[0], strict=True)
     drawn = {tick.get_text(): bar.get_width() for tick, bar in bars}
-    assert drawn == dict(zip(data[0], stable.frequencies_, strict=True))
+    shares = zip(data[0], stable.frequencies_, strict=True)
+    assert drawn == {name: share for name, share in shares if share}
 
 
 def test_comparison_points_are_the_scores(data):
@@ -133,3 +150,71 @@ def test_comparison_points_are_the_scores(data):
 def test_the_wrong_estimator_is_refused(data, draw, error, message):
     with pytest.raises(error, match=message):
         draw(data)
+
+
+def test_a_spouse_is_joined_to_its_child_and_marks_follow_the_scores(clinic):
+    selector = STMBSelector().fit(*clinic)
+    ax = BlanketDisplay.from_estimator(selector).ax_
+    places = {text.get_text(): text.xy for text in ax.texts if hasattr(text, "xy")}
+    (dashed,) = (line.get_xydata() for line in ax.lines if line.get_linestyle() == "--")
+    np.testing.assert_allclose(dashed[[0, -1]], [places["batch"], places["marker"]])
+    areas = {
+        tuple(xy): area
+        for marks in ax.collections
+        for xy, area in zip(marks.get_offsets(), marks.get_sizes(), strict=True)
+    }
+    by_area = sorted(places, key=lambda name: areas[tuple(places[name])])
+    assert by_area == clinic[0].columns[np.argsort(selector.scores_)][-4:].tolist()
+
+
+def test_columns_that_were_never_chosen_are_left_out():
+    ax = StabilityDisplay([0, 0.9, 0, 0.1], list("abcd"), threshold=0.6).plot().ax_
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["b", "d"]
+    assert "2 never chosen" in ax.get_title("left")
+
+
+def test_the_size_curve_marks_the_blanket_and_all_columns(clinic):
+    X, y = clinic[0].select_dtypes("number"), clinic[1]
+    selector = MarkovBlanketSelectorCV(RidgeClassifier(), cv=2, scoring="roc_auc").fit(X, y)
+    ax = SizeDisplay.from_estimator(selector).ax_
+    assert ax.lines[0].get_ydata() == pytest.approx(selector.cv_results_["mean_test_score"])
+    assert ax.get_legend_handles_labels()[1][:2] == ["all columns (6)", "blanket (3)"]
+    assert ax.get_ylabel() == "roc_auc"
+    with pytest.raises(TypeError, match="MarkovBlanketSelectorCV"):
+        SizeDisplay.from_estimator(selector.selector_)
+
+
+def test_effects_are_the_targets_means(clinic, make_frame):
+    X, y = clinic
+    frame = make_frame({name: column.to_numpy() for name, column in X.items()})
+    labels = y.map({0: "well", 1: "$ill$"})
+    display = EffectDisplay.from_estimator(STMBSelector().fit(frame, labels), frame, labels)
+    rarer = labels.value_counts().idxmin()
+    assert display.measure == f"share of rows where outcome is {rarer}"
+    profiles = {label: (levels, means[0]) for label, levels, _, means, _ in display.profiles}
+    assert [ax.get_title("left") for ax in display.axes_] == list(profiles)
+    by_site = (labels == rarer).groupby(X["site"]).mean().sort_values(ascending=False)
+    assert (profiles["site"][0], profiles["site"][1].tolist()) == (
+        list(by_site.index),
+        by_site.tolist(),
+    )
+    by_dose = (labels == rarer).groupby(pd.qcut(X["dose"], 10), observed=True).mean()
+    assert profiles["dose"][1] == pytest.approx(by_dose.to_numpy(), abs=0.005)
+
+
+def test_effects_on_survival_and_with_dates_and_missing_values():
+    X, y = patients(0)
+    X = X.assign(
+        x0=pd.Timestamp("2020-01-01")
+        + pd.to_timedelta((100 * X["x0"]).round(), "D").mask(X["x2"] > 1.5)
+    )
+    ax = Figure().subplots()
+    display = EffectDisplay.from_estimator(STMBSelector().fit(X, y), X, y, ax=ax)
+    (_, levels, n_ordered, means, _), *_ = display.profiles
+    assert (levels[0][:5], levels[-1], n_ordered, display.figure_) == (
+        "2019-",
+        "missing",
+        10,
+        ax.figure,
+    )
+    assert means[0, 0] < 0.5 < 2 < means[0, 9]

@@ -10,9 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.feature_selection import SelectFromModel, SelectKBest
+from sklearn.feature_selection import SelectFromModel, SelectKBest, SelectorMixin, f_regression
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from mbselect import JMISelector, StabilitySelector, STMBSelector
@@ -172,3 +174,71 @@ def test_a_dask_collection_is_refused_with_the_remedy():
     array = pytest.importorskip("dask.array")
     with pytest.raises(TypeError, match="compute"):
         StabilitySelector(STMBSelector()).fit(array.ones((8, 2)), [0, 1] * 4)
+
+
+class Spy(SelectorMixin, BaseEstimator):
+    seen: ClassVar = []
+
+    def fit(self, X, y, sample_weight=None, groups=None):
+        self.seen.append((X[:, 0], sample_weight, groups))
+        self.n_features_in_ = X.shape[1]
+        return self
+
+    def _get_support_mask(self):
+        return np.ones(self.n_features_in_, bool)
+
+
+@pytest.mark.parametrize("routed", [False, True])
+def test_weights_and_whole_groups_reach_each_half(routed):
+    X, y = np.arange(60.0)[:, None], np.arange(60) % 2
+    metadata = {"sample_weight": X[:, 0] / 7, "groups": np.arange(60) // 5}
+    Spy.seen.clear()
+    with config_context(enable_metadata_routing=routed):
+        spy = Spy().set_fit_request(sample_weight=True, groups=True) if routed else Spy()
+        stable = StabilitySelector(spy, n_resamples=4, random_state=0)
+        (make_pipeline(stable, "passthrough") if routed else stable).fit(X, y, **metadata)
+    assert len(Spy.seen) == 4
+    for rows, weights, groups in Spy.seen:
+        assert (weights.tolist(), groups.tolist()) == ((rows / 7).tolist(), (rows // 5).tolist())
+        assert np.unique(groups, return_counts=True)[1].tolist() == [5] * 6
+    assert not set(Spy.seen[0][2]) & set(Spy.seen[1][2])
+
+
+def test_weights_that_are_not_requested_are_an_error():
+    stable = StabilitySelector(STMBSelector(), n_resamples=2)
+    with (
+        config_context(enable_metadata_routing=True),
+        pytest.raises(ValueError, match="sample_weight"),
+    ):
+        stable.fit(np.eye(8), np.arange(8) % 2, sample_weight=np.ones(8))
+
+
+def test_equivalent_columns_are_counted_together():
+    random = np.random.default_rng(0)
+    x, e, noise = random.normal(size=(3, 1000))
+    X = np.column_stack([x + random.normal(size=1000) / 300 for _ in range(4)] + [noise])
+    stable = StabilitySelector(STMBSelector(), n_resamples=12, threshold=0.9, random_state=0).fit(
+        X, x + e
+    )
+    assert sorted(stable.frequencies_) == [0, 0, 0, 0, 1]
+    assert stable.stability_ == 1
+    reasons = stable.explain().to_dict()["reason"]
+    assert "counting those that chose the equivalent" in reasons[stable.frequencies_.argmax()]
+    assert any("counted with it" in reason for reason in reasons)
+    assert reasons[4] == "chosen on no half"
+
+
+@pytest.mark.parametrize("threshold", [0.4, 0.6, 0.9])
+def test_the_false_selections_stay_under_their_bound(threshold):
+    false, bounds = [], []
+    for seed in range(8):
+        X = np.random.default_rng(seed).normal(size=(100, 41))
+        stable = StabilitySelector(
+            SelectKBest(f_regression, k=6), n_resamples=20, threshold=threshold, random_state=seed
+        )
+        stable.fit(X[:, :40], X[:, 0] + X[:, 1] + X[:, 40])
+        false.append(stable.support_[2:].sum())
+        bounds.append(stable.expected_false_)
+    expected = 6 / threshold if threshold < 0.5 else 6**2 / (2 * threshold - 1) / 40
+    assert bounds == pytest.approx([expected] * 8)
+    assert np.mean(false) < expected

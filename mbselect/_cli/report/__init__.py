@@ -87,10 +87,12 @@ def _answer(
         words = direction(outcome, profile)
         words = f"it {words}" if words and not outcome.curves else words
         words = words or f"no clear pattern alone; it helps together with {partner}"
-        doubt = " There are too few rows to be sure that it is needed." * (
-            row["role"] == "undecided"
-        )
-        entries.append((str(row["feature"]), f": {words}.{doubt}"))
+        entries.append((str(row["feature"]), f": {words}."))
+    n_sure = sum(row["role"] != "undecided" for row in kept)
+    lists = [items("ol", entries[:n_sure])] * bool(n_sure)
+    if entries[n_sure:]:
+        doubt = "These were kept because there are too few rows to be sure that they add nothing."
+        lists += [tag("p", doubt), items("ol", entries[n_sure:], n_sure + 1)]
     display = EffectDisplay(profiles, outcome.measure, curves=outcome.curves).plot()
     return [
         tag("p", summary),
@@ -100,7 +102,7 @@ def _answer(
             f"Here they are, the most useful first. Each line says how the {outcome.measure} "
             "changes with that column.",
         ),
-        items("ol", entries),
+        *lists,
         tag(
             "p",
             "Each line and each panel below looks at one column by itself. They show what goes "

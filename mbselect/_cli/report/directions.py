@@ -17,9 +17,10 @@ def direction(outcome: Outcome, profile: Profile) -> str | None:
     centres = np.average(profile.means, 1, profile.errors**-2, keepdims=True)
     variations = (((profile.means - centres) / profile.errors) ** 2).sum(axis=1)
     curve = int(variations.argmax())
-    if len(profile.levels) < 2 or chdtrc(len(profile.levels) - 1, variations[curve]) > 0.05:
-        return None
     means, errors, levels = profile.means[curve], profile.errors[curve], profile.levels
+    varies = len(levels) > 1 and chdtrc(len(levels) - 1, variations[curve]) < 0.05
+    if not varies and not _has_trend(means[: profile.n_ordered], errors[: profile.n_ordered]):
+        return None
     subject = f"the share of {outcome.curves[curve]} " if outcome.curves else ""
 
     def height(level: int) -> str:
@@ -40,7 +41,7 @@ def direction(outcome: Outcome, profile: Profile) -> str | None:
     if high == low:
         high, low = int(means.argmax()), int(means.argmin())
     if profile.n_ordered < 2 or max(high, low) >= profile.n_ordered:
-        return f"{subject}is highest, {at(high)}, and lowest, {at(low)}"
+        return f"{subject}is {at(high)}, but {at(low)}"
     n = profile.n_ordered
     if _turns(means[:n], errors[:n], high):
         return f"{subject}is highest in the middle: {at(0)}, {at(high)} and {at(n - 1)}"
@@ -53,6 +54,14 @@ def direction(outcome: Outcome, profile: Profile) -> str | None:
         else (first, last)
     )
     return f"{subject}{'rises' if high > low else 'falls'} from {at(first)} to {at(last)}"
+
+
+def _has_trend(means: Floats, errors: Floats) -> bool:
+    if len(means) < 3:
+        return False
+    places, weights = np.arange(len(means)), errors**-2
+    contrast = weights * (places - np.average(places, weights=weights))
+    return bool(abs(contrast @ means) > 2 * np.linalg.norm(contrast * errors))
 
 
 def _turns(means: Floats, errors: Floats, peak: int) -> bool:

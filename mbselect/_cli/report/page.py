@@ -25,7 +25,7 @@ img { max-width: 100% }
 table { border-collapse: collapse; font-size: 0.9rem; min-width: 40rem; width: 100% }
 th, td { padding: 0.3rem 0.6rem; border-bottom: 1px solid #ddd; text-align: left;
          vertical-align: top }
-td:first-child { min-width: 8rem }
+td:first-child { min-width: 9rem; overflow-wrap: break-word }
 tr > :not(:first-child, :last-child) { white-space: nowrap }
 .kept { background: #eaf4fa }
 @media screen and (max-width: 40rem) { img { max-width: 36rem } ol, ul { padding-left: 1.6rem } }
@@ -55,10 +55,12 @@ def tag(name: str, text: str) -> str:
     return f"<{name}>{html.escape(text)}</{name}>"
 
 
-def items(kind: str, entries: Iterable[tuple[str, str]]) -> str:
+def items(kind: str, entries: Iterable[tuple[str, str]], start: int = 1) -> str:
     """List entries, each of which leads with a name in bold."""
     lines = (f"<li>{tag('strong', name)}{html.escape(text)}</li>" for name, text in entries)
-    return "\n".join([f"<{kind}>", *lines, f"</{kind}>"])
+    return "\n".join(
+        [f'<{kind} start="{start}">' if start > 1 else f"<{kind}>", *lines, f"</{kind}>"]
+    )
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[str]], n_kept: int) -> str:
