@@ -3,8 +3,8 @@
 x and y each depend on a conditioning set of 0, 1 or 3 columns. Under the null that is all; for
 power, y also gets a linear effect of x's own noise, sized so that power is neither 0 nor 1.
 
-Groups have 20 rows each, or unequal sizes (log-normal, from 1 to about 100). Half of the variance
-of y's noise lies between groups, and every other column of the set is constant within groups. x is:
+Groups have 20 rows each, or 5 if there are over 100; or log-normal sizes with about that mean. Half
+of y's noise lies between groups, and every other column of the set is constant within them. x is:
 
 between      constant within groups.
 within       independent from row to row.
@@ -22,7 +22,8 @@ levels        Proportional, with x cut into three levels.
 frailty       Proportional within 50 groups, which share a frailty and x; the peer is told them.
 
 The peer is the Wald test in Cox's model, with Efron's rule for ties. The peers are slow, and get a
-quarter of the repeats with groups and a tenth with censoring. Their power means little where their false-positive rate is high.
+quarter of the repeats with groups and a tenth with censoring. Power means little where the
+false-positive rate is high.
 """
 
 import math
@@ -63,7 +64,8 @@ class Draw(NamedTuple):
 
 def draw_grouped(kind: str, n_groups: int, equal: bool, n_given: int, rng) -> Draw:
     """Draw rows in groups."""
-    sizes = np.full(n_groups, 20) if equal else np.ceil(rng.lognormal(2.6, 0.8, n_groups))
+    size = 20 if n_groups <= 100 else 5
+    sizes = np.ceil(size * (np.ones(n_groups) if equal else rng.lognormal(-0.4, 0.8, n_groups)))
     groups = np.arange(n_groups).repeat(sizes.astype(int))
 
     def noise(share: float, width: int = PAIRS) -> Floats:
@@ -72,10 +74,10 @@ def draw_grouped(kind: str, n_groups: int, equal: bool, n_given: int, rng) -> Dr
 
     given = np.where(np.arange(n_given) % 2, noise(0.5, n_given), noise(1, n_given))
     own, error = noise({"within": 0, "both": 0.5}.get(kind, 1)), noise(0.5)
-    n_effective = {"within": len(groups), "both": len(groups) / 6}.get(kind, 1.9 * n_groups)
+    n_effective = len(groups) / (1 + (size - 1) * {"within": 0, "both": 0.25}.get(kind, 0.5))
     if kind == "series":
         own, error = (_series(groups, rng) for _ in range(2))
-        n_effective = len(groups) / 4
+        n_effective = len(groups) / min(4, size / 1.7)
     acting = given[:, ::2] if kind in ("between", "categories") else given
     x = own + 0.7 * acting.sum(axis=1, keepdims=True) / math.sqrt(max(acting.shape[1], 1))
     y = error + 0.7 * given.sum(axis=1, keepdims=True) / math.sqrt(max(n_given, 1))
@@ -200,8 +202,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add_subset(parser, "--data", GROUPED + CENSORED)
     parser.add_argument("--groups", type=positive, nargs="+", default=(20, 100, 500))
     parser.add_argument("--censored", type=float, nargs="+", default=(0.2, 0.5, 0.8))
-    parser.add_argument("--given", type=int, nargs="+", default=(0, 1, 3))
-    parser.add_argument("--repeats", type=positive, default=2000, help="for each cell")
+    parser.add_argument("--given", type=int, nargs="+", default=(0, 3))
+    parser.add_argument("--repeats", type=positive, default=1000, help="for each cell")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
     grouped = list(product(options.groups, (True, False), options.given))

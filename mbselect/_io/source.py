@@ -11,7 +11,15 @@ from ..exceptions import DataWarning
 from .groups import read_groups, renumbered
 from .raw import RawTable
 from .reading import frame_labels, is_dask, is_dask_array, read_table, read_target
-from .targets import SURVIVAL, Survival, check_events, columns_of, is_survival, read_survival
+from .targets import (
+    SURVIVAL,
+    Survival,
+    check_events,
+    columns_of,
+    is_survival,
+    read_survival,
+    resembles_survival,
+)
 from .whole_columns import with_long_integers_measured, without_row_index
 
 
@@ -115,6 +123,12 @@ def open_targets(
         targets = {SURVIVAL: read_survival(y)}
     else:
         targets = columns_of(y)
+        if target_type == "auto" and resembles_survival(targets):
+            warn(
+                f"{list(targets)} are read as two targets. If they are an event and its time, pass "
+                "target_type='survival', with the event first; if not, 'multi-output'.",
+                DataWarning,
+            )
         targets = _without_constants(targets) if len(targets) > 1 else {None: y}
     if not is_lazy:
         X = with_long_integers_measured(without_row_index(read_table(X)))

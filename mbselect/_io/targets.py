@@ -1,6 +1,7 @@
 """Targets of more than one column: survival times, and several targets side by side."""
 
-from collections.abc import Hashable
+import re
+from collections.abc import Collection, Hashable
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -11,6 +12,7 @@ from .._typing import Array, Bools, Floats, Ints
 from .reading import as_array, frame_labels, is_dask, is_pandas, read_target
 
 SURVIVAL, MULTI_OUTPUT = "survival", "multi-output"
+_SURVIVAL_NAMES = "event|status|censor|dea[dt]|died", "time|duration|days|weeks|months|years"
 
 
 class Survival(NamedTuple):
@@ -59,6 +61,12 @@ def is_survival(y: Any, target_type: str) -> bool:
     kinds = sorted(dtype.kind for dtype, *_ in fields.values())
     is_records = kinds in (["b", kind] for kind in "fiumMO")
     return target_type == SURVIVAL or (is_records and target_type != MULTI_OUTPUT)
+
+
+def resembles_survival(names: Collection[Hashable]) -> bool:
+    """Tell whether two columns are named as an event and its time usually are."""
+    words = " ".join(map(str, names)).lower()
+    return len(names) == 2 and all(re.search(pattern, words) for pattern in _SURVIVAL_NAMES)
 
 
 def read_survival(y: Any) -> Survival:

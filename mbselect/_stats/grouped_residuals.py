@@ -5,11 +5,12 @@ its validity rests on the independence of the groups, whatever happens within th
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._typing import Floats, Ints
+from .._typing import Bools, Floats, Ints
 from .design import MOST_DENSE_TERMS
 from .groups import Groups
 from .residuals import MOST_INTERACTIONS, Residuals
@@ -18,8 +19,34 @@ from .terms import Terms
 
 N_PARTS = 6  # the four of a `Fit`, then interactions with the set's columns and with their pairs
 _MOST_CORRELATION = 0.9  # at 1, a y that is constant within groups would leave nothing to weigh
+_CONSTANT = 0.9  # of a term's spread, between groups; the set may leave it a little within them
 _FEWEST_GROUPS_FOR_A_LINK = 60  # its six terms would take a tenth of what fewer groups can tell
 _MOST_WEIGHTED_STRATA = 256  # their means are solved for together, at the cube of this
+
+
+class _Scores(NamedTuple):
+    """Arrays have the axes (column, term of x, term of y, group), or those that they need."""
+
+    totals: Floats
+    is_live: Bools
+    modelled: Floats  # each total's variance under the working model
+    residuals: Floats
+    shares: Floats  # of each term of x that lies in each group
+    left: Floats  # the degrees of freedom behind each term of x
+
+    def test(self, x_terms: slice, y_terms: slice) -> tuple[Floats, Floats]:
+        """Return each column's chi-square for some terms together, and its degrees of freedom."""
+        at, n_columns = (slice(None), x_terms, y_terms), len(self.totals)
+        if not self.is_live[at].any():
+            return np.zeros(n_columns), np.zeros(n_columns)
+        return sandwich_test(
+            (self.totals[at] ** 2).sum(axis=(1, 2)),
+            self.is_live[at].sum(axis=(1, 2)),
+            self.modelled[at].sum(axis=(1, 2)),
+            self.residuals[at].reshape(n_columns, -1, self.residuals.shape[-1]),
+            self.shares[:, x_terms],
+            self.left[:, x_terms].min(axis=1),
+        )
 
 
 class GroupedResiduals(Residuals):
@@ -64,56 +91,51 @@ class GroupedResiduals(Residuals):
         parts = [(slice(a), slice(b)), (x_curves, slice(b)), (slice(a), y_curves)]
         if len(self._given) and (design.is_smooth[columns[0]] or design.is_smooth[self._y]):
             x_curves, y_curves = slice(a, a + 1), slice(b, b + 1)  # as `parts` explains
-        results = self._compare(x, self._y_side, [*parts, (x_curves, y_curves)])
+        scores = self._scores(x, self._y_side)
+        results = [scores.test(*part) for part in [*parts, (x_curves, y_curves)]]
         if 0 < a * b * design.n_leading[self._narrow].sum() <= MOST_INTERACTIONS:
             for products, _, _ in self._modified_y:
                 if a * len(products) <= MOST_INTERACTIONS:
-                    results += self._compare(x[:, :a], products, [(slice(None), slice(None))])
+                    results.append(self._scores(x[:, :a], products).test(slice(None), slice(None)))
         statistics, dof = np.zeros((2, len(columns), N_PARTS))
         for part, result in enumerate(results):
             statistics[:, part], dof[:, part] = result
         dof *= dof[:, :1] > 0
         return statistics * (dof > 0), dof
 
-    def _compare(
-        self, x: Floats, y: Floats, parts: list[tuple[slice, slice]]
-    ) -> list[tuple[Floats, Floats]]:
-        """Test each part. Arrays have the axes (column, term of x, term of y, group)."""
+    def _scores(self, x: Floats, y: Floats) -> _Scores:
+        """Multiply each term of each column by each term of y, group by group."""
         groups, n_rows, weighted = self._groups, self.n_rows, self._weighted(y)
-        by_group = groups.summing(weighted) @ x.reshape(-1, x.shape[-1]).T
-        scores = by_group.T.reshape(*x.shape[:2], len(y), len(groups))
+        flat = groups.summing(weighted) @ x.reshape(-1, x.shape[-1]).T
+        scores = flat.T.reshape(*x.shape[:2], len(y), len(groups))
         x_sums, y_means = groups.sums(x), groups.sums(y) * self._scales
         x_means = x_sums * self._scales
         shares = (groups.sums(x * x) - x_sums**2 / groups.sizes + x_means**2) / n_rows
         x_total, y_total = shares.sum(axis=2, keepdims=True) * n_rows, (weighted * y).sum(axis=1)
+        x_between, y_between = (x_means**2).sum(axis=2, keepdims=True), (y_means**2).sum(axis=1)
 
         # The model's variance: between and within groups, x's spread times what it leaves of y.
-        totals, x_between = scores.sum(axis=3), (x_means**2).sum(axis=2, keepdims=True)
-        slopes, is_between = totals / n_rows, x_between / n_rows
-        between = (y_means**2).sum(axis=1) + slopes * (slopes * x_between - 2 * x_means @ y_means.T)
+        totals, n_fitted = scores.sum(axis=3), len(groups) - self.groups_left
+        slopes, share_between = totals / n_rows, x_between / n_rows
+        between = y_between + slopes * (slopes * x_between - 2 * x_means @ y_means.T)
         within = np.maximum(y_total - slopes * totals - between, 0)
-        n_fitted = len(groups) - self.groups_left
         within /= max(groups.n_within - self.n_regressors + n_fitted, 1)
-        between /= np.maximum(self.groups_left - is_between, 1)
+        between /= np.maximum(self.groups_left - share_between, 1)
         modelled = x_between * between + (x_total - x_between) * within
-        left = len(groups) - 1 - is_between[:, :, 0] * n_fitted
 
-        leverages = is_between[..., None] * self._leverages
+        leverages = share_between[..., None] * self._leverages
         residuals = group_residuals(scores, shares[:, :, None], leverages)
-        results = []
-        for x_terms, y_terms in parts:
-            at = slice(None), x_terms, y_terms
-            n_x = (x_total[:, x_terms, 0] > n_rows / 2).sum(axis=1)
-            n_y = np.count_nonzero(y_total[y_terms] > 1e-9 * n_rows)
-            if not n_x.any() or not n_y:
-                results.append((np.zeros(len(x)), np.zeros(len(x))))
-                continue
-            squares, expected = (totals[at] ** 2).sum(axis=(1, 2)), modelled[at].sum(axis=(1, 2))
-            flat, dof = residuals[at].reshape(len(x), -1, len(groups)), left[:, x_terms].min(axis=1)
-            results.append(
-                sandwich_test(squares, n_x * n_y, expected, flat, shares[:, x_terms], dof)
-            )
-        return results
+        if groups.n_within:
+            # If x is constant within groups, a score is the product of two values, and a real
+            # effect swells its square as it does between rows. Only what exceeds that is counted.
+            squares = (group_residuals(scores, np.zeros(1), leverages) ** 2).sum(axis=3)
+            usual = (x_between * y_between + 2 * totals**2) / max(self.groups_left, 1)
+            most = modelled * squares / np.maximum(usual, 1e-30)
+            excess = np.maximum((residuals**2).sum(axis=3) / np.maximum(most, 1e-30), 1)
+            residuals /= np.where(share_between > _CONSTANT, np.sqrt(excess), 1)[..., None]
+        left = len(groups) - 1 - share_between[:, :, 0] * n_fitted
+        is_live = (x_total > n_rows / 2) & (y_total > 1e-9 * n_rows)
+        return _Scores(totals, is_live, modelled, residuals, shares, left)
 
     def _set_leverages(self) -> Floats:
         """Return how much of each group's mean the set and the strata fit."""

@@ -203,3 +203,11 @@ def test_dask_is_refused_at_once():
     X, y, groups = customers(0, n_groups=20)
     with pytest.raises(ValueError, match="groups cannot be used with Dask"):
         STMBSelector().fit(dd.from_pandas(X, 2), dd.from_pandas(y, 2), groups=groups)
+
+
+def test_a_target_that_is_constant_within_groups():
+    X, _, groups = customers(0, n_groups=30, size=8)
+    noise = np.random.default_rng(0).normal(size=30)[groups]
+    assert MarkovBlanketSelector().fit(
+        X, X["noise0"] + noise / 5 > 0, groups=groups
+    ).blanket_.members == ("noise0",)

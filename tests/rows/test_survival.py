@@ -21,6 +21,7 @@ from mbselect import (
 )
 from mbselect._io.targets import Survival
 from mbselect._stats.hazards import Hazards, RiskSets
+from mbselect.exceptions import DataWarning
 from tests.rows.samples import follow_up, patients
 
 
@@ -186,3 +187,9 @@ def test_a_bad_target_names_its_cause(event, time, message):
 def test_what_cannot_allow_for_censoring_refuses_it(fit, message):
     with pytest.raises(ValueError, match=message):
         fit(*patients(0, 100))
+
+
+def test_an_event_and_a_time_are_not_silently_two_targets():
+    X, y = patients(0, 200)
+    with pytest.warns(DataWarning, match="target_type='survival'"):
+        assert STMBSelector().fit(X, pd.DataFrame(y)).target_type_ == "multi-output"
