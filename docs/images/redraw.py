@@ -9,13 +9,12 @@ from typing import Any
 import matplotlib
 
 from mbselect import (
-    IPCMBSelector,
     JMISelector,
     MarkovBlanketSelector,
+    MarkovBlanketSelectorCV,
     StabilitySelector,
-    STMBSelector,
 )
-from mbselect.plot import AlphaPathDisplay, ComparisonDisplay, StabilityDisplay
+from mbselect.plot import AlphaPathDisplay, ComparisonDisplay, SizeDisplay, StabilityDisplay
 
 FOLDER = Path(__file__).resolve().parent
 
@@ -38,22 +37,23 @@ def redraw(example: dict[str, Any], folder: Path) -> None:
     """Save one picture of each kind."""
     X, y = example["X_train"], example["y_train"]
     selectors = {
-        "STMB": STMBSelector(),
-        "IPCMB": IPCMBSelector(),
-        "JMI, 3 columns": JMISelector(3),
+        "Blanket": MarkovBlanketSelector(),
+        "Its first 5": MarkovBlanketSelector(max_features=5),
+        "JMI, 5 columns": JMISelector(5),
         "All columns": None,
     }
-    # On all the rows, every alpha and every half give the same columns, which shows little.
-    few = X[:600], y[:600]
-    stable = StabilitySelector(MarkovBlanketSelector(), n_resamples=20, random_state=0).fit(*few)
+    strict, few = MarkovBlanketSelector(0.01), (X[:600].select_dtypes("number"), y[:600])
+    stable = StabilitySelector(strict, n_resamples=20, random_state=0).fit(*few)
     displays = {
         "blanket": example["blanket"],
-        "alpha-path": AlphaPathDisplay.from_estimator(MarkovBlanketSelector(), *few),
+        "effects": example["effects"],
+        "size": SizeDisplay.from_estimator(MarkovBlanketSelectorCV(selector=strict).fit(X, y)),
+        "alpha-path": AlphaPathDisplay.from_estimator(strict, *few),
         "stability": StabilityDisplay.from_estimator(stable),
         "comparison": ComparisonDisplay.from_estimators(selectors, X, y, n_splits=5),
     }
     for name, display in displays.items():
-        display.figure_.savefig(folder / f"{name}.png", dpi=110)
+        display.figure_.savefig(folder / f"{name}.png", dpi=90)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_features_in_)
+        X : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_features)
             A table with the columns seen in ``fit``, in the same order.
 
         Returns
@@ -92,7 +92,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
         Returns
         -------
-        array or sparse matrix of shape (n_rows, n_features_in_)
+        array or sparse matrix of shape (n_rows, n_features)
         """
         if sparse.issparse(X):
             return super().inverse_transform(X)

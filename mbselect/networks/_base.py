@@ -81,7 +81,7 @@ class NetworkLearner(DensityMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array or data frame of shape (n_rows, n_features_in_)
+        X : array or data frame of shape (n_rows, n_features)
             A table with the columns seen in ``fit``. A cell with a value not seen there is left
             out of the sum and satisfies no feature, with a warning.
 
@@ -97,7 +97,7 @@ class NetworkLearner(DensityMixin, BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : array or data frame of shape (n_rows, n_features_in_)
+        X : array or data frame of shape (n_rows, n_features)
             As for `score_samples`.
         y : ignored
             Accepted so that the learner can end a pipeline.

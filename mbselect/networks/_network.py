@@ -30,7 +30,7 @@ class MarkovNetwork(NetworkLearner):
     ----------
     features_ : list of dict
         The features, as mappings from column label to value.
-    weights_ : ndarray of shape (len(features_),)
+    weights_ : ndarray of shape (n_weights,)
         Their weights, which the L1 penalty may have set to 0.
     categories_ : dict
         Each column's values, sorted.

@@ -9,11 +9,13 @@ from sklearn.datasets import load_wine
 from benchmarks import (
     blanket_peers,
     calibration,
+    dependent_rows,
     feast,
     figure3,
     generated,
     peers,
     reading,
+    survival,
     table1,
     table2,
     wide,
@@ -159,3 +161,17 @@ def test_reading_writes_files_of_the_size_asked_for(tmp_path, table):
     reading.write(table, 0.2, path := tmp_path / "table.csv")
     assert path.stat().st_size == pytest.approx(200_000, rel=0.1)
     assert reading.measure("mbselect", path)[1] > 1
+
+
+def test_dependent_rows_sets_the_peers_beside_us(tmp_path):
+    flags = "--data both tied --groups 20 --censored 0.5 --given 1 --repeats 10 --output"
+    dependent_rows.main([*flags.split(), str(tmp_path)])
+    records = pd.read_csv(tmp_path / "dependent_rows.csv")
+    assert records["data"].tolist() == ["both", "both", "tied"]
+    assert (records["peer's power"][:2] >= 50).all()
+
+
+def test_the_causes_of_a_cohort_are_found():
+    cohort = survival.make_cohort("mixed", 2000, 120, seed=0)
+    assert 0.3 < 1 - cohort.y["event"].mean() < 0.5
+    assert survival.f1(survival.timed_fit(cohort.X, cohort.y)[0], cohort.causes) >= 0.9
