@@ -94,9 +94,15 @@ class Outcome:
         # A level whose few rows happen to agree is no surer than the rows at large allow.
         floor = (self._values - self._values.mean(axis=1, keepdims=True)).std(axis=1, keepdims=True)
         errors = np.maximum(errors, floor / 2 / np.sqrt(np.bincount(codes)))
-        if len(codes) >= _MOST_POINTS * _ROWS_PER_POINT // 2:  # a few stray rows would set the scale
+        if (
+            len(codes) >= _MOST_POINTS * _ROWS_PER_POINT // 2
+        ):  # a few stray rows would set the scale
             is_shown = (np.bincount(codes) >= _FEWEST_SHOWN) | (np.arange(len(levels)) < len(rows))
-            levels, means, errors = list(compress(levels, is_shown)), means[:, is_shown], errors[:, is_shown]
+            levels, means, errors = (
+                list(compress(levels, is_shown)),
+                means[:, is_shown],
+                errors[:, is_shown],
+            )
         if not n_ordered:
             order = np.append(
                 np.argsort(-means[0, : len(rows)], kind="stable"), range(len(rows), len(levels))

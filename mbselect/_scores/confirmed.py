@@ -46,6 +46,9 @@ class _WrappedScore(Score):
     def widths(self, forms: Ints) -> Ints:
         return self._inner.widths(forms)
 
+    def is_fragile(self, node: int) -> bool:
+        return self._inner.is_fragile(node)
+
     def suited_to(self, nodes: Sequence[int]) -> Score:
         suited = copy(self)
         suited._adopt(self._inner.suited_to(nodes))

@@ -18,6 +18,8 @@ _LINE_SIZE, _CURVE_SIZE = 0.1, 0.05
 # Two columns are copies if neither has more of its own than ten rows' worth, nor than a hundredth.
 # No effect could then show which is the parent, and they would split the vote.
 _COPY_ROWS, _COPY_SHARE = 10, 0.01
+# The likelihood is a normal one, so an indicator of so few rows gains much from a single outlier.
+_FEW_ROWS = 10
 
 
 class RegressionScore(Score):
@@ -40,6 +42,12 @@ class RegressionScore(Score):
 
     def supports(self, nodes: Sequence[int]) -> bool:
         return bool((self._design.n_leading[list(nodes)] <= MOST_DENSE_TERMS).all())
+
+    def is_fragile(self, node: int) -> bool:
+        # A level of k rows gives a kurtosis of about rows / k.
+        return bool(
+            self._design.excess[node] > self.n_rows / _FEW_ROWS and node in self._design.shares
+        )
 
     def forms(self, nodes: Ints) -> tuple[Ints, Ints]:
         bending = np.flatnonzero(self._design.n_tested[nodes] > self._design.n_leading[nodes])

@@ -118,7 +118,7 @@ def _shrink_unvoted(
     for x in sorted({votes.original_of.get(x, -1) for x in [*members, *judge.forced]} & {*members}):
         if judge.separated(x, target, without(members, x), among=len(judge.nodes)):
             members = without(members, x)
-    trusted = [x for x in members if x in voted and is_trusted]
+    trusted = [x for x in members if x in voted and is_trusted and not score.is_fragile(x)]
     unproven = without(members, *trusted)
     trusted = _drop_idle(judge, target, trusted, unproven)
     return trusted + shrink(judge, target, unproven, trusted)

@@ -77,7 +77,7 @@ def test_the_report_opens_in_plain_words(run, tmp_path):
         "blanket|spouse|direct|alpha|p-value|bits|undecided|test", opening, re.IGNORECASE
     )
     rises = "rises" if "outcome is yes" in opening else "falls"
-    assert re.search(rf"dose: it {rises} from \d[\d.]*% at -", opening)
+    assert re.search(rf"dose: it {rises} from \d[\d.]*% \(at -", opening)
     assert "batch: no clear pattern alone; it helps together with marker" in opening
     chosen, every = map(int, re.search(r"score (\d+), and .* columns (\d+)", opening).groups())
     assert 50 < every - 5 < chosen < 80

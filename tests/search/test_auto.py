@@ -157,3 +157,13 @@ def test_whole_numbers_with_dozens_of_values_are_categories_only_if_their_order_
 
     smooth = np.clip(rng.normal(15, 4, (5000, 1)) + rng.normal(0, 4, (5000, 5)), 0, 29).astype(int)
     assert not STMBSelector().fit(smooth[:, 1:], smooth[:, 0] > 15).is_categorical_.any()
+
+
+def test_a_rare_level_does_not_join_by_fitting_an_outlier():
+    random = np.random.default_rng(0)
+    x, e = random.normal(size=(2, 300))
+    e[0] = 9
+    rare = np.where(np.arange(300) < 3, "gravel", "paved")
+    X = pd.DataFrame({"x": x, "z": random.normal(size=300), "street": rare})
+    X["w"] = x + e + 3 * random.normal(size=300)
+    assert MarkovBlanketSelector(0.01).fit(X, x + e).blanket_.members == ("x", "w")

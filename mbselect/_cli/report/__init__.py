@@ -18,6 +18,7 @@ from .held_out import held_out
 from .page import items, page, picture, table, tag
 
 _RESAMPLES = 20
+_MOST_IN_BOLD = 3
 _ALPHAS = (1e-4, 0.001, 0.01, 0.05, 0.2)
 _TERMS = {
     "Blanket": "The smallest set of columns given which all the others tell nothing more about "
@@ -135,7 +136,15 @@ def _dropped(rows: list[Row], target: str) -> list[str]:
             by_reason[_plainly(row["reason"])].append(str(row["feature"]))
     if not by_reason:
         return []
-    entries = [(", ".join(names), f": {reason}.") for reason, names in by_reason.items()]
+    entries = [
+        (", ".join(names), f": {reason}.")
+        if len(names) <= _MOST_IN_BOLD
+        else (
+            f"{len(names)} columns",
+            f" have one reason: “{reason}”. They are {', '.join(names)}.",
+        )
+        for reason, names in by_reason.items()
+    ]
     caution = (
         f"A dropped column may well be related to {target}. It was not shown to add anything, "
         "and with more rows it might be."

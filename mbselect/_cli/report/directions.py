@@ -32,7 +32,7 @@ def direction(outcome: Outcome, profile: Profile) -> str | None:
 
     def at(level: int) -> str:
         if level < profile.n_ordered:
-            return f"{height(level)} at {levels[level]}"
+            return f"{height(level)} (at {levels[level]})"
         where = {MISSING: "where it is missing", OTHER: "for its rarer values"}
         return f"{height(level)} {where.get(levels[level], f'for {levels[level]}')}"
 

@@ -25,10 +25,11 @@ img { max-width: 100% }
 table { border-collapse: collapse; font-size: 0.9rem; min-width: 40rem; width: 100% }
 th, td { padding: 0.3rem 0.6rem; border-bottom: 1px solid #ddd; text-align: left;
          vertical-align: top }
-td:first-child { min-width: 9rem; overflow-wrap: break-word }
+td:first-child { min-width: 9rem }
+td:last-child { width: 50% }
 tr > :not(:first-child, :last-child) { white-space: nowrap }
 .kept { background: #eaf4fa }
-@media screen and (max-width: 40rem) { img { max-width: 36rem } ol, ul { padding-left: 1.6rem } }
+@media screen and (max-width: 40rem) { ol, ul { padding-left: 1.6rem } }
 @media print { body { font-size: 11pt; margin: 0; max-width: none }
                .wide { overflow: visible } table { min-width: 0; font-size: 8.5pt }
                img { max-height: 22cm } }
@@ -80,4 +81,4 @@ def picture(display: Any, description: str) -> str:
         display.figure_.savefig(image, format="svg", metadata={"Date": None}, bbox_inches="tight")
     pyplot.close(display.figure_)
     source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
-    return f'<div class="wide"><img alt="{description}" src="{source}"></div>'
+    return f'<img alt="{description}" src="{source}">'
