@@ -14,7 +14,7 @@ from .._stats.ties import rounded
 from .._typing import Floats, Ints
 from ..ci._base import DOF, HAS_POWER, LOG_P, N_ROWS, net_effects
 from .judge import Judge
-from .nodes import Node, without
+from .nodes import Node, union, without
 
 # A column is ruled out once its effect's upper bound, in bits, falls below one of these. The first
 # is a partial correlation of 0.2, beside one kept column: it is then little more than a copy. The
@@ -84,8 +84,10 @@ def _act_jointly(judge: Judge, target: Node, members: list[Node]) -> bool:
 def _not_explained_singly(judge: Judge, target: Node, kept: list[Node], room: int) -> list[Node]:
     """Return columns that tell, alone or beside a kept one, what no single other kept one does."""
     added: list[Node] = []
+    copies = union(*(judge.copies(judge.outside(target, kept), x) for x in kept))
     for context in [[], *([x] for x in kept)]:
-        outside, unseen = judge.outside(target, kept + added), without(kept + added, *context)
+        outside = judge.outside(target, kept + added + copies)
+        unseen = without(kept + added, *context)
         candidates = [] if judge.exhausted else judge.dependent(outside, target, context)
         while candidates and len(added) < room:
             for x in unseen:

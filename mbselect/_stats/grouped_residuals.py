@@ -145,7 +145,8 @@ class GroupedResiduals(Residuals):
         counts = self._counts(strata) * self._scales[:, None]
         inverse = self._strata_inverse
         if inverse is None:
-            inverse = sparse.diags_array(1 / np.bincount(strata, self._groups.weights))
+            sizes = np.bincount(strata, self._groups.weights)
+            inverse = sparse.dia_array((1 / sizes[None], [0]), (len(sizes), len(sizes)))
         leverages += (counts * (counts @ inverse)).sum(axis=1)
         return leverages
 

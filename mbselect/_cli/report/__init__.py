@@ -205,7 +205,9 @@ def _detail(selector: Any, task: Task) -> list[str]:
         tag("h3", "Terms"),
         "\n".join(["<dl>", *terms, "</dl>"]),
         tag("h3", "The blanket"),
-        picture(BlanketDisplay.from_estimator(selector), "The selected columns"),
+        picture(
+            BlanketDisplay.from_estimator(selector), "The selected columns", bbox_inches="tight"
+        ),
         tag("h3", "The test that decided on each column"),
         table(heading, cells, selector.support_.sum()),
         tag("h3", "Does the choice depend on alpha?"),

@@ -73,12 +73,12 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[str]], n_kept: int) ->
     return "\n".join(['<div class="wide"><table>', *lines, "</table></div>"])
 
 
-def picture(display: Any, description: str) -> str:
+def picture(display: Any, description: str, **saving: Any) -> str:
     """Embed a display's figure, and close it."""
     pyplot, image = require("matplotlib.pyplot", "cli"), io.BytesIO()
     # Text stays text, for the browser to set, and the same table gives the same page.
     with pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mbselect"}):
-        display.figure_.savefig(image, format="svg", metadata={"Date": None}, bbox_inches="tight")
+        display.figure_.savefig(image, format="svg", metadata={"Date": None}, **saving)
     pyplot.close(display.figure_)
     source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
     return f'<img alt="{description}" src="{source}">'
