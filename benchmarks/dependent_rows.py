@@ -152,7 +152,8 @@ def peer_p_values(draw: Draw, as_levels: bool) -> Floats:
         tested = 1.0 * (x[:, None] == np.unique(x)[1:]) if as_levels else x[:, None]
         design, n_tested = np.hstack([tested, draw.given]), tested.shape[1]
         if y.dtype.names:
-            model = sm.PHReg(y["time"], design, y["event"], ties="efron")
+            has_ties = len(np.unique(y["time"])) < len(y)  # without, the rules agree
+            model = sm.PHReg(y["time"], design, y["event"], ties="efron" if has_ties else "breslow")
             fit = model.fit(groups=draw.groups)
             slopes, spread = fit.params[:n_tested], fit.cov_params()[:n_tested, :n_tested]
             return chi2.sf(slopes @ np.linalg.solve(spread, slopes), n_tested)

@@ -150,3 +150,14 @@ def test_a_rounded_copy_is_equivalent_however_weak_or_strong_the_effect(effect, 
         groups = [{kept, *others} for kept, others in selector.equivalents_.items() if others]
         assert groups == [{"minutes", "charge"}]
         assert not any("guess" in group for group in groups)
+
+
+def test_a_close_column_whose_difference_is_signal_is_no_stand_in():
+    level, slope, e = np.random.default_rng(0).normal(size=(3, 2000))
+    X = (
+        level[:, None]
+        + np.outer(slope, [0, 0.02, 0.04])
+        + np.random.default_rng(1).normal(size=(2000, 3)) / 500
+    )
+    selector = MarkovBlanketSelector(always_include=[0, 2]).fit(X, level + slope + e)
+    assert selector.equivalents_ == {0: (), 2: ()}

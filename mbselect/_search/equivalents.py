@@ -25,7 +25,7 @@ def find_equivalents(
     if not len(dropped) or judge.exhausted:
         return {}
     tested = _tell_the_same(judge, target, contexts, dropped)
-    return {x: sorted({*tested.get(x, ()), *judge.copies(dropped, x)}) for x in selected}
+    return {x: sorted({*tested.get(x, ()), *judge.copies(dropped, x, selected)}) for x in selected}
 
 
 def _tell_the_same(

@@ -238,9 +238,10 @@ class Judge:
             queries, results = self._questions.ask(Queries.of(nodes, target, given))
             self._record.replace(queries, results, self.log_level(among))
 
-    def copies(self, nodes: Ints, original: Node) -> list[Node]:
-        """Return the nodes that differ from one by little more than rounding."""
-        copies: list[Node] = nodes[self._questions.are_copies(nodes, original)].tolist()
+    def copies(self, nodes: Ints, original: Node, kept: Sequence[Node]) -> list[Node]:
+        """Return the nodes that differ from one of the `kept` only as by rounding."""
+        is_copy = self._questions.are_copies(nodes, original, without(kept, original))
+        copies: list[Node] = nodes[is_copy].tolist()
         return copies
 
     def note(self, nodes: Iterable[Node], reason: str) -> None:

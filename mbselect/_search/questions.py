@@ -89,10 +89,11 @@ class Questions:
         columns = self._spans.columns([*self.forced, *given])
         return not given or can_condition_on(self._memo.test, columns)
 
-    def are_copies(self, nodes: Ints, original: Node) -> Bools:
-        """Tell which nodes differ from one by little more than rounding, if the test can tell."""
-        copies = are_copies(self._memo.test, Queries.of(nodes, original))
+    def are_copies(self, nodes: Ints, original: Node, others: Sequence[Node]) -> Bools:
+        """Tell which nodes differ from one only as by rounding, if the test can tell."""
+        queries = Queries.of(nodes, original, self._spans.columns(others))
         spanning = self._spans.nodes()
+        copies = are_copies(self._memo.test, queries)
         return copies & ~np.isin(nodes, spanning) & (original not in spanning)
 
     def signatures(self, nodes: Ints) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._stats.ties import rounded
 from .._typing import Floats, Ints
-from ..ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, net_effects
+from ..ci._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, net_effects
 from .judge import Judge
 from .nodes import Node
 from .reasons import LOG_P_OF_A_HINT
@@ -40,23 +40,23 @@ def rank(
     weighed by what it tells alone. After a few such steps the rest follow by the latter alone.
     """
     ranking = Ranking()
-    for tier in proven:
-        nodes, _ = _by_strength(judge, target, tier)
-        _select_forward(judge, target, ranking, nodes, None, _MOST_STEPS)
-    _select_forward(judge, target, ranking, *_by_strength(judge, target, undecided), _MOST_STEPS)
+    for tier, is_proven in (*((tier, True) for tier in proven), (undecided, False)):
+        nodes, strengths = _by_strength(judge, target, tier)
+        weights = None if is_proven else strengths
+        idle = _select_forward(judge, target, ranking, nodes, weights, _MOST_STEPS)
+        ranking.order += idle
 
     others, strengths = _by_strength(judge, target, judge.outside(target, ranking.order + spare))
     n_steps = min(max(len(ranking.order) + _STEPS_PAST, _FEWEST_STEPS, n_wanted), _MOST_STEPS)
     size = min(_CONTENDERS * max(n_steps - len(ranking.order), 0), np.count_nonzero(strengths))
-    if judge.has_first_look:
-        _select_forward(judge, target, ranking, others[:size], strengths[:size], n_steps)
-    elif size:  # tables of counts bear no large set, and pay dearly for one
-        related = judge.measures(others[:size], target)[:, LOG_P] < LOG_P_OF_A_HINT - np.log(
-            len(others)
-        )
-        size = int(np.flatnonzero(related).max(initial=-1)) + 1
-        _select_by_pairs(judge, target, ranking, others[:size], strengths[:size], n_steps)
-    ranking.order += others[size:].tolist() + spare
+    if size and not judge.has_first_look:  # counting is so quick that idle steps would show
+        log_p = judge.measures(others[:size], target)[:, LOG_P]
+        related = np.flatnonzero(log_p < LOG_P_OF_A_HINT - np.log(len(others)))
+        size = max(related.max(initial=-1) + 1, _CONTENDERS * (n_wanted - len(ranking.order)))
+    # Tables of counts bear no large set, and pay dearly for one.
+    select = _select_forward if judge.has_first_look else _select_by_pairs
+    idle = select(judge, target, ranking, others[:size], strengths[:size], n_steps)
+    ranking.order += others[size:].tolist() + idle + spare
     return ranking
 
 
@@ -76,40 +76,52 @@ def _select_forward(
     nodes: Ints,
     strengths: Floats | None,
     n_steps: int,
-) -> None:
-    """Append the node that adds most until the ranking has `n_steps`, and then the rest."""
+) -> list[Node]:
+    """Append the node that adds most until the ranking has `n_steps`, and then the rest.
+
+    Return, instead of appending them, the nodes that those before them determine.
+    """
     is_left, merits = np.ones(len(nodes), bool), np.zeros(len(nodes))
+    idle: list[Node] = []
     while is_left.any() and len(ranking.order) < n_steps and not judge.exhausted:
-        results = judge.measures(nodes[is_left], target, ranking.order)
+        left = np.flatnonzero(is_left)
+        results = judge.measures(nodes[left], target, ranking.order)
         has_power = (results[:, HAS_POWER] > 0) | (not ranking.order)
         if not has_power.any():  # nor will it have with a larger set
             break
-        gains = _bits(results) * has_power
-        if strengths is None:
-            merits[is_left] = rounded(gains)
-        else:
-            merits[is_left] = rounded(upper_bounds(results) * strengths[is_left])
-        best = merits[is_left].argmax()
-        place = np.flatnonzero(is_left)[best]
-        ranking.order.append(int(nodes[place]))
-        if not np.isnan(results[best, EFFECT_SIZE]):
-            ranking.scores[ranking.order[-1]] = max(float(gains[best]), 0.0)
-        is_left[place] = False
+        gains, is_idle = _bits(results) * has_power, has_power & (results[:, DOF] == 0)
+        merits[left] = rounded(
+            gains if strengths is None else upper_bounds(results) * strengths[left]
+        )
+        best = np.where(is_idle, -np.inf, merits[left]).argmax()
+        if not is_idle[best]:
+            ranking.order.append(int(nodes[left[best]]))
+            is_measured = not np.isnan(results[best, EFFECT_SIZE])
+            ranking.scores[ranking.order[-1]] = max(float(gains[best]), 0.0) if is_measured else 0.0
+        idle += nodes[left[is_idle]].tolist()
+        is_left[left[is_idle]] = is_left[left[best]] = False
     ranking.order += nodes[is_left][np.argsort(-merits[is_left], kind="stable")].tolist()
+    return idle
 
 
 def _select_by_pairs(
     judge: Judge, target: Node, ranking: Ranking, nodes: Ints, strengths: Floats, n_steps: int
-) -> None:
+) -> list[Node]:
     """Do the same by the least that a node adds to any one before it (Fleuret 2004)."""
-    merits, unseen = strengths, ranking.order
-    while len(nodes) > 1 and len(ranking.order) < n_steps and not judge.exhausted:
+    merits, unseen = strengths, list(ranking.order)
+    while len(nodes) and len(ranking.order) < n_steps and not judge.exhausted:
         for looks in judge.looks_at([(nodes, target, [x]) for x in unseen]):
-            merits = np.minimum(merits, rounded(_bits(looks)))
-        best = merits.argmax()
+            merits = np.minimum(
+                merits, np.where(looks[:, DOF] == 0, -np.inf, rounded(_bits(looks)))
+            )
+        if merits[best := merits.argmax()] == -np.inf:
+            break
         ranking.order += (unseen := [int(nodes[best])])
         nodes, merits = np.delete(nodes, best), np.delete(merits, best)
-    ranking.order += nodes[np.argsort(-merits, kind="stable")].tolist()
+    is_idle = merits == -np.inf
+    ranking.order += nodes[~is_idle][np.argsort(-merits[~is_idle], kind="stable")].tolist()
+    idle: list[Node] = nodes[is_idle].tolist()
+    return idle
 
 
 def _bits(results: Floats) -> Floats:

@@ -84,7 +84,7 @@ def _act_jointly(judge: Judge, target: Node, members: list[Node]) -> bool:
 def _not_explained_singly(judge: Judge, target: Node, kept: list[Node], room: int) -> list[Node]:
     """Return columns that tell, alone or beside a kept one, what no single other kept one does."""
     added: list[Node] = []
-    copies = union(*(judge.copies(judge.outside(target, kept), x) for x in kept))
+    copies = union(*(judge.copies(judge.outside(target, kept), x, kept) for x in kept))
     for context in [[], *([x] for x in kept)]:
         outside = judge.outside(target, kept + added + copies)
         unseen = without(kept + added, *context)

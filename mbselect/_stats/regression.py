@@ -99,10 +99,11 @@ class Regressions:
         self.allow_for_kurtosis(fit, x, y)
         return fit
 
-    def unshared(self, pairs: Queries) -> Floats:
-        """Return the share of each y's value that a straight line in x leaves unexplained."""
+    def unshared(self, queries: Queries) -> Floats:
+        """Return the share of each y's value that straight lines in x and the set leave."""
         leading = self.design.n_leading
-        left = self.unexplained(pairs, leading[pairs.x, None], pairs.given, np.ones_like(pairs.y))
+        lengths = leading[queries.x, None], look_up(leading, queries.given, 0)
+        left = self.unexplained(queries, *lengths, np.ones_like(queries.y))
         shares: Floats = np.exp(left["total_log"][:, 0])
         return shares
 

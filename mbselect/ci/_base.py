@@ -210,9 +210,9 @@ class CITest(BaseEstimator):
         """Tell whether testing every column given this set could have power, at a fair cost."""
         return True
 
-    def _are_copies(self, pairs: Queries) -> Bools:
-        """Tell which pairs of measurements differ by little more than rounding."""
-        return np.zeros(len(pairs), bool)
+    def _are_copies(self, queries: Queries) -> Bools:
+        """Tell which x and y differ only as by rounding: by little, and by nothing in the set."""
+        return np.zeros(len(queries), bool)
 
     def _n_bins(self) -> int | None:
         return getattr(self, "n_bins", None)
@@ -258,9 +258,9 @@ def can_condition_on(test: CITest, given: list[int]) -> bool:
     return test._can_condition_on(given)
 
 
-def are_copies(test: CITest, pairs: Queries) -> Bools:
-    """Ask a bound test which pairs of measurements differ by little more than rounding."""
-    return test._are_copies(pairs)
+def are_copies(test: CITest, queries: Queries) -> Bools:
+    """Ask a bound test which pairs of measurements differ only as by rounding."""
+    return test._are_copies(queries)
 
 
 def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:

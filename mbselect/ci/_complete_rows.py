@@ -100,9 +100,9 @@ class CompleteRows(CITest):
     def _can_condition_on(self, given: list[int]) -> bool:
         return self._on_all_rows is None or can_condition_on(self._on_all_rows, given)
 
-    def _are_copies(self, pairs: Queries) -> Bools:
+    def _are_copies(self, queries: Queries) -> Bools:
         bound = self._on_all_rows
-        return super()._are_copies(pairs) if bound is None else are_copies(bound, pairs)
+        return super()._are_copies(queries) if bound is None else are_copies(bound, queries)
 
     def _n_bins(self) -> int | None:
         return self.inner._n_bins()

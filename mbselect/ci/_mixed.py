@@ -199,12 +199,17 @@ class MixedTest(BatchedTest):
             )
         return score
 
-    def _are_copies(self, pairs: Queries) -> Bools:
+    def _are_copies(self, queries: Queries) -> Bools:
         continuous = self.table_.schema.continuous
-        copies: Bools = continuous[pairs.x] & continuous[pairs.y]
+        copies: Bools = continuous[queries.x] & continuous[queries.y]
         if self._regressions is None or not copies.any():
-            return np.zeros(len(pairs), bool)
-        copies[copies] = self._regressions.unshared(pairs[copies]) < _LOST_TO_ROUNDING
+            return np.zeros(len(queries), bool)
+        alone = self._regressions.unshared(Queries.of(queries.x[copies], queries.y[copies]))
+        copies[copies] = is_close = alone < _LOST_TO_ROUNDING
+        if copies.any():
+            # Rounding error is noise. Neighbouring wavelengths are as close, but what parts them
+            # is signal, of which the set holds more.
+            copies[copies] = self._regressions.unshared(queries[copies]) > alone[is_close] / 2
         return copies
 
     def _can_condition_on(self, given: list[int]) -> bool:

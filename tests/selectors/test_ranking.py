@@ -153,3 +153,13 @@ def test_no_size_and_no_forcing_splits_a_feature_group(dummies):
     forcing = STMBSelector(feature_groups=groups, always_include=["ward_1"], max_features=2)
     with pytest.warns(DataWarning, match="kept whole"):
         assert list(forcing.fit(X, y).transform(X)) == groups["ward"]
+
+
+@pytest.mark.parametrize("as_codes", [False, True])
+def test_padding_takes_no_copy_of_other_padding(as_codes):
+    random = np.random.default_rng(0)
+    noise = random.integers(3, size=(500, 4)) if as_codes else random.normal(size=(500, 4))
+    y = noise[:, 0] / 4 + random.normal(size=500) > 0
+    with pytest.warns(EmptyBlanketWarning):
+        fitted = STMBSelector(1e-12, min_features_to_select=3).fit(noise[:, [0, 0, 0, 1, 2, 3]], y)
+    assert fitted.support_[:3].sum() == 1
