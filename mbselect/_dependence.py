@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ._encoding.rows import scramble
+from ._encoding.rows import salts, scramble
 from ._io.raw import RawTable
 from ._io.source import MemorySource, Source
 from ._progress import warn
@@ -99,7 +99,7 @@ class _Sample:
         if len(self._columns) < 2:
             return False
         hashes = scramble(np.array(list(self._values.values()), np.float64))
-        hashes *= (2 * np.arange(len(hashes), dtype=np.uint64) + 1)[:, None]
+        hashes *= salts(np.arange(len(hashes)))[:, None]
         counts = np.sort(np.unique(hashes.sum(axis=0), return_counts=True)[1])
         copies = counts[:-1] - 1  # the commonest row may be the empty one
         is_many = copies.sum() >= _COPIED_SHARE * self._share * counts.sum()

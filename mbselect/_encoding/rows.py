@@ -37,6 +37,11 @@ def scramble(numbers: Array) -> Words:
     return bits ^ (bits >> np.uint64(32))
 
 
+def salts(positions: Array) -> Words:
+    """Return a factor for each column's hashes. Small ones would give many rows the same sum."""
+    return scramble(positions + 0.5) | np.uint64(1)
+
+
 class RowsInMemory:
     """The `Rows` of a raw table. Copies are recognised by the `varied` columns."""
 
@@ -69,4 +74,4 @@ class RowsInMemory:
         column = self._raw.exact(position)
         if column.dtype.kind in "iu":  # long codes differ in digits that a float drops
             column = column - column.min()
-        return scramble(column) * np.uint64(2 * position + 1)
+        return scramble(column) * salts(np.array([position]))

@@ -5,7 +5,7 @@ import numpy as np
 from .._io.targets import Survival
 from .._typing import Floats
 from .groups import Groups
-from .sandwich import group_residuals, sandwich_test
+from .sandwich import sandwich_test
 from .terms import orthonormalisers
 
 _RIDGE = 0.25  # keeps the coefficient of a level with no events finite; an event weighs about 1
@@ -101,12 +101,15 @@ class Hazards:
         sets, means = self._sets, self._means(x)
         scores = x * self._residuals + self._risks * sets.endured(means * self._hazards)
         scores[..., sets.at_events] -= means * sets.counts
+        # Fitting the set has shrunk the residuals, as in least squares.
+        scores /= max(1 - (self.n_regressors + 1) / sets.counts.sum(), 0.5) ** 0.5
         if not sets.groups:  # whole weights are repeated rows, each with a score of its own
             observed = (scores * scores / np.maximum(sets.weights, 1)).sum(axis=(1, 2))
             return squares * dof / np.maximum(observed, dof), dof
         shares = sets.groups.sums(x * x * self._expected)
         shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1e-300)
-        residuals = group_residuals(sets.groups.sums(scores), shares)
+        # The groups' sums are too skewed to be centred on their estimated effect.
+        residuals = sets.groups.sums(scores)
         left = np.full(len(x), len(sets.groups) - 1.0)
         return sandwich_test(squares, dof, dof, residuals, shares, left)
 

@@ -30,7 +30,7 @@ def sandwich_test(
     squares, dof, modelled : ndarray of shape (n_tests,)
         Each sum, its number of terms, and its mean under the null by the working model.
     residuals, shares : ndarray of shape (n_tests, n_terms, n_groups)
-        From `group_residuals`, and the shares that it was given.
+        Each group's scores, as they are or from `group_residuals`, and its share of each term.
     left : ndarray of shape (n_tests,)
         The degrees of freedom behind `modelled`.
     """

@@ -7,6 +7,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_
 from sklearn.utils.class_weight import compute_sample_weight
 
 from mbselect import MarkovBlanketSelector, STMBSelector, find_all_blankets
+from mbselect._encoding.rows import salts, scramble
 from mbselect.datasets import make_discrete_network
 from mbselect.exceptions import DependentRowsWarning
 from tests.reference import draw_clinic, draw_codes
@@ -85,6 +86,7 @@ def ordinary_tables():
     for load in (load_iris, load_wine, load_breast_cancer, load_diabetes):
         yield load(return_X_y=True)
     yield draw_codes(5000, 6, seed=0)  # every row has many equals
+    yield draw_codes(8000, 40, seed=0)  # and here none has
     yield draw_clinic(1000, seed=0)
     data = make_discrete_network(5000, 20, random_state=0).data
     yield data[:, 1:], data[:, 0]
@@ -109,3 +111,9 @@ def test_counts_of_distinct_rows_are_quiet():
     X, y = draw_codes(5000, 4, seed=0)
     rows, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
     assert warned(rows[:, :-1], rows[:, -1], sample_weight=counts) == []
+
+
+@pytest.mark.parametrize("n_levels", [2, 3, 5])
+def test_distinct_rows_of_codes_have_distinct_hashes(n_levels):
+    rows = np.unique(np.random.default_rng(0).integers(n_levels, size=(20_000, 32)), axis=0)
+    assert len(np.unique((scramble(rows) * salts(np.arange(32))).sum(axis=1))) == len(rows)
