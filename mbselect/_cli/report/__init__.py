@@ -17,7 +17,7 @@ from .directions import direction
 from .held_out import held_out
 from .page import items, page, picture, table, tag
 
-_RESAMPLES = 20
+_RESAMPLES = 12  # enough to tell steady columns from shaky ones; each is a whole fit
 _MOST_IN_BOLD = 3
 _ALPHAS = (1e-4, 0.001, 0.01, 0.05, 0.2)
 _TERMS = {
