@@ -47,7 +47,7 @@ new_instance.__module__ = "mbselect"
 
 
 def upgrade_selector(selector: type, state: State) -> State:
-    """Give a selector the parameters that it lacks, at their defaults."""
+    """Give a selector the parameters that it lacks, at their defaults, and what fits now store."""
     defaults = {
         name: parameter.default
         for ancestor in reversed(selector.__mro__)
@@ -75,6 +75,8 @@ def upgrade_selector(selector: type, state: State) -> State:
             },
         }
         state = state | {"_evidence": added | evidence}
+    if "frequencies_" in state:
+        defaults |= {"_counted_for": {}, "_target": "y"}
     return defaults | state
 
 

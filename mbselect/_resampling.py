@@ -6,6 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import has_fit_parameter
 
 from ._encoding import encode
@@ -14,7 +15,7 @@ from ._encoding.kinds import Options
 from ._io.reading import as_array, is_dask, is_pandas, take_rows
 from ._io.source import MemorySource, read_weights
 from ._io.targets import columns_of, is_survival, read_survival
-from ._typing import Array, Ints
+from ._typing import Array, Floats, Ints
 
 
 def open_for_splitting(
@@ -69,7 +70,8 @@ def on_rows(params: Mapping[str, Any], rows: Ints, n_rows: int) -> dict[str, Any
 def metadata_for(selector: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
     """Return the arguments for a selector's ``fit``. One that tests nothing needs no groups."""
     params = {} if sample_weight is None else {"sample_weight": sample_weight}
-    if params and not has_fit_parameter(selector, "sample_weight") and not _routes(selector):
+    # A selector that wraps another takes weights among its **params.
+    if params and not any(has_fit_parameter(selector, name) for name in (*params, "params")):
         raise ValueError(
             f"{type(selector).__name__} takes no sample_weight. Leave it out, or use another."
         )
@@ -77,5 +79,19 @@ def metadata_for(selector: Any, sample_weight: Any, groups: Any) -> dict[str, An
     return params | ({"groups": groups} if takes_groups else {})
 
 
-def _routes(selector: Any) -> bool:
-    return bool(has_fit_parameter(selector, "params"))
+def routing_to(selector: Any, wrapper: Any) -> MetadataRouter:
+    """Describe a wrapper whose ``fit`` takes metadata itself, and passes on what is requested."""
+    mapping = MethodMapping().add(caller="fit", callee="fit")
+    router = MetadataRouter(owner=type(wrapper).__name__).add_self_request(wrapper)
+    return router.add(selector=selector, method_mapping=mapping)
+
+
+def row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Return a weight for each row, as the caller gave them, or else ones."""
+    return np.ones(n_rows) * (1 if sample_weight is None else np.asarray(sample_weight, np.float64))
+
+
+def commonest(codes: Floats, most: int) -> Floats:
+    """Return, in their own order, at most so many of the values that occur most often."""
+    levels, counts = np.unique(codes, return_counts=True)
+    return np.sort(levels[np.argsort(-counts, kind="stable")[:most]])

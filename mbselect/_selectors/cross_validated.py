@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -22,7 +23,14 @@ from .._io.labels import positions_of
 from .._io.reading import take_columns, take_rows
 from .._io.source import MemorySource
 from .._progress import progress
-from .._resampling import indexable, metadata_for, on_rows, open_for_splitting
+from .._resampling import (
+    indexable,
+    metadata_for,
+    on_rows,
+    open_for_splitting,
+    routing_to,
+    row_weights,
+)
 from .._selection import first_columns
 from .._typing import Bools, Floats, Ints
 from .._workers import run_jobs
@@ -31,9 +39,9 @@ from .base import TableSelector, column_labels
 from .blanket import BlanketSelector, explain_as
 from .searches import MarkovBlanketSelector
 
-_RUNG = (
-    1.6  # each size to the one before; scores change slowly, and all rungs cost three of the top
-)
+# The ratio of each size to the one before. Scores change slowly with size, and at this ratio the
+# whole ladder costs under three fits on all columns.
+_RUNG = 1.6
 
 # Of the best score. The usual standard error would give away several points on a small table.
 _AUTO_TOLERANCE = 0.005
@@ -130,18 +138,20 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         sample_weight : array of shape (n_rows,), optional
             Used in the ranking, the estimator's ``fit`` and the score.
         groups : array of shape (n_rows,), optional
-            Used in the ranking and the folds.
+            Used in the folds and the ranking; with metadata routing, in the ranking only if the
+            selector requests them.
 
         Returns
         -------
         self
         """
-        selector = self._checked_selector()
+        self._check_parameters()
         self._require_target(y)
+        selector = self._selector()
         source = open_for_splitting(
             X, y, selector.target_type, sample_weight, groups, type(self).__name__
         )
-        X, y, params = indexable(X), indexable(y), metadata_for(selector, sample_weight, groups)
+        X, y, params = indexable(X), indexable(y), self._routed(selector, sample_weight, groups)
         model = self._model(X, y, selector.target_type, sample_weight)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the scores decide
@@ -189,7 +199,25 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         check_is_fitted(self, "support_")
         return explain_as(self.selector_, self.support_)
 
-    def _checked_selector(self) -> Any:
+    def get_metadata_routing(self) -> Any:
+        """Return how ``fit`` routes metadata: the selector gets groups only if it requests them.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+        """
+        return routing_to(self._selector(), self)
+
+    def _routed(self, selector: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
+        if groups is None or not get_config()["enable_metadata_routing"]:
+            return metadata_for(selector, sample_weight, groups)
+        requested = process_routing(self, "fit", groups=groups).selector.fit
+        return metadata_for(selector, sample_weight, requested.get("groups"))
+
+    def _selector(self) -> Any:
+        return MarkovBlanketSelector() if self.selector is None else self.selector
+
+    def _check_parameters(self) -> None:
         if not isinstance(self.selector, BlanketSelector | None):
             raise TypeError(
                 "selector must be a blanket selector, such as STMBSelector(), since it has to "
@@ -205,7 +233,6 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
             raise TypeError("scoring must be one metric, by which the size is chosen.")
         check_jobs(self.n_jobs)
         check_verbose(self.verbose)
-        return MarkovBlanketSelector() if self.selector is None else self.selector
 
     def _model(self, X: Any, y: Any, target_type: str, sample_weight: Any) -> Any:
         if self.estimator is not None:
@@ -260,7 +287,7 @@ class _GivenModel:
     def score(self, kept: Bools, train: Ints, test: Ints) -> float:
         X, y, fitting, scoring = take_columns(self.X, np.flatnonzero(kept)), self.y, {}, {}
         if self.sample_weight is not None:
-            weights = np.broadcast_to(np.asarray(self.sample_weight), np.shape(y)[0])
+            weights = row_weights(self.sample_weight, np.shape(y)[0])
             fitting, scoring = (
                 {_weights_name(self.estimator): weights[train]},
                 {"sample_weight": weights[test]},

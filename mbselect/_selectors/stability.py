@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import assert_all_finite, check_random_state, get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +18,7 @@ from .._explanation import Explanation
 from .._io.reading import frame_labels, is_dask, take_rows
 from .._io.source import MemorySource
 from .._progress import progress
-from .._resampling import indexable, metadata_for, on_rows, open_for_splitting
+from .._resampling import indexable, metadata_for, on_rows, open_for_splitting, routing_to
 from .._typing import Floats, Ints
 from .._wording import listed
 from .._workers import run_jobs
@@ -179,7 +179,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         'chosen on 100% of the halves'
         """
         check_is_fitted(self, "support_")
-        labels, counted_for = column_labels(self), getattr(self, "_counted_for", {})
+        labels, counted_for = column_labels(self), self._counted_for
         ranks, rows = 1 + np.argsort(np.argsort(-self.frequencies_, kind="stable")), []
         for column, (label, share) in enumerate(zip(labels, self.frequencies_, strict=True)):
             reason = f"chosen on {share:.0%} of the halves" if share else "chosen on no half"
@@ -193,9 +193,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
                 )
             is_kept, rank = bool(self.support_[column]), int(ranks[column])
             rows.append({"feature": label, "selected": is_kept, "reason": reason, "rank": rank})
-        return Explanation(
-            getattr(self, "_target", "y"), rows, plan=f"stability of {type(self.selector).__name__}"
-        )
+        return Explanation(self._target, rows, plan=f"stability of {type(self.selector).__name__}")
 
     def get_metadata_routing(self) -> Any:
         """Return how ``fit`` routes metadata: it takes groups, and passes on what is requested.
@@ -204,9 +202,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         -------
         sklearn.utils.metadata_routing.MetadataRouter
         """
-        mapping = MethodMapping().add(caller="fit", callee="fit")
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(selector=self.selector, method_mapping=mapping)
+        return routing_to(self.selector, self)
 
     def _routed(self, groups: Any, params: dict[str, Any]) -> dict[str, Any]:
         if not get_config()["enable_metadata_routing"]:

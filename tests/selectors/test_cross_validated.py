@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
@@ -138,3 +139,26 @@ def test_bad_input_names_its_cause(options, params, message):
 def test_survival_needs_an_estimator():
     with pytest.raises(ValueError, match="no survival target"):
         MarkovBlanketSelectorCV().fit(*patients(0, 100))
+
+
+@pytest.mark.filterwarnings("ignore::mbselect.exceptions.DependentRowsWarning")
+@pytest.mark.parametrize("selector", [STMBSelector(ci_test="fisher-z"), STMBSelector()])
+def test_groups_that_the_selector_does_not_request_still_make_the_folds(selector):
+    X, y, groups = customers(0, n_groups=45)
+    with config_context(enable_metadata_routing=True):
+        selector = clone(selector).set_fit_request(groups=False)
+        wrapper = MarkovBlanketSelectorCV(Ridge(), selector=selector, cv=GroupKFold(3))
+        make_pipeline(wrapper, Ridge()).fit(X, y, groups=groups)
+    assert wrapper.selector_.blanket_ == selector.fit(X, y).blanket_
+    assert wrapper.selector_.blanket_.members != ("a",)  # as it would be with the groups
+
+
+def test_weights_are_routed_through_a_pipeline_with_groups():
+    X, y = linear()
+    is_heeded = np.arange(600) % 2 == 0
+    y = np.where(is_heeded, y, 9 * X[:, 7])
+    with config_context(enable_metadata_routing=True):
+        wrapper = MarkovBlanketSelectorCV(Ridge(), cv=2, tolerance=0.1)
+        pipeline = make_pipeline(wrapper.set_fit_request(sample_weight=True), "passthrough")
+        pipeline.fit(X, y, sample_weight=1 * is_heeded, groups=np.arange(600) // 2)
+    assert wrapper.get_support(indices=True).tolist() == [0, 1]
