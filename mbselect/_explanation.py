@@ -166,9 +166,11 @@ def explain(
     support: Bools,
     ranking: Ints | None,
     scores: Floats | None,
+    is_plain: bool,
 ) -> Explanation:
     """Put a selector's stored evidence into words. `support` may be other than the search's."""
-    wordings = [Wording(own, labels, support) for own in evidence.get("by_target", [evidence])]
+    by_target = evidence.get("by_target", [evidence])
+    wordings = [Wording(own, labels, support, is_plain) for own in by_target]
     roles, rows = evidence["role"], []
     for column, label in enumerate(labels):
         role, is_kept = ROLES[roles[column]], bool(support[column])

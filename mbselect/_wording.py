@@ -19,10 +19,14 @@ class Wording:
     """The evidence about one target. It is stored by node, which is a column or a feature group.
 
     0.1.0 stored no levels and no contributions, and its reasons are given without them.
+    With `is_plain`, a dropped column's reason has no p-value, and names no parameter.
     """
 
-    def __init__(self, evidence: dict[str, Any], labels: list[Hashable], support: Any) -> None:
+    def __init__(
+        self, evidence: dict[str, Any], labels: list[Hashable], support: Any, is_plain: bool
+    ) -> None:
         self._evidence, self._labels, self._support = evidence, labels, support
+        self._is_plain = is_plain
         self.target, self._groups = evidence["target"], evidence["groups"]
         self._node_of = {at: node for node, (_, group) in self._groups.items() for at in group}
         self._given = defaultdict(list)
@@ -86,17 +90,15 @@ class Wording:
         if evidence["lacked_power"][node]:
             return f"too little data to tell whether it says anything about {target}{once}"
         if evidence["negligible"][node] and log_p < LOG_P_OF_A_HINT:
-            return f"tells less than min_effect about {target}{once}"
+            little = "next to nothing" if self._is_plain else "less than min_effect"
+            return f"tells {little} about {target}{once}"
         if log_p <= log_level:
-            return (
-                f"tells about {target}{once}, yet the search ruled it out by another test; "
-                "always_include would keep it"
-            )
+            reason = f"tells about {target}{once}, yet the search ruled it out by another test"
+            return reason if self._is_plain else f"{reason}; always_include would keep it"
         if log_level < log_p < LOG_P_OF_A_HINT:
-            return (
-                f"the evidence that it tells about {target}{once} fell short: p = "
-                f"{math.exp(log_p):.2g}, and {math.exp(log_level):.2g} was needed"
-            )
+            reason = f"the evidence that it tells about {target}{once} fell short"
+            figures = f"p = {math.exp(log_p):.2g}, and {math.exp(log_level):.2g} was needed"
+            return reason if self._is_plain else f"{reason}: {figures}"
         return (
             f"tells nothing more about {target}{once}"
             if once

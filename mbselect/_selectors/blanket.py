@@ -152,7 +152,7 @@ class BlanketSelector(TableSelector):
         return tags
 
 
-def explain_as(selector: BlanketSelector, support: Bools) -> Explanation:
+def explain_as(selector: BlanketSelector, support: Bools, is_plain: bool = False) -> Explanation:
     """Explain a fitted selector, as if it kept the columns of `support`."""
     ranking, scores = (getattr(selector, name, None) for name in ("ranking_", "scores_"))
-    return explain(selector._evidence, column_labels(selector), support, ranking, scores)
+    return explain(selector._evidence, column_labels(selector), support, ranking, scores, is_plain)

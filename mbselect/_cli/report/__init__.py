@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from ... import __version__
 from ..._explanation import as_cells, by_importance
+from ..._selectors.blanket import explain_as
 from ..._selectors.stability import StabilitySelector
 from ..._wording import Row, listed
 from ...plot import AlphaPathDisplay, BlanketDisplay, EffectDisplay, StabilityDisplay
@@ -45,7 +46,7 @@ _TERMS = {
 
 def make_report(selector: Any, task: Task, source: str, notes: list[str]) -> str:
     """Return the page for a selector that was fitted on a task from the file `source`."""
-    rows = by_importance(selector.explain())
+    rows = by_importance(explain_as(selector, selector.support_, is_plain=True))
     # Fewer rows could otherwise pass for another type of target.
     same = clone(selector).set_params(verbose=0, target_type=selector.target_type_)
     with warnings.catch_warnings():
@@ -133,7 +134,7 @@ def _dropped(rows: list[Row], target: str) -> list[str]:
     by_reason = defaultdict(list)
     for row in rows:
         if not row["selected"]:
-            by_reason[_plainly(row["reason"])].append(str(row["feature"]))
+            by_reason[row["reason"]].append(str(row["feature"]))
     if not by_reason:
         return []
     entries = [
@@ -154,12 +155,6 @@ def _dropped(rows: list[Row], target: str) -> list[str]:
         tag("p", caution),
         items("ul", entries),
     ]
-
-
-def _plainly(reason: str) -> str:
-    """Leave the figures and the parameters of a reason to the table at the end."""
-    reason = reason.partition(": p = ")[0].removesuffix("; always_include would keep it")
-    return reason.replace("tells less than min_effect about", "tells next to nothing about", 1)
 
 
 def _stability(selector: Any, same: Any, task: Task, rows: list[Row]) -> list[str]:
@@ -193,11 +188,12 @@ def _stability(selector: Any, same: Any, task: Task, rows: list[Row]) -> list[st
 
 
 def _detail(selector: Any, task: Task) -> list[str]:
-    (heading, *cells), _ = as_cells(selector.explain(), limit=None)
+    explanation = selector.explain()
+    (heading, *cells), _ = as_cells(explanation, limit=None)
     path = AlphaPathDisplay.from_estimator(
         selector, task.X, task.y, groups=task.groups, alphas=_ALPHAS
     )
-    method = f"mbselect {__version__} ran {selector.n_tests_:,} tests: {selector.explain().plan}."
+    method = f"mbselect {__version__} ran {selector.n_tests_:,} tests: {explanation.plan}."
     terms = (tag("dt", term) + tag("dd", meaning) for term, meaning in _TERMS.items())
     return [
         tag("h2", "Statistical detail"),

@@ -76,9 +76,13 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[str]], n_kept: int) ->
 def picture(display: Any, description: str, **saving: Any) -> str:
     """Embed a display's figure, and close it."""
     pyplot, image = require("matplotlib.pyplot", "cli"), io.BytesIO()
+    figure = display.figure_
+    if engine := figure.get_layout_engine():  # left to savefig, the figure would be drawn twice
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     # Text stays text, for the browser to set, and the same table gives the same page.
     with pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mbselect"}):
-        display.figure_.savefig(image, format="svg", metadata={"Date": None}, **saving)
-    pyplot.close(display.figure_)
+        figure.savefig(image, format="svg", metadata={"Date": None}, **saving)
+    pyplot.close(figure)
     source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
     return f'<img alt="{description}" src="{source}">'
