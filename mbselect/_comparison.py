@@ -31,7 +31,14 @@ from ._io.raw import RawTable
 from ._io.reading import take_rows
 from ._io.source import MemorySource
 from ._io.targets import columns_of, is_survival
-from ._resampling import metadata_for, on_rows, open_for_splitting, read_outcome
+from ._resampling import (
+    commonest,
+    metadata_for,
+    on_rows,
+    open_for_splitting,
+    read_outcome,
+    row_weights,
+)
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints
@@ -162,9 +169,8 @@ def compare(
     (13.0, True)
     """
     source, target, is_regression = _read(X, y, target_type, sample_weight, groups)
-    raw, weights = source.raw, sample_weight
-    if weights is not None:
-        weights = np.broadcast_to(np.asarray(weights, np.float64), len(target))
+    raw = source.raw
+    weights = None if sample_weight is None else row_weights(sample_weight, len(target))
     scorer = _scorer(scoring, target, is_regression)
     if scoring and not is_regression and target.max() == 1 and target.mean() > 0.5:
         target = 1 - target
@@ -241,7 +247,7 @@ def encode(raw: RawTable, train: Ints, n_columns: int) -> tuple[Floats, Ints]:
     varies = np.fmin.reduce(cells[train]) < np.fmax.reduce(cells[train])
     cells[:, numeric[~varies[numeric]]] = 0  # such a column has no scale for the other rows
 
-    levels = [_commonest(cells[train, column]) for column in text]
+    levels = [commonest(cells[train, column], MOST_INDICATORS) for column in text]
     # Scaling to 1 comes first, so that no square overflows.
     standardise = make_pipeline(
         MaxAbsScaler(), StandardScaler(), SimpleImputer(strategy="constant")
@@ -251,11 +257,6 @@ def encode(raw: RawTable, train: Ints, n_columns: int) -> tuple[Floats, Ints]:
     owners = np.concatenate([numeric, np.repeat(text, [len(each) for each in levels])])
     order = np.argsort(owners, kind="stable")
     return encoder.transform(cells)[:, order], owners[order]
-
-
-def _commonest(codes: Floats) -> Floats:
-    levels, counts = np.unique(codes, return_counts=True)
-    return np.sort(levels[np.argsort(-counts, kind="stable")[:MOST_INDICATORS]])
 
 
 def _read(

@@ -16,7 +16,7 @@ from ._search.nodes import pad, without
 from ._settings import Settings
 from ._typing import Floats, Ints
 from ._wording import Row
-from .ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, CIResult, abilities_of, net_effects
+from .ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, CIResult, net_effects
 
 
 def confirm(settings: Settings, sources: list[Source], fitted: Explanation) -> Explanation:
@@ -82,8 +82,7 @@ def _test_all(settings: Settings, source: Source, selected: list[int]) -> tuple[
             results[kept] = judge.results(kept, target, pad([without(kept, x) for x in kept]))
         if len(dropped := judge.outside(target, kept)):
             results[dropped] = judge.results(dropped, target, kept)
-        if abilities_of(memo.test).reads_data:
-            warn_of_dependent_rows(source, table, target, bundles.spans.columns(kept))
+        warn_of_dependent_rows(source, memo.test, target, bundles.spans.columns(kept))
     return results[bundles.node_of[:target]], bundles.node_of[:target]
 
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from ._io.reading import read_table
 from ._io.source import MemorySource
 from ._io.targets import columns_of, is_survival
-from ._resampling import read_outcome
+from ._resampling import commonest, read_outcome, row_weights
 from ._typing import Array, Bools, Floats, Ints
 
 _MOST_CATEGORIES = 250  # the trees take 255; rarer levels are read as missing
@@ -35,9 +36,7 @@ class DefaultModel:
         self._outcomes = [
             read_outcome(MemorySource(raw, own), target_type) for own in columns.values() or [y]
         ]
-        self._weights = np.ones(raw.n_rows) * (
-            1 if sample_weight is None else np.asarray(sample_weight)
-        )
+        self._weights = row_weights(sample_weight, raw.n_rows)
 
     def score(self, kept: Bools, train: Ints, test: Ints, scorer: Any = None) -> float:
         """Fit on some columns of the training rows, and score the test rows, over all targets."""
@@ -51,31 +50,17 @@ class DefaultModel:
         for y, is_continuous in self._outcomes:
             model = _boosting(y[train], is_continuous, is_text)
             model.fit(cells[train], y[train], fitting)
-            if scorer is not None:
+            if scorer is None:
+                scores.append(_skill(model, cells, y, weights, test))
+            else:
                 metadata = {} if np.ptp(weights) == 0 else {"sample_weight": weights[test]}
                 scores.append(scorer(model, cells[test], y[test], **metadata))
-                continue
-            truth = y[:, None] if is_continuous else np.eye(y.max() + 1)[y]
-            predicted = np.zeros_like(truth[test])
-            if is_continuous:
-                predicted[:, 0] = model.predict(cells[test])
-            else:
-                predicted[:, model.classes_] = model.predict_proba(cells[test])[
-                    :, : len(model.classes_)
-                ]
-            errors = truth[test] - predicted, truth - np.average(truth, 0, weights)
-            left, total = (
-                np.average(e**2, 0, w).sum()
-                for e, w in zip(errors, (weights[test], weights), strict=True)
-            )
-            scores.append(1 - left / total)
         return float(np.mean(scores))
 
     def _inputs(self, kept: Bools, train: Ints) -> tuple[Floats, Bools]:
         cells, is_text = self._cells[:, kept], self._is_text[kept]
         for column in np.flatnonzero(is_text):
-            levels, counts = np.unique(cells[train, column], return_counts=True)
-            common = levels[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]]
+            common = commonest(cells[train, column], _MOST_CATEGORIES)
             cells[~np.isin(cells[:, column], common), column] = np.nan
         cells[:, np.isnan(cells[train]).all(axis=0)] = 0  # the trees cannot bin an empty column
         return cells, is_text
@@ -91,3 +76,17 @@ def _boosting(y: Array, is_continuous: bool, is_text: Bools) -> Any:
         validation_fraction=_STOPPING_SHARE,
         random_state=0,
     )
+
+
+def _skill(model: Any, cells: Floats, y: Array, weights: Floats, test: Ints) -> float:
+    """Return 1 less the squared error on the test rows, as a share of the target's variance."""
+    if is_classifier(model):
+        truth = np.eye(y.max() + 1)[y]
+        # The training rows may lack a class. With only one, the trees still return two columns.
+        predicted, seen = np.zeros_like(truth[test]), model.classes_
+        predicted[:, seen] = model.predict_proba(cells[test])[:, : len(seen)]
+    else:
+        truth, predicted = y[:, None], model.predict(cells[test])[:, None]
+    left = np.average((truth[test] - predicted) ** 2, 0, weights[test]).sum()
+    total = np.average((truth - np.average(truth, 0, weights)) ** 2, 0, weights).sum()
+    return float(1 - left / total)

@@ -13,6 +13,7 @@ from ._stats.design import Design
 from ._stats.terms import Terms
 from ._table.table import StoredTable
 from ._typing import Array, Floats, Ints, Words
+from .ci._base import CITest, abilities_of
 from .exceptions import DependentRowsWarning
 
 # The checks see a sample, so that they cost next to nothing beside a fit.
@@ -42,11 +43,14 @@ _SERIES = (
 
 
 def warn_of_dependent_rows(
-    source: Source, table: StoredTable, target: int | None, kept: list[int]
+    source: Source, test: CITest, target: int | None, kept: list[int]
 ) -> None:
     """Name the first sign of dependence that the rows show, with its remedy."""
     if not isinstance(source, MemorySource) or source.groups is not None:
         return
+    if not abilities_of(test).reads_data:
+        return
+    table = test.table_
     if target is not None and _are_class_weights(table, target):
         warn(_CLASS_WEIGHTS, DependentRowsWarning)
         return

@@ -21,7 +21,6 @@ from ._search.memo import Memo
 from ._search.reconcile import reconcile
 from ._settings import Settings
 from ._workers import run_jobs
-from .ci._base import abilities_of
 
 
 def find_blanket(
@@ -150,8 +149,7 @@ def find_all_blankets(
         plan = make_plan(settings, memo, [], None)
         search_one, judge = plan.search, plan.judge(memo, Budget(plan.rules.max_tests))
         columns = judge.nodes.tolist()
-        if abilities_of(memo.test).reads_data:
-            warn_of_dependent_rows(source, memo.test.table_, None, [])
+        warn_of_dependent_rows(source, memo.test, None, [])
         if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
             score = plan.score.suited_to(columns)

@@ -23,7 +23,7 @@ from ._search.steps import Found
 from ._settings import Settings
 from ._stats.leakage import determines
 from ._workers import using_threads
-from .ci._base import abilities_of, bind, check_takes, options_for
+from .ci._base import bind, check_takes, options_for
 from .ci._complete_rows import CompleteRows
 from .ci._names import make_test
 from .exceptions import BudgetWarning, LeakageWarning
@@ -92,8 +92,7 @@ def search(
     if judge.exhausted:
         warn_of_budget(plan)
     kept = plan.spans.columns([*plan.forced, *found.members])
-    if abilities_of(memo.test).reads_data:
-        warn_of_dependent_rows(source, table, target, kept)
+    warn_of_dependent_rows(source, memo.test, target, kept)
     for column in determines(table, kept, target):
         warn(
             f"Column {table.labels[column]!r} determines the target by itself, which may be "

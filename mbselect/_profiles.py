@@ -13,7 +13,7 @@ from ._encoding.kinds import Tally, bin_starts
 from ._io.reading import frame_labels, is_pandas, take_rows
 from ._io.source import MemorySource
 from ._io.targets import columns_of, is_survival
-from ._resampling import indexable, open_for_splitting, read_outcome
+from ._resampling import indexable, open_for_splitting, read_outcome, row_weights
 from ._typing import Bools, Floats, Ints
 
 MISSING, OTHER = "missing", "other"
@@ -50,9 +50,7 @@ class Outcome:
             raise ValueError("Effects are drawn for one target at a time. Pass one column of y.")
         source = open_for_splitting(X, y, target_type, sample_weight, groups, "EffectDisplay")
         self._X, self._source, name = indexable(X), source, source.labels[-1]
-        self._weights = np.ones(source.raw.n_rows) * (
-            1 if sample_weight is None else np.asarray(sample_weight)
-        )
+        self._weights = row_weights(sample_weight, source.raw.n_rows)
         self._exposures, self.is_share = np.ones(len(self._weights)), False
         self.curves: list[str] = []
         if survival := source.survival:
@@ -94,9 +92,8 @@ class Outcome:
         # A level whose few rows happen to agree is no surer than the rows at large allow.
         floor = (self._values - self._values.mean(axis=1, keepdims=True)).std(axis=1, keepdims=True)
         errors = np.maximum(errors, floor / 2 / np.sqrt(np.bincount(codes)))
-        if (
-            len(codes) >= _MOST_POINTS * _ROWS_PER_POINT // 2
-        ):  # a few stray rows would set the scale
+        # Among many rows, a few stray ones would set the scale.
+        if len(codes) >= _MOST_POINTS * _ROWS_PER_POINT // 2:
             is_shown = (np.bincount(codes) >= _FEWEST_SHOWN) | (np.arange(len(levels)) < len(rows))
             levels, means, errors = (
                 list(compress(levels, is_shown)),

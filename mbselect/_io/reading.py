@@ -337,9 +337,9 @@ def take_rows(data: Any, rows: Array) -> Any:
 
 
 def take_columns(data: Any, columns: Array) -> Any:
-    """Return some columns of a table in memory, in the kind of container that it came in."""
-    if is_pandas(data):
-        return data.iloc[:, columns]
+    """Return some columns of a table, in the kind of container that it came in."""
     if frame_labels(data) is None:
         return data[:, columns]
+    if is_pandas(data) or is_dask(data):
+        return data.iloc[:, columns.tolist()]
     return nw.from_native(data, eager_only=True).select(nw.nth(*columns.tolist())).to_native()

@@ -16,13 +16,13 @@ from ..ci._base import DOF, HAS_POWER, LOG_P, STATISTIC
 from .averaging import MOST_MEAN_PARENTS, THOROUGH, Effort, Votes, average_graphs
 from .judge import Judge
 from .nodes import Node, pad, union, without
+from .reasons import LOG_P_OF_A_HINT
 from .steps import Found, assign_roles, grow, shrink
 from .stmb import stmb
 
 _REGION = 48  # nodes; the cost of scoring grows as the square of this
 _MOST_NEAR = 8  # relatives of each likely neighbour that may widen a region
 _MOST_ROUNDS = 3  # of widening, which reach the spouses' own parents
-_LOG_P_OF_NO_LINK = math.log(0.05)  # lenient, since the graphs speak for the member
 _LIKELY_SHARE = 0.2  # of the graphs; well under half, since a region may still lack a witness
 # With more members, a region has no room for the relatives that show which of them are children.
 _MOST_SCORED_MEMBERS = _REGION // 3 + 2
@@ -102,8 +102,9 @@ def _screened_off(judge: Judge, target: Node, votes: Votes, voted: list[Node]) -
     closed, opened = (
         judge.looks(voted, target, pad(sets))[:, LOG_P] for sets in (others, strangers)
     )
+    # The first level is lenient, since the graphs speak for the member.
     return list(
-        compress(voted, (closed > _LOG_P_OF_NO_LINK) & (opened < judge.log_level(len(voted))))
+        compress(voted, (closed > LOG_P_OF_A_HINT) & (opened < judge.log_level(len(voted))))
     )
 
 

@@ -158,14 +158,12 @@ class Judge:
         self._prefetch(Queries.of(*screen) for screen in screens)
         return [[] if self.exhausted else self.dependent(*screen, among) for screen in screens]
 
-    def ranked(
-        self, nodes: Any, target: Node, given: Any = (), limit: int | None = None
-    ) -> list[Node]:
+    def ranked(self, nodes: Any, target: Node) -> list[Node]:
         """Order nodes by their dependence on the target, strongest first, judging none."""
         if len(nodes) < 2:
             return [int(node) for node in nodes]
-        queries, results = self._questions.ask(Queries.of(nodes, target, given))
-        return self._strongest(queries.x, results, limit)
+        queries, results = self._questions.ask(Queries.of(nodes, target, ()))
+        return self._strongest_first(queries.x, results)
 
     def nearest(self, screens: Sequence[Screen], limit: int) -> list[list[Node]]:
         """Return each screen's strongest nodes at first look, however weak they are."""
@@ -291,7 +289,7 @@ class Judge:
         """Tell which tests link their pair. Too little data is no ground for admitting a node."""
         return self._rejects(results, among) & ((results[:, HAS_POWER] > 0) | (not is_conditional))
 
-    def _strongest(self, nodes: Ints, results: Floats, limit: int | None) -> list[Node]:
+    def _strongest(self, nodes: Ints, results: Floats, limit: int) -> list[Node]:
         log_p = rounded(results[:, LOG_P])
         # Ties further down need not be broken.
         contends = log_p <= np.sort(log_p)[:limit].max(initial=-np.inf)

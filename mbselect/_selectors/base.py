@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from .._io.pairing import with_known_width
-from .._io.reading import as_array, frame_labels, is_dask, is_pandas
+from .._io.reading import as_array, frame_labels, is_dask, is_pandas, take_columns
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 
@@ -64,23 +64,20 @@ class TableSelector(SelectorMixin, BaseEstimator):
             X = X if sparse.issparse(X) else as_array(X)
             X = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
         self._check_columns(labels, X.shape[1] if labels is None else len(labels))
-        if labels is None:
-            return X[:, kept]
-        if is_dask(X):
-            return X.iloc[:, kept.tolist()]
-        reduced = X.iloc[:, kept.tolist()] if is_pandas(X) else self._reduce_frame(X, kept)
+        if labels is None or is_dask(X):
+            return take_columns(X, kept)
+        reduced = take_columns(X, kept) if is_pandas(X) else self._reduce_frame(X, kept)
         # Later steps of a Pipeline were fitted on an array if this one was.
         return as_array(reduced) if self._labels is None else reduced
 
     def _reduce_frame(self, X: Any, kept: Array) -> Any:
-        frame = nw.from_native(X, eager_only=True)
         if not len(kept):  # a polars frame without columns has no rows either
-            return np.empty((len(frame), 0))
-        frame = frame.select(nw.nth(*kept.tolist()))
+            return np.empty((len(X), 0))
+        frame = take_columns(X, kept)
         # Left to scikit-learn, a conversion to pandas would give all columns one dtype.
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
-        return frame.to_pandas() if output == "pandas" else frame.to_native()
+        return nw.from_native(frame).to_pandas() if output == "pandas" else frame
 
     def inverse_transform(self, X: Any) -> Any:
         """Put columns of zeros where ``transform`` removed columns.

@@ -7,7 +7,7 @@ from .._typing import Floats
 _MOST_LEVERAGE = 0.9  # beyond it a group's residual is little but rounding error
 
 
-def group_residuals(scores: Floats, shares: Floats, leverages: Floats | float = 0.0) -> Floats:
+def group_residuals(scores: Floats, shares: Floats, leverages: Floats) -> Floats:
     """Take each group's share of the total off its score, so that squares add up to a variance.
 
     Groups lie along the last axis. `shares` are theirs of the information, and `leverages` what
