@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.exceptions import NotFittedError
 
+from benchmarks import mixed_tables
 from benchmarks.systems import make_system
 from mbselect import MarkovBlanketSelector, STMBSelector
 from mbselect._search import ALGORITHMS
@@ -99,7 +100,7 @@ def test_a_proxy_is_explained_by_the_one_column_that_it_follows(as_codes):
 
 def assert_true_reasons(selector, X, y):
     """Check each reason against its own figures, the selection, and a test run by itself."""
-    rows, test = list(selector.fit(X, y).explain()), MixedTest().fit(X.assign(target=y))
+    rows, test = selector.fit(X, y).explain(), MixedTest().fit(X, y=y)
     kept = {row["feature"] for row in rows if row["selected"]}
     for row in rows:
         reason, p_value = row["reason"], row["p_value"]
@@ -107,7 +108,7 @@ def assert_true_reasons(selector, X, y):
         assert set(row["given"]) <= kept
         if not np.isnan(p_value):
             assert p_value == pytest.approx(
-                test.test(row["feature"], "target", row["given"]).p_value, rel=1e-3
+                test.test(row["feature"], rows.target, row["given"]).p_value, rel=1e-3, abs=1e-300
             )
         if reason.startswith(("appears independent", "tells nothing more")):
             assert p_value >= 0.05
@@ -118,7 +119,7 @@ def assert_true_reasons(selector, X, y):
             assert float(added[1]) == pytest.approx(row["adds"], rel=0.06)
             assert p_value <= 0.05
         if "nothing by itself" in reason:
-            assert test.test(row["feature"], "target").p_value >= 0.05
+            assert test.test(row["feature"], rows.target).p_value >= 0.05
     printed = [line.split()[0] for line in repr(selector.explain()).splitlines()[1:21]]
     assert printed == X.columns[np.argsort(selector.ranking_)][:20].tolist()
 
@@ -138,6 +139,13 @@ def test_reasons_are_true_on_generated_tables(algorithm):
 def test_reasons_are_true_on_real_tables(load, selector):
     X, y = load(return_X_y=True)
     assert_true_reasons(selector(), pd.DataFrame(X).add_prefix("x"), y)
+
+
+@pytest.mark.filterwarnings("ignore::mbselect.exceptions.DependentRowsWarning")
+@pytest.mark.parametrize("name", ["alzheimer", "churn", "meats", "spam"])
+def test_reasons_are_true_on_raw_tables(name):
+    """Spam and alzheimer have numbers that only the target shows to be labels."""
+    assert_true_reasons(MarkovBlanketSelector(), *mixed_tables.load(mixed_tables.SOURCES[name]))
 
 
 @pytest.mark.parametrize("effect", [0.15, 1, 30])

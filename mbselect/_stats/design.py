@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from .._table.queries import look_up
 from .._table.scale import Scale
 from .._table.schema import FEWEST_GRADES, MOST_PLAIN_LEVELS
 from .._table.table import StoredTable
@@ -44,6 +45,7 @@ class Design:
         self.n_leading = 1 + self.schema.has_missing.astype(np.int64)
         self.excess = np.zeros(len(table.labels))
         self.shares: dict[int, Floats] = {}
+        self._kurtosis = np.zeros(len(table.labels))
         self._indicated: dict[int, Ints] = {}
         n_curves = np.zeros_like(self.n_leading)
         # The cube root is the rate at which a series estimate gains from more terms.
@@ -51,6 +53,7 @@ class Design:
         for column in np.flatnonzero(self.schema.continuous).tolist():
             scale = self._scale(column)
             self.n_leading[column] += len(scale.sentinels)
+            self._kurtosis[column] = scale.kurtosis
             self.excess[column] = 0 if scale.is_heavy_tailed else scale.kurtosis - 3
         if not linear:
             discrete = np.setdiff1d(self.schema.usable(), np.flatnonzero(self.schema.continuous))
@@ -63,6 +66,15 @@ class Design:
         self.n_tested = np.where(
             self.is_smooth, np.minimum(self.n_terms, self.n_leading + TESTED_CURVES), self.n_terms
         )
+
+    def in_order(self, given: Ints) -> Ints:
+        """Put each conditioning set's measurements in an order that depends on their values alone.
+
+        Of terms that are nearly collinear, a regression keeps those that come first. Any figure
+        that differs between columns would serve, but by position the table's order would count.
+        """
+        keys = look_up(self._kurtosis, given, np.inf)
+        return np.take_along_axis(given, keys.argsort(axis=-1, kind="stable"), axis=-1)
 
     def terms(self, table: StoredTable, column: int, n_terms: int) -> Any:
         """Return a column's first terms, one to a row; as a sparse array if it is wide."""

@@ -140,7 +140,7 @@ class GroupedResiduals(Residuals):
     def _set_leverages(self) -> Floats:
         """Return how much of each group's mean the set and the strata fit."""
         means = self._groups.sums(self._set) * self._scales
-        leverages: Floats = (means * (self._inverse @ means)).sum(axis=0) / self.n_rows
+        leverages: Floats = ((self._whitener @ means) ** 2).sum(axis=0) / self.n_rows
         strata = np.zeros_like(self._groups.codes) if self._strata is None else self._strata
         counts = self._counts(strata) * self._scales[:, None]
         inverse = self._strata_inverse

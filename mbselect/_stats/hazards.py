@@ -6,7 +6,7 @@ from .._io.targets import Survival
 from .._typing import Floats
 from .groups import Groups
 from .sandwich import sandwich_test
-from .terms import orthonormalisers
+from .terms import orthonormalisers, whitener
 
 _RIDGE = 0.25  # keeps the coefficient of a level with no events finite; an event weighs about 1
 _SETTLED = 0.01  # of the chi-square that a further step would gain; the test allows for the rest
@@ -67,10 +67,10 @@ class Hazards:
             while (better := self._adopt(slopes + step)) < likelihood - _SETTLED:
                 step /= 2
             slopes, likelihood = slopes + step, better
-        triangle = orthonormalisers(information, self._terms**2 @ self._expected)
-        self.n_regressors = np.count_nonzero(triangle.diagonal())
+        scale = (self._terms**2 @ self._expected).max(initial=0)
+        triangle, self.n_regressors = whitener(information, scale)
         drift = self._risks * risk_sets.endured(self._means(self._terms) * self._hazards)
-        self._projection = triangle.T @ triangle @ (self._terms * self._expected - drift)
+        self._projection = triangle.T @ (triangle @ (self._terms * self._expected - drift))
 
     def tests(self, terms: Floats, n_leading: int, doubted: float) -> tuple[Floats, Floats]:
         """Return the chi-squares of columns' leading terms and of their curves, and their dof.

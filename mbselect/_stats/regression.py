@@ -76,14 +76,14 @@ class Regressions:
             swapped := design.n_leading[y] > np.maximum(design.n_leading[x], MOST_DENSE_TERMS)
         ).any():
             x, y = np.where(swapped, y, x), np.where(swapped, x, y)  # a response should be narrow
-        set_lengths = self.set_lengths(queries.given, self.n_rows)
+        given = design.in_order(queries.given)
+        set_lengths = self.set_lengths(given, self.n_rows)
         is_feasible = set_lengths.sum(axis=1) <= _MOST_SET_TERMS
         x_lengths = np.zeros((len(x), 3), np.int64)
         x_lengths[:, 1], x_lengths[:, 2] = (
             design.n_leading[x],
             design.n_tested[x] - design.n_leading[x],
         )
-        given = queries.given
         if not is_feasible.all():
             for unused in (x_lengths, set_lengths):
                 unused[~is_feasible] = 0

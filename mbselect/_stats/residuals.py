@@ -7,7 +7,7 @@ import numpy as np
 from .._typing import Array, Floats, Ints
 from .design import MOST_DENSE_TERMS
 from .regression import BOTH_CURVES
-from .terms import Terms, orthonormalisers
+from .terms import Terms, orthonormalisers, whitener
 
 MOST_INTERACTIONS = 96  # degrees of freedom; with more, such a test has next to no power
 _MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
@@ -24,7 +24,8 @@ class Residuals:
         self._terms, self._design, self._y = terms, terms.design, y
         self._weights, self.n_rows = terms.table.weights, terms.table.n_rows
         self._given, self._checks_link = given, len(given) > 1
-        self._narrow = given[self._design.n_leading[given] <= MOST_DENSE_TERMS]
+        ordered = self._design.in_order(given)
+        self._narrow = ordered[self._design.n_leading[ordered] <= MOST_DENSE_TERMS]
         self._strata: Ints | None = None
         self._stratum_sizes: Array = np.ones(1)
         regressed = ~np.isin(given, self._absorb(given))
@@ -32,10 +33,8 @@ class Residuals:
 
     def _regress_on(self, set_terms: Floats) -> None:
         self._set = self._centred(set_terms[None])[0]
-        triangle = self._orthonormaliser(self._set, self._set)
-        self._inverse = triangle.T @ triangle
-        rank = len(self._stratum_sizes) + np.count_nonzero(triangle.diagonal())
-        self.n_regressors = float(rank)
+        self._whitener, rank = whitener(self._mean_products(self._set, self._set), 1.0)
+        self.n_regressors = float(len(self._stratum_sizes) + rank)
 
     def parts(self, columns: Ints) -> tuple[Floats, Floats]:
         """Return the chi-squares of the four parts, for columns of one shape, and their dof."""
@@ -166,7 +165,8 @@ class Residuals:
         left = self._centred(terms)
         if len(self._set):
             flat = left.reshape(-1, left.shape[-1])
-            flat -= self._mean_products(flat, self._set) @ self._inverse @ self._set
+            slopes = self._mean_products(flat, self._set) @ self._whitener.T @ self._whitener
+            flat -= slopes @ self._set
         return left
 
     def _centred(self, terms: Floats) -> Floats:
@@ -181,13 +181,10 @@ class Residuals:
         return left
 
     def _standardised(self, terms: Floats, raw: Floats) -> Floats:
-        triangles = self._orthonormaliser(terms, raw)
-        return triangles * terms if terms.shape[-2] == 1 else triangles @ terms
-
-    def _orthonormaliser(self, terms: Floats, raw: Floats) -> Floats:
         weighted = raw if self._weights is None else raw * self._weights
         squares = np.einsum("...i,...i->...", weighted, raw) / self.n_rows
-        return orthonormalisers(self._mean_products(terms, terms), squares)
+        triangles = orthonormalisers(self._mean_products(terms, terms), squares)
+        return triangles * terms if terms.shape[-2] == 1 else triangles @ terms
 
     def _mean(self, values: Floats) -> Floats:
         total: Floats = values.sum(axis=-1) if self._weights is None else values @ self._weights

@@ -44,6 +44,18 @@ def orthonormalisers(products: Floats, squares: Floats) -> Floats:
     return triangles
 
 
+def whitener(products: Floats, scale: float) -> tuple[Floats, int]:
+    """Return a triangle that makes a conditioning set's terms orthonormal, and their rank.
+
+    `scale` is the size of a term's square. No term is left out, however little it adds: what
+    parts close readings of one quantity is often the very thing that x and y share. Apply the
+    triangle and its transpose in turn, since their product would lose half of the digits.
+    """
+    ridge = _RIDGE * len(products) * scale + 1e-100
+    triangle = np.linalg.inv(np.linalg.cholesky(products + ridge * np.eye(len(products))))
+    return triangle, round(len(products) - ridge * (triangle**2).sum())
+
+
 class Terms:
     """The terms of one table's columns, kept while there is room for them.
 

@@ -13,7 +13,7 @@ from .._encoding import encode
 from .._encoding.declared import declared_types
 from .._encoding.kinds import CONSTANT, EMPTY, Options
 from .._io.labels import as_columns, find_label
-from .._io.source import Source, open_source
+from .._io.source import Source, open_source, open_targets
 from .._migrations import restore_test
 from .._scores import Score
 from .._table.queries import Queries
@@ -129,6 +129,7 @@ class CITest(BaseEstimator):
         self: Test,
         data: Any,
         *,
+        y: Any = None,
         categorical_features: Any = "auto",
         sample_weight: Any = None,
         groups: Any = None,
@@ -139,6 +140,10 @@ class CITest(BaseEstimator):
         ----------
         data : array, data frame or sparse matrix of shape (n_rows, n_columns)
             The table.
+        y : array or series of shape (n_rows,), optional
+            A target, which becomes the last column, under the name that a selector's
+            ``explain().target`` gives it. The table is then read as the selector reads it, so the
+            tests in that explanation can be repeated.
         categorical_features : "auto", list of columns or boolean mask, default="auto"
             Which columns of numbers are categories.
         sample_weight : array of shape (n_rows,), optional
@@ -151,10 +156,15 @@ class CITest(BaseEstimator):
         -------
         self
         """
-        source = open_source(data, None, sample_weight, groups)
+        if y is None:
+            source = open_source(data, None, sample_weight, groups)
+        else:
+            source, *others = open_targets(data, y, "auto", sample_weight, groups)
+            if others:
+                raise ValueError("A test takes one target at a time. Pass one column of y.")
         check_takes(self, source)
-        declared = declared_types(source, categorical_features, None, "auto")
-        return bind(self, encode(source, options_for(self, declared, None)))
+        declared = declared_types(source, categorical_features, source.target, "auto")
+        return bind(self, encode(source, options_for(self, declared, source.target)))
 
     def test(self, x: Hashable, y: Hashable, given: Iterable[Hashable] | Hashable = ()) -> CIResult:
         """Test whether `x` and `y` are independent given other columns.
