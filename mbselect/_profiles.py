@@ -41,8 +41,8 @@ class Outcome:
         What the curves' height is.
     curves : list of str
         Their names, where there are several.
-    is_share : bool
-        Whether the height is from 0 to 1.
+    noun : str
+        The measure in one word: "average", "share" or "rate".
     """
 
     def __init__(self, X: Any, y: Any, target_type: str, sample_weight: Any, groups: Any) -> None:
@@ -51,28 +51,31 @@ class Outcome:
         source = open_for_splitting(X, y, target_type, sample_weight, groups, "EffectDisplay")
         self._X, self._source, name = indexable(X), source, source.labels[-1]
         self._weights = row_weights(sample_weight, source.raw.n_rows)
-        self._exposures, self.is_share = np.ones(len(self._weights)), False
+        self._exposures = np.ones(len(self._weights))
         self.curves: list[str] = []
         if survival := source.survival:
             self._values = 1.0 * survival.event[None]
             self._exposures = survival.log_rank_scores(self._weights) + survival.event
-            self.measure = "rate of events, relative to the average"
+            self.noun, self.measure = "rate", "rate of events, relative to the average"
             return
         values, is_continuous = read_outcome(source, target_type)
         if is_continuous:
-            self._values, self.measure = values[None], f"average {name}"
+            self._values, self.noun, self.measure = values[None], "average", f"average {name}"
             return
         classes, firsts, counts = np.unique(values, return_index=True, return_counts=True)
         names = [_spell(cell) for cell in np.ravel(take_rows(indexable(y), firsts)).tolist()]
         by_size = np.lexsort((np.array(names), -counts))
         shown = by_size[1:] if len(classes) == 2 else by_size[:_MOST_CLASSES]
-        self._values, self.is_share = 1.0 * (values == classes[shown, None]), True
+        self._values, self.noun = 1.0 * (values == classes[shown, None]), "share"
         self.measure = f"share of rows where {name} is {names[shown[0]]}"
         if len(shown) > 1:
-            self.measure, self.curves = (
-                f"share of each class of {name}",
-                [names[at] for at in shown],
-            )
+            self.measure = f"share of each class of {name}"
+            self.curves = [names[at] for at in shown]
+
+    @property
+    def is_share(self) -> bool:
+        """Whether the height is from 0 to 1."""
+        return self.noun == "share"
 
     def profiles(self, columns: Iterable[int], is_categorical: Bools) -> list[Profile]:
         """Return each column's profile."""

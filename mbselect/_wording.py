@@ -96,7 +96,7 @@ class Wording:
             reason = f"tells about {target}{once}, yet the search ruled it out by another test"
             return reason if self._is_plain else f"{reason}; always_include would keep it"
         if log_level < log_p < LOG_P_OF_A_HINT:
-            reason = f"the evidence that it tells about {target}{once} fell short"
+            reason = f"may tell about {target}{once}, but the evidence fell short"
             figures = f"p = {math.exp(log_p):.2g}, and {math.exp(log_level):.2g} was needed"
             return reason if self._is_plain else f"{reason}: {figures}"
         return (

@@ -53,7 +53,7 @@ def test_the_report_on_survival_in_groups(run, tmp_path):
     page = tmp_path / "p.html"
     assert run("select", path, *flags, "--report", page).status == 0
     assert re.search(r"comes first [67]\d% of the time", text_of(page))
-    assert "x0: it rises from 0." in text_of(page)
+    assert "x0: the rate rises from 0." in text_of(page)
 
 
 def test_the_report_opens_in_plain_words(run, tmp_path):
@@ -77,7 +77,7 @@ def test_the_report_opens_in_plain_words(run, tmp_path):
         "blanket|spouse|direct|alpha|p-value|bits|undecided|test", opening, re.IGNORECASE
     )
     rises = "rises" if "outcome is yes" in opening else "falls"
-    assert re.search(rf"dose: it {rises} from \d[\d.]*% \(at -", opening)
+    assert re.search(rf"dose: the share {rises} from \d[\d.]*% \(at -", opening)
     assert "batch: no clear pattern alone; it helps together with marker" in opening
     chosen, every = map(int, re.search(r"score (\d+), and .* columns (\d+)", opening).groups())
     assert 50 < every - 5 < chosen < 80

@@ -86,9 +86,8 @@ def _answer(
     entries = []
     for row, profile in zip(kept, profiles, strict=True):
         partner = listed([row["partner"]]) if row["partner"] else "the others"
-        words = direction(outcome, profile)
-        words = f"it {words}" if words and not outcome.curves else words
-        words = words or f"no clear pattern alone; it helps together with {partner}"
+        unclear = f"no clear pattern alone; it helps together with {partner}"
+        words = direction(outcome, profile) or unclear
         entries.append((str(row["feature"]), f": {words}."))
     n_sure = sum(row["role"] != "undecided" for row in kept)
     lists = [items("ol", entries[:n_sure])] * bool(n_sure)
@@ -96,6 +95,8 @@ def _answer(
         doubt = "These were kept because there are too few rows to be sure that they add nothing."
         lists += [tag("p", doubt), items("ol", entries[n_sure:], n_sure + 1)]
     display = EffectDisplay(profiles, outcome.measure, curves=outcome.curves).plot()
+    if outcome.is_share:
+        display.axes_[0].yaxis.set_major_formatter("{x:.0%}")  # the panels share this axis
     return [
         tag("p", summary),
         *warned,
@@ -180,6 +181,8 @@ def _stability(selector: Any, same: Any, task: Task, rows: list[Row]) -> list[st
     verdict += (
         "Half of the rows show less than all of them, so a weak column is found less often here."
     )
+    if any(equivalents.values()):
+        verdict += " A column and its stand-ins share one bar, which may bear any of their names."
     return [
         heading,
         tag("p", verdict),
@@ -207,5 +210,6 @@ def _detail(selector: Any, task: Task) -> list[str]:
         tag("h3", "The test that decided on each column"),
         table(heading, cells, selector.support_.sum()),
         tag("h3", "Does the choice depend on alpha?"),
+        tag("p", "A blue cell is a column that is chosen at that alpha. Stand-ins may take turns."),
         picture(path, "The selection by alpha"),
     ]

@@ -21,7 +21,7 @@ def direction(outcome: Outcome, profile: Profile) -> str | None:
     varies = len(levels) > 1 and chdtrc(len(levels) - 1, variations[curve]) < 0.05
     if not varies and not _has_trend(means[: profile.n_ordered], errors[: profile.n_ordered]):
         return None
-    subject = f"the share of {outcome.curves[curve]} " if outcome.curves else ""
+    subject = f"the {outcome.noun} " + (f"of {outcome.curves[curve]} " if outcome.curves else "")
 
     def height(level: int) -> str:
         if outcome.is_share:

@@ -22,17 +22,17 @@ dt { font-weight: 600; break-after: avoid }
 dd { margin: 0 0 0.5rem 1rem }
 img { max-width: 100% }
 .wide { overflow-x: auto }
-table { border-collapse: collapse; font-size: 0.9rem; min-width: 40rem; width: 100% }
+table { border-collapse: collapse; font-size: 0.9rem; min-width: 50rem; width: 100% }
 th, td { padding: 0.3rem 0.6rem; border-bottom: 1px solid #ddd; text-align: left;
          vertical-align: top }
-td:first-child { min-width: 9rem }
+td:first-child { min-width: 15rem }
 td:last-child { width: 50% }
 tr > :not(:first-child, :last-child) { white-space: nowrap }
 .kept { background: #eaf4fa }
 @media screen and (max-width: 40rem) { ol, ul { padding-left: 1.6rem } }
 @media print { body { font-size: 11pt; margin: 0; max-width: none }
                .wide { overflow: visible } table { min-width: 0; font-size: 8.5pt }
-               img { max-height: 22cm } }
+               td:first-child { min-width: 9rem } img { max-height: 22cm } }
 """
 
 
