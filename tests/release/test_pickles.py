@@ -56,8 +56,14 @@ def test_every_public_class_is_stored():
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_the_answers_are_the_same(name):
+    # A network's scores go through NumPy's exp and log, whose last bits depend on the CPU.
+    scores = ("score", "score_samples") if name in LEARNERS else ()
+    exact = {key: answer for key, answer in ANSWERS[name].items() if key not in scores}
     for thing in load_twice(name):
-        assert_as_recorded(answers(name, thing), ANSWERS[name])
+        found = answers(name, thing)
+        assert_as_recorded(found, exact)
+        for key in scores:
+            np.testing.assert_array_max_ulp(found[key], ANSWERS[name][key], maxulp=4)
 
 
 @pytest.mark.parametrize("name", [name for name in ANSWERS if "parameters" in ANSWERS[name]])
