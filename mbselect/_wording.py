@@ -124,7 +124,17 @@ class Wording:
             reason += (
                 f"; it tells nothing by itself, but does once {self._names([partner])} is known"
             )
+        if node in evidence["notes"] and evidence["log_p"][node] > self._log_level_missed:
+            reason += f"; it {evidence['notes'][node]}"
         return reason
+
+    @cached_property
+    def _log_level_missed(self) -> float:
+        """The strictest level of which a dropped node is said to fall short, or 0 if none is."""
+        evidence = self._evidence
+        log_p, levels = evidence["log_p"], evidence["log_level"]
+        fell_short = evidence["parted"] & (levels < log_p) & (log_p < LOG_P_OF_A_HINT)
+        return float(levels[fell_short].min(initial=0))
 
     def _why_not_ruled_out(self, node: int) -> str:
         evidence = self._evidence

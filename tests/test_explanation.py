@@ -141,6 +141,17 @@ def test_reasons_are_true_on_real_tables(load, selector):
     assert_true_reasons(selector(), pd.DataFrame(X).add_prefix("x"), y)
 
 
+def test_a_member_with_weaker_evidence_than_a_dropped_column_cites_the_graphs():
+    X, y = mixed_tables.load(mixed_tables.SOURCES["churn"])
+    rows = {row["feature"]: row for row in MarkovBlanketSelector().fit(X, y).explain()}
+    dropped, weak, strong = (rows[x] for x in ("state", "total_intl_calls", "total_day_minutes"))
+    assert "fell short" in dropped["reason"]
+    assert weak["selected"]
+    assert weak["p_value"] > dropped["p_value"]
+    assert re.search(r"in the blanket in \d+% of the graphs", weak["reason"])
+    assert "graphs" not in strong["reason"]
+
+
 @pytest.mark.filterwarnings("ignore::mbselect.exceptions.DependentRowsWarning")
 @pytest.mark.parametrize("name", ["alzheimer", "churn", "meats", "spam"])
 def test_reasons_are_true_on_raw_tables(name):

@@ -35,7 +35,10 @@ _TERMS = {
     "between two equally likely answers. For a kept column it is what the column adds to the "
     "rest of the blanket, and for a dropped one what it adds to the columns in its reason.",
     "Alpha": "The risk that a step of the search takes of keeping a column that does not belong. "
-    "It is shared among the columns, so each must reach a much smaller p-value.",
+    "It is shared among the columns, so each must reach a much smaller p-value to join.",
+    "Graphs": "Diagrams of which columns depend directly on which. A column is kept if most of "
+    "the graphs that fit best put it in the blanket, so it may have a larger p-value than one "
+    "that was dropped.",
     "min_effect": "On a long table, the fewest bits that make a column worth keeping.",
     "Stability index": "1 if every half of the rows gives the same columns, and near 0 if the "
     "choice is random.",
