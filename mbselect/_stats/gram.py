@@ -1,7 +1,7 @@
 """The mean products of terms, which are all that a regression needs. Each comes from BLAS, once."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from .._table.queries import NO_COLUMN, Queries
 from .._table.table import offsets_of
 from .._typing import Floats, Ints
+from .._workers import allowed_threads, slices, thread_map
 from .design import MOST_DENSE_TERMS
 from .terms import Terms
 
@@ -16,6 +17,7 @@ _MOST_HELD = 4000  # terms whose products with each other are held: 128 MB
 _FEW_TERMS = 1024  # so many narrow ones are multiplied in one go, which saves many small passes
 _TILE_TERMS = 2048  # of the columns that a batch over many takes at a time
 _TILE_BYTES = 2**27  # for the tiles' products
+_STRIP_ROWS = 2**14  # that are copied and multiplied at a time, by one thread
 _CHEAP_WORK = 1e10  # multiplications, which take a fraction of a second
 
 
@@ -195,14 +197,17 @@ def _whiten_indicators(products: Floats, shares: Floats) -> None:
 def _products(
     left: Ints, n_left: Ints, right: Ints, n_right: Ints, stacked: Floats | None, terms: Terms
 ) -> Floats:
-    firsts, weights = _blocks(terms, left, n_left), terms.table.weights
+    weights = terms.table.weights
+    if max(n_left.max(), n_right.max()) <= MOST_DENSE_TERMS:
+        lefts = list(map(terms.of, left.tolist(), n_left.tolist()))
+        if stacked is not None:
+            return _dense_products(lefts, [stacked], weights)
+        rights = lefts if left is right else list(map(terms.of, right.tolist(), n_right.tolist()))
+        return _dense_products(lefts, rights, weights)
+    firsts = _blocks(terms, left, n_left)
     seconds: list[tuple[Any, Any]] = [(slice(None), stacked)]
     if stacked is None:
         seconds = firsts if left is right else _blocks(terms, right, n_right)
-    if len(firsts) == len(seconds) == 1:
-        first, second = firsts[0][1], seconds[0][1]
-        products: Floats = (first if weights is None else first * weights) @ second.T
-        return products
     out = np.empty((n_left.sum(), n_right.sum()))
     for across, second in seconds:
         transposed = second.T.copy()  # by rows, as sparse products want it
@@ -211,6 +216,22 @@ def _products(
             places = np.ix_(rows, np.arange(out.shape[1])[across])
             out[places] = block if isinstance(block, np.ndarray) else block.toarray()
     return out
+
+
+def _dense_products(lefts: list[Floats], rights: list[Floats], weights: Floats | None) -> Floats:
+    """Add up the products of strips of rows, in an order that the threads do not change."""
+
+    def strip(blocks: list[Floats], rows: slice) -> Floats:
+        parts = [block[:, rows] for block in blocks]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def multiply(rows: slice) -> Floats:
+        first = strip(lefts, rows)
+        second = first if rights is lefts else strip(rights, rows)
+        return np.asarray((first if weights is None else first * weights[rows]) @ second.T)
+
+    strips = slices(lefts[0].shape[1], _STRIP_ROWS) or [slice(0)]  # a partition may be empty
+    return reduce(np.add, thread_map(multiply, strips, allowed_threads()))
 
 
 def _blocks(terms: Terms, columns: Ints, lengths: Ints) -> list[tuple[Any, Any]]:

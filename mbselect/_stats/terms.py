@@ -8,7 +8,7 @@ import numpy as np
 
 from .._table.table import StoredTable
 from .._typing import Floats, Ints
-from .._workers import slices
+from .._workers import allowed_threads, slices, thread_map
 from .design import MOST_DENSE_TERMS, Design
 
 # A term adds nothing if no more than this share of its square is left. Rounding error is far
@@ -159,18 +159,30 @@ class Terms:
         if not len(new := np.array(lacking, np.int64)):
             return
         if self.holds(n_terms[new].max()):
-            for batch, raw in _raw_batches(self, new, n_terms):
-                means, triangles = self._adopt(batch, _moments(raw, self.table.weights))
-                if raw.nbytes <= self._room:
-                    raw -= means[:, :, None]
-                    for column, terms in zip(batch.tolist(), triangles @ raw, strict=True):
-                        self._keep(column, terms)
+            batches, room = [], self._room
+            for batch in _batches(self.table, new, n_terms):
+                size = 8 * self.table.n_stored * n_terms[batch].sum()
+                batches.append((batch, is_kept := size <= room))
+                room -= size * is_kept
+            for kept in thread_map(partial(self._standardise, n_terms), batches, allowed_threads()):
+                for column, terms in kept:
+                    self._keep(column, terms)
             return
         flat = self.total(partial(_flat_moments, new, n_terms), n_terms[new].max())
         for batch in _by_length(n_terms, new):
             length = n_terms[batch[0]]
             moments, flat = np.split(flat, [len(batch) * length * (length + 1)])
             self._adopt(batch, moments.reshape(len(batch), length, length + 1))
+
+    def _standardise(self, n_terms: Ints, job: tuple[Ints, bool]) -> list[tuple[int, Floats]]:
+        """Work out a batch's bases, and return its columns' terms if they are to be kept."""
+        batch, is_kept = job
+        raw = _raw(self, batch, n_terms)
+        means, triangles = self._adopt(batch, _moments(raw, self.table.weights))
+        if not is_kept:
+            return []
+        raw -= means[:, :, None]
+        return list(zip(batch.tolist(), triangles @ raw, strict=True))
 
     def _adopt(self, columns: Ints, moments: Floats) -> tuple[Floats, Floats]:
         products, means = (
@@ -197,16 +209,16 @@ def _by_length(n_terms: Ints, columns: Ints) -> list[Ints]:
     return [columns[n_terms[columns] == length] for length in np.unique(n_terms[columns])]
 
 
-def _raw_batches(terms: Terms, columns: Ints, n_terms: Ints) -> Iterator[tuple[Ints, Floats]]:
-    """Yield a few columns of one length at a time, with their terms as the design gives them."""
-    design, table = terms.design, terms.table
+def _batches(table: StoredTable, columns: Ints, n_terms: Ints) -> Iterator[Ints]:
+    """Yield a few columns of one length at a time."""
     for alike in _by_length(n_terms, columns):
-        length = n_terms[alike[0]]
-        for piece in slices(len(alike), _BATCH_CELLS // (length * table.n_stored)):
-            yield (
-                alike[piece],
-                np.array([design.terms(table, at, length) for at in alike[piece].tolist()]),
-            )
+        step = _BATCH_CELLS // (n_terms[alike[0]] * table.n_stored)
+        yield from (alike[piece] for piece in slices(len(alike), step))
+
+
+def _raw(terms: Terms, batch: Ints, n_terms: Ints) -> Floats:
+    """Return a batch's terms as the design gives them."""
+    return np.array([terms.design.terms(terms.table, at, n_terms[at]) for at in batch.tolist()])
 
 
 def _moments(raw: Floats, weights: Floats | None) -> Floats:
@@ -217,5 +229,5 @@ def _moments(raw: Floats, weights: Floats | None) -> Floats:
 
 
 def _flat_moments(columns: Ints, n_terms: Ints, terms: Terms) -> Floats:
-    batches = _raw_batches(terms, columns, n_terms)
-    return np.concatenate([_moments(raw, terms.table.weights).ravel() for _, raw in batches])
+    raws = (_raw(terms, batch, n_terms) for batch in _batches(terms.table, columns, n_terms))
+    return np.concatenate([_moments(raw, terms.table.weights).ravel() for raw in raws])

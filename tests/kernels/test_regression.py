@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import orth
 from scipy.stats import norm
 
 from mbselect import _kernels
 from mbselect._stats.regression import Regressions
+from mbselect._workers import using_threads
 from mbselect.ci import FisherZTest, MixedTest, Queries, RegressionTest
 
 
@@ -98,6 +99,23 @@ def test_a_batch_that_overflows_memory_equals_single_tests(test, limits, monkeyp
     for name, limit in limits.items():
         monkeypatch.setattr(f"mbselect._stats.{name}", limit)
     assert_allclose(test().fit(data).compute_many(queries), expected, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("few_terms", [16, 1024], ids=["tiles", "one matrix"])
+@pytest.mark.parametrize("weights", [None, np.arange(300) % 4], ids=["plain", "weighted"])
+def test_strips_of_rows_add_up_to_the_whole_on_any_threads(few_terms, weights, monkeypatch):
+    data, queries = correlated(300, 30), Queries.of(range(3, 30), 1, [0, 2])
+
+    def compute(threads):
+        with using_threads(threads):
+            return RegressionTest().fit(data, sample_weight=weights).compute_many(queries)
+
+    monkeypatch.setattr("mbselect._stats.gram._FEW_TERMS", few_terms)
+    whole = compute(1)
+    monkeypatch.setattr("mbselect._stats.gram._STRIP_ROWS", 70)
+    monkeypatch.setattr("mbselect._stats.terms._BATCH_CELLS", 1)
+    assert_allclose(compute(1), whole, rtol=1e-7, atol=1e-9)
+    assert_array_equal(compute(3), compute(1))
 
 
 @pytest.mark.parametrize("test", [RegressionTest, MixedTest])
