@@ -82,6 +82,8 @@ def metadata_for(selector: Any, sample_weight: Any, groups: Any) -> dict[str, An
 def routing_to(selector: Any, wrapper: Any) -> MetadataRouter:
     """Describe a wrapper whose ``fit`` takes metadata itself, and passes on what is requested."""
     mapping = MethodMapping().add(caller="fit", callee="fit")
+    # A Pipeline calls fit_transform, whose route scikit-learn 1.6 does not infer from that of fit.
+    mapping.add(caller="fit_transform", callee="fit")
     router = MetadataRouter(owner=type(wrapper).__name__).add_self_request(wrapper)
     return router.add(selector=selector, method_mapping=mapping)
 
