@@ -8,7 +8,9 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from unittest.mock import patch
 
-from tests.release.samples import clear_table
+import pandas as pd
+
+from tests.release.samples import NAMES, TARGET, clear_groups, clear_sample, clear_table
 
 # What follows "mbselect select FILE --target outcome --json".
 SELECTIONS = {
@@ -19,6 +21,12 @@ SELECTIONS = {
         *("--missing", "?", "--text", "spouse", "--ignore", "noise"),
         *("--skip-row", "2", "--skip-row", "3"),
     ],
+}
+# For the flags that the second release added: a kind of table, and what follows "FILE --json".
+ADDED_SELECTIONS = {
+    "group": ("grouped", ["--target", "y", "--group", "patient"]),
+    "survival": ("survival", ["--time", "time", "--event", "event"]),
+    "max-features": ("ranked", ["--target", "y", "--max-features", "2"]),
 }
 
 
@@ -45,11 +53,21 @@ def run_command(*arguments):
     return status, output.getvalue(), messages.getvalue()
 
 
+def _as_one_frame(kind):
+    X, y, _ = clear_sample(kind)
+    targets = {field: y[field] for field in y.dtype.names} if y.dtype.names else {"y": y}
+    frame, groups = pd.DataFrame(X, columns=NAMES[:TARGET]), clear_groups(kind, len(y))
+    return (frame if groups is None else frame.assign(patient=groups)).assign(**targets)
+
+
 def select_as_json(name, folder):
     path = folder / "table.csv"
-    clear_table("frame", 2000).to_csv(path, index=False)
-    status, output, messages = run_command(
-        "select", path, "--target", "outcome", "--json", *SELECTIONS[name]
-    )
+    if name in SELECTIONS:
+        table, flags = clear_table("frame", 2000), ["--target", "outcome", *SELECTIONS[name]]
+    else:
+        kind, flags = ADDED_SELECTIONS[name]
+        table, flags = _as_one_frame(kind), [*flags, "--alpha", "0.001"]
+    table.to_csv(path, index=False)
+    status, output, messages = run_command("select", path, "--json", *flags)
     assert status == 0, messages
     return json.loads(output)

@@ -1,4 +1,4 @@
-"""The objects that 0.1.0 pickled: how each was made, and what is asked of it."""
+"""The objects that every release pickled: how each was made, and what is asked of it."""
 
 import zlib
 from itertools import product
@@ -30,6 +30,7 @@ from tests.release.samples import (
     EDGES,
     NAMES,
     TARGET,
+    clear_groups,
     clear_sample,
     clear_table,
     clear_weights,
@@ -87,12 +88,18 @@ _TESTS = {
     "oracle": (ci.DSeparationTest(EDGES), ("categorical", "mixed", "wide-sparse")),
     "custom": (SpearmanTest(min_rows=30), ("categorical", "continuous")),
 }
-# Each test, its kind of table, and whether it had answered questions when it was pickled.
-TESTS = {
-    f"{name}-on-{kind}-{state}": (test, kind, state == "used")
-    for name, (test, kinds) in _TESTS.items()
-    for kind, state in product(kinds, ("unused", "used"))
-}
+
+
+def in_both_states(tests):
+    """Name each test, its kind of table, and whether it had answered questions when pickled."""
+    return {
+        f"{name}-on-{kind}-{state}": (test, kind, state == "used")
+        for name, (test, kinds) in tests.items()
+        for kind, state in product(kinds, ("unused", "used"))
+    }
+
+
+TESTS = in_both_states(_TESTS)
 # Questions with a clear answer: the first three pairs are dependent, and the others are not.
 QUESTIONS = [(1, 6, ()), (0, 1, (4,)), (5, 6, (3,)), (3, 6, ()), (4, 6, (2,)), (0, 6, (1, 2))]
 
@@ -116,13 +123,22 @@ UNFITTED = {
 }
 
 
+def metadata(kind, n_rows):
+    """Return the weights and the groups of a kind of table, if it has them."""
+    both = {"sample_weight": clear_weights(kind, n_rows), "groups": clear_groups(kind, n_rows)}
+    return {name: values for name, values in both.items() if values is not None}
+
+
 def fit_selector(selector, kind):
-    X, y, weights = clear_sample(kind)
-    return selector.fit(X, y) if weights is None else selector.fit(X, y, sample_weight=weights)
+    X, y, _ = clear_sample(kind)
+    return selector.fit(X, y, **metadata(kind, len(y)))
 
 
 def fit_test(test, kind):
-    return test.fit(clear_table(kind, _TEST_ROWS), sample_weight=clear_weights(kind, _TEST_ROWS))
+    if kind.endswith("survival"):
+        X, y, _ = clear_sample(kind, _TEST_ROWS)
+        return test.fit(X, y=y, **metadata(kind, _TEST_ROWS))
+    return test.fit(clear_table(kind, _TEST_ROWS), **metadata(kind, _TEST_ROWS))
 
 
 def ask(test):
@@ -133,17 +149,17 @@ def ask(test):
     ]
 
 
-def make_objects():
+def make_objects(selectors=SELECTORS, tests=TESTS, unfitted=UNFITTED):
     """Build everything that is pickled, by name."""
-    made = {name: fit_selector(clone(each), kind) for name, (each, kind) in SELECTORS.items()}
+    made = {name: fit_selector(clone(each), kind) for name, (each, kind) in selectors.items()}
     made["pipeline"] = fit_selector(clone(PIPELINE), "continuous")
-    for name, (test, kind, is_used) in TESTS.items():
+    for name, (test, kind, is_used) in tests.items():
         made[name] = fit_test(clone(test), kind)
         if is_used:
             ask(made[name])
     for name, (learner, as_frame) in LEARNERS.items():
         made[name] = clone(learner).fit(switched_table(as_frame))
-    made |= {name: clone(estimator) for name, estimator in UNFITTED.items()}
+    made |= {name: clone(estimator) for name, estimator in unfitted.items()}
 
     frame, selector = clear_table("frame", 2000), made["blanket-frame"]
     rules, stable = made["csgs-frame"].rules_["left"], made["stability-frame"]
@@ -186,7 +202,7 @@ def describe_estimator(estimator):
     return {"repr": " ".join(repr(estimator).split()), "parameters": plain(estimator)}
 
 
-def answers(name, thing):
+def answers(name, thing, selectors=SELECTORS):
     """Return all that an object tells through public names, except a test's results."""
     found = attributes(thing, [at for at in _ATTRIBUTES if not callable(getattr(thing, at, None))])
     if isinstance(thing, BaseEstimator):
@@ -200,9 +216,9 @@ def answers(name, thing):
     elif not name.endswith("display"):
         found |= {"value": plain(thing), "repr": repr(thing), "str": str(thing)}
 
-    if name in SELECTORS:
-        found |= _selector_answers(thing, clear_sample(SELECTORS[name][1]).X[:_SHOWN_ROWS])
-    elif name in TESTS:
+    if name in selectors:
+        found |= _selector_answers(thing, clear_sample(selectors[name][1]).X[:_SHOWN_ROWS])
+    elif hasattr(thing, "table_"):
         found["table"] = _table_answers(thing.table_)
     elif name in LEARNERS:
         table = switched_table(LEARNERS[name][1])

@@ -15,7 +15,9 @@ from mbselect.ci import CIResult
 from mbselect.networks import BlanketRule
 
 FOLDER = Path(__file__).parent / "stored"
-PICKLES = FOLDER / "pickles.tar.xz"  # one archive, since many pickles hold the same table
+PICKLES = "pickles.tar.xz"  # one archive, since many pickles hold the same table
+# Both call themselves 0.1.0, so each release and its folder go by the commit.
+RELEASES = FIRST, SECOND = "a7e7329", "2a6d08f"
 
 _FIELDS = {
     Blanket: ("members", "parents_children", "spouses", "n_tests"),
@@ -30,6 +32,15 @@ def read_record(name):
     return json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
 
 
+def read_releases(name):
+    """Return the entries of every release's record, by release and key."""
+    return {
+        (release, key): entry
+        for release in RELEASES
+        for key, entry in read_record(f"{release}/{name}").items()
+    }
+
+
 def write_record(name, entries):
     """Write one entry a line, so that a diff names the entries that changed."""
     lines = (
@@ -39,8 +50,8 @@ def write_record(name, entries):
 
 
 @cache
-def read_pickles():
-    with tarfile.open(PICKLES) as archive:
+def read_pickles(release):
+    with tarfile.open(FOLDER / release / PICKLES) as archive:
         return {member.name: archive.extractfile(member).read() for member in archive}
 
 

@@ -1,9 +1,10 @@
 """Write the files in stored/. Run it from the root of the repository.
 
-Everything but the blankets is a promise made by 0.1.0, so only that release may write it:
+Each folder there is a promise made by the release whose commit it is named after, a7e7329 (0.1.0)
+or 2a6d08f, so only that release may write it:
 
-    git worktree add ../mbselect-0.1.0 a7e7329
-    PYTHONPATH=../mbselect-0.1.0:. python tests/release/regenerate.py release
+    git worktree add ../mbselect-2a6d08f 2a6d08f
+    PYTHONPATH=../mbselect-2a6d08f python tests/release/regenerate.py 2a6d08f
 
 The blankets follow the current code. After a change that is meant to alter them, run this and
 read the diff:
@@ -16,22 +17,45 @@ import hashlib
 import inspect
 import io
 import pickle
+import sys
 import tarfile
 import tempfile
 import warnings
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 import mbselect
-from tests.release.interface import SELECTIONS, parameters_of, select_as_json
-from tests.release.objects import TESTS, answers, ask, make_objects
-from tests.release.records import PICKLES, plain, write_record
+
+# mbselect comes from the release, but its checkout may have a tests/ too, which must not hide ours.
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from tests.release.interface import ADDED_SELECTIONS, SELECTIONS, parameters_of, select_as_json
+from tests.release.objects import ask
+from tests.release.records import FIRST, FOLDER, PICKLES, RELEASES, SECOND, plain, write_record
 from tests.release.searches import CASES, run_case
 
-_RELEASE_DIGEST = "c6f3b3e373ba8e2b"
 _MODULES = ("mbselect", "mbselect.ci", "mbselect.datasets", "mbselect.networks", "mbselect.plot")
 # Only the package builds a Table, and the other two take what a dict and a tuple take.
 _NO_OWN_CONSTRUCTOR = ("Table", "Blankets", "BlanketRules")
+
+
+class Release(NamedTuple):
+    digest: str
+    objects: str  # a module, which earlier releases may be unable to import
+    modules: tuple
+    selections: tuple
+
+
+_RELEASES = {
+    FIRST: Release("c6f3b3e373ba8e2b", "tests.release.objects", _MODULES, (*SELECTIONS,)),
+    SECOND: Release(
+        "6b3fa35e5af460eb",
+        "tests.release.second_objects",
+        (*_MODULES, "mbselect.exceptions"),
+        (*SELECTIONS, *ADDED_SELECTIONS),
+    ),
+}
 
 
 def source_digest():
@@ -40,23 +64,28 @@ def source_digest():
     return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
 
 
-def write_pickles():
-    objects = make_objects()
-    with tarfile.open(PICKLES, "w:xz") as archive:
+def write_pickles(commit, module):
+    objects = module.make_objects()
+    with tarfile.open(FOLDER / commit / PICKLES, "w:xz") as archive:
         for name, thing in objects.items():  # before any question leaves a trace in it
             content, member = pickle.dumps(thing, protocol=4), tarfile.TarInfo(name)
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
-    write_record("answers", {name: answers(name, thing) for name, thing in objects.items()})
-    write_record("test-results", {name: plain(ask(objects[name])) for name in TESTS})
+    answers = {name: module.answers(name, thing) for name, thing in objects.items()}
+    results = {name: plain(ask(test)) for name, test in objects.items() if name in module.TESTS}
+    write_record(f"{commit}/answers", answers)
+    write_record(f"{commit}/test-results", results)
 
 
-def signatures():
+def signatures(modules):
     """List every public name, with its parameters where they are ours to keep."""
     found = {}
-    for module in map(import_module, _MODULES):
+    for module in map(import_module, modules):
         for name in module.__all__:
             thing, path = getattr(module, name), f"{module.__name__}:{name}"
+            if inspect.isclass(thing) and issubclass(thing, Warning):
+                found[path] = None  # all but its name is Python's
+                continue
             found[path] = None if name in _NO_OWN_CONSTRUCTOR else parameters_of(thing)
             for member, value in inspect.getmembers(thing) if inspect.isclass(thing) else ():
                 if member.startswith("_") or inspect.isbuiltin(value):
@@ -71,7 +100,7 @@ def flags():
     """List every flag of every command, with values that it takes."""
     parser = import_module("mbselect._cli.arguments").make_parser()
     examples = {"--alpha": ["auto", "0.05"], "--separator": [";", "tab"]}
-    examples |= {"--output": ["reduced.csv"], "--report": ["report.html"]}
+    examples |= {"--output": ["reduced.csv"], "--report": ["report.html"], "--metric": ["r2"]}
     return {
         f"{command} {flag}": []
         if action.nargs == 0
@@ -84,18 +113,21 @@ def flags():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("files", choices=("release", "blankets"))
-    if parser.parse_args().files == "blankets":
+    parser.add_argument("files", choices=(*RELEASES, "blankets"))
+    if (commit := parser.parse_args().files) == "blankets":
         write_record("blankets", {name: run_case(name) for name in CASES})
         return
-    if source_digest() != _RELEASE_DIGEST:
-        parser.error(f"{mbselect.__path__[0]} is not release 0.1.0; put that first on PYTHONPATH")
+    release = _RELEASES[commit]
+    if source_digest() != release.digest:
+        parser.error(f"{mbselect.__path__[0]} is not {commit}; put that first on PYTHONPATH")
     warnings.simplefilter("ignore", UserWarning)  # of padding and the budget
-    write_pickles()
-    write_record("signatures", signatures())
-    write_record("flags", flags())
+    (FOLDER / commit).mkdir(exist_ok=True)
+    write_pickles(commit, import_module(release.objects))
+    write_record(f"{commit}/signatures", signatures(release.modules))
+    write_record(f"{commit}/flags", flags())
     with tempfile.TemporaryDirectory() as folder:
-        write_record("select", {name: select_as_json(name, Path(folder)) for name in SELECTIONS})
+        outputs = {name: select_as_json(name, Path(folder)) for name in release.selections}
+    write_record(f"{commit}/select", outputs)
 
 
 if __name__ == "__main__":

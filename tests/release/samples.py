@@ -24,6 +24,10 @@ def _thirds(values):
     return np.digitize(values, np.quantile(values, [1 / 3, 2 / 3]))
 
 
+def _rating(values):
+    return 1 + np.digitize(values, np.quantile(values, np.arange(1, 7) / 7))
+
+
 def _clear_columns(kind, n_rows):
     """Draw `EDGES` with strong effects, so that any sound method finds the same blanket."""
     random = np.random.RandomState(3)
@@ -34,6 +38,12 @@ def _clear_columns(kind, n_rows):
         return np.column_stack(
             [ancestor, parent, site, spouse, noise, outcome + 2 * spouse + g, outcome]
         ).round(2)
+    if kind == "ratings":
+        ancestor, site, spouse, noise = map(_rating, (ancestor, site, spouse, noise))
+        parent = _rating(ancestor + 2 * e)
+        outcome = _rating(parent + site + 2 * f)
+        child = _rating(outcome + spouse + g)
+        return np.column_stack([ancestor, parent, site, spouse, noise, child, outcome])
     if kind == "categorical":
         ancestor, site, spouse, noise = map(_thirds, (ancestor, site, spouse, noise))
         parent = _thirds(ancestor + e)
@@ -49,8 +59,13 @@ def _clear_columns(kind, n_rows):
 @cache
 def clear_table(kind, n_rows):
     """Return a table whose last column has the blanket parent, site, spouse and child."""
-    if kind in ("categorical", "continuous"):
+    if kind in ("categorical", "continuous", "ratings"):
         return _clear_columns(kind, n_rows)
+    if kind in ("grouped", "uneven"):
+        return _clear_columns("continuous", n_rows)
+    if kind == "many-levels":  # 42 sites
+        frame = clear_table("frame", n_rows)
+        return frame.assign(site=frame["site"] + (np.arange(n_rows) % 14).astype(str))
     if kind == "sparse":
         return sparse.csr_matrix(_clear_columns("categorical", n_rows))
     if kind == "wide-sparse":
@@ -74,13 +89,39 @@ def clear_table(kind, n_rows):
 
 
 def clear_weights(kind, n_rows):
+    if kind == "uneven":  # worth under a third as many equal rows
+        return np.where(np.arange(n_rows) % 4, 0.1, 2.5)
     return 1 + (np.arange(n_rows) % 10 == 0) if kind == "weighted" else None
+
+
+def clear_groups(kind, n_rows):
+    return np.arange(n_rows) // 4 if kind in ("grouped", "grouped-survival") else None
+
+
+def _with_other_target(kind, n_rows):
+    """Give the continuous features a target that is other than their table's last column."""
+    X, outcome, _ = clear_sample("continuous", n_rows)
+    X = pd.DataFrame(X, columns=NAMES[:TARGET])
+    e = np.random.RandomState(4).normal(size=n_rows).round(2)
+    if kind == "two-targets":
+        return Sample(X, pd.DataFrame({"outcome": outcome, "alarm": X["noise"] + e > 0}))
+    if kind == "ranked":  # the order of the three is beyond doubt
+        return Sample(X, 9 * X["site"] + 3 * X["spouse"] + X["noise"] + e)
+    if kind == "few-rows":  # too few to rule out the parent's five echoes
+        echoes = X.div(X.std()).div(2).add(X["parent"], axis=0).assign(parent=X["parent"])
+        return Sample(echoes.round(2)[:80], (X["parent"] + e / 2)[:80])
+    time, end = np.exp(-outcome / 2).round(3), np.exp(1 + e).round(3)
+    records = np.empty(n_rows, [("event", bool), ("time", float)])
+    records["event"], records["time"] = time <= end, np.minimum(time, end)
+    return Sample(X, records)
 
 
 def clear_sample(kind, n_rows=2000):
     """Split `clear_table` into features and a target."""
+    if kind in ("survival", "grouped-survival", "two-targets", "ranked", "few-rows"):
+        return _with_other_target(kind, n_rows)
     table = clear_table(kind, n_rows)
-    if kind == "frame":
+    if isinstance(table, pd.DataFrame):
         return Sample(table.drop(columns="outcome"), table["outcome"])
     if sparse.issparse(table):
         features = np.delete(np.arange(table.shape[1]), TARGET)

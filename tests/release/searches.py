@@ -10,7 +10,7 @@ from mbselect import (
     find_all_blankets,
 )
 from tests.release.custom import SpearmanTest
-from tests.release.records import plain
+from tests.release.records import attributes, plain
 from tests.release.samples import random_network
 
 _KINDS = ("categorical", "continuous", "curved", "mixed", "missing", "counted", "weighted")
@@ -58,17 +58,22 @@ def _cases():
 CASES = dict(_cases())
 
 
+def _columns_of(blanket):
+    return attributes(blanket, ("members", "parents_children", "spouses"))
+
+
 def run_case(name):
-    """Return the columns that a case finds, by role, and the number of tests that it takes."""
+    """Return the columns that a case finds, by role. How many tests it takes is free to change."""
     search, kind, n_rows, seed, options = CASES[name]
     X, y, weights = random_network(kind, n_rows, 9 if search is find_all_blankets else 14, seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # of padding and the budget
         if search is find_all_blankets:
-            return {"blankets": plain(find_all_blankets(X, sample_weight=weights, **options))}
+            blankets = find_all_blankets(X, sample_weight=weights, **options)
+            return {"blankets": [[column, _columns_of(each)] for column, each in blankets.items()]}
         selector = search(**options).fit(X, y, sample_weight=weights)
     found = {"selected": plain(selector.get_support(indices=True))}
     if search is JMISelector:
         return found
     roles = [row["role"] for row in selector.explain() if row["selected"]]
-    return found | {"roles": roles} | plain(selector.blanket_)
+    return found | {"roles": roles} | _columns_of(selector.blanket_)

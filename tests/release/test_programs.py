@@ -1,4 +1,4 @@
-"""Programs and commands that were written for 0.1.0 still run."""
+"""Programs and commands that were written for a release still run."""
 
 import pkgutil
 
@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from mbselect import STMBSelector
+from tests.release import interactions_default
 from tests.release.custom import SpearmanTest
-from tests.release.interface import SELECTIONS, parameters_of, run_command, select_as_json
-from tests.release.records import assert_as_recorded, read_record
+from tests.release.interface import parameters_of, run_command, select_as_json
+from tests.release.records import assert_as_recorded, read_record, read_releases
 
-SIGNATURES, FLAGS = read_record("signatures"), read_record("flags")
+SIGNATURES, FLAGS, OUTPUTS = map(read_releases, ("signatures", "flags", "select"))
+OWNERS = [(release, path) for release, path in SIGNATURES if "." not in path.split(":")[1]]
 BAD_USAGE = 2
 
 
@@ -18,26 +20,27 @@ def positional(parameters):
     return [parameter for parameter in parameters if "POSITIONAL" in parameter[1]]
 
 
-@pytest.mark.parametrize("owner", [path for path in SIGNATURES if "." not in path.split(":")[1]])
-def test_a_signature_gains_only_optional_keywords(owner):
-    for path, old in SIGNATURES.items():
+@pytest.mark.parametrize(("release", "owner"), OWNERS)
+def test_a_signature_gains_only_optional_keywords(release, owner):
+    for path, old in read_record(f"{release}/signatures").items():
         if path == owner or path.startswith(f"{owner}."):
             thing = pkgutil.resolve_name(path)
             if old is None:
                 continue
-            new = parameters_of(thing)
+            new = interactions_default.undo_in_signature(path, parameters_of(thing))
             assert positional(new) == positional(old), path
             assert [parameter for parameter in old if parameter not in new] == [], path
             added = [parameter for parameter in new if parameter not in old]
             assert all(default or kind == "VAR_KEYWORD" for _, kind, default in added), path
 
 
-@pytest.mark.parametrize("usage", FLAGS)
-def test_a_flag_is_accepted(usage, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("release", "usage"), FLAGS)
+def test_a_flag_is_accepted(release, usage, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     command, flag = usage.split()
-    for value in [[value] for value in FLAGS[usage]] or [[]]:
-        status, output, messages = run_command(command, "absent.csv", "--target", "y", flag, *value)
+    target = {"--time": "--event", "--event": "--time"}.get(flag, "--target")
+    for value in [[value] for value in FLAGS[release, usage]] or [[]]:
+        status, output, messages = run_command(command, "absent.csv", target, "y", flag, *value)
         if flag in ("-h", "--help"):
             assert (status, f"mbselect {command}" in output) == (0, True)
         else:  # the file is looked for only once the flags are understood
@@ -64,9 +67,9 @@ def settled(result):
     return result | types | {"explanation": rows}
 
 
-@pytest.mark.parametrize("name", SELECTIONS)
-def test_the_json_keeps_its_keys_and_its_selection(name, tmp_path):
-    recorded = read_record("select")[name]
+@pytest.mark.parametrize(("release", "name"), OUTPUTS)
+def test_the_json_keeps_its_keys_and_its_selection(release, name, tmp_path):
+    recorded = OUTPUTS[release, name]
     assert_as_recorded(settled(select_as_json(name, tmp_path)), settled(recorded))
 
 
