@@ -13,9 +13,10 @@ class Blanket:
     members : tuple
         Every column in the blanket.
     parents_children : tuple
-        The members that no subset of the others separates from the target.
+        The members that no subset of the others separates from the target, and those that act on
+        it together.
     spouses : tuple
-        The members that matter only once another member is known.
+        The other members, which matter only once another member is known.
     n_tests : int
         How many distinct tests of independence the search used.
 

@@ -8,9 +8,9 @@ import numpy as np
 from ._encoding.rows import salts, scramble
 from ._io.raw import RawTable
 from ._io.source import MemorySource, Source
+from ._model.additive.bases import Terms
+from ._model.additive.design import Design
 from ._progress import warn
-from ._stats.design import Design
-from ._stats.terms import Terms
 from ._table.table import StoredTable
 from ._typing import Array, Floats, Ints, Words
 from .ci._base import CITest, abilities_of
@@ -18,6 +18,7 @@ from .exceptions import DependentRowsWarning
 
 # The checks see a sample, so that they cost next to nothing beside a fit.
 _ROWS, _COLUMNS, _PAIRED_COLUMNS = 4096, 32, 8
+_STRETCH = 64  # consecutive rows, in which a longer table is sampled
 _ROWS_OF_CATEGORIES = 1024  # which only the check for copies needs, and whose fit is far quicker
 _CLEAR = 5.0  # standard errors, which chance does not reach
 _FEWEST_COPIED, _COPIED_SHARE = 10, 0.1  # fewer copies raise a chi-square by under a fifth
@@ -176,7 +177,9 @@ def _is_serial(raw: RawTable, table: StoredTable, target: int, kept: list[int]) 
     first = _outcome(raw.column(target)[:_ROWS], table.is_continuous(target))
     if _lag_correlation(first) < (least := _CLEAR / math.sqrt(len(first))):
         return False
-    table = table.sample(_ROWS)  # in stretches, so that most rows keep their neighbours
+    if table.has_values and table.n_stored > _ROWS:  # so that most rows keep their neighbours
+        starts = np.linspace(0, table.n_stored // _STRETCH - 1, _ROWS // _STRETCH).astype(np.int64)
+        table = table.take((_STRETCH * starts[:, None] + np.arange(_STRETCH)).ravel())
     values = table.values(target)
     y, steps = _outcome(values, table.is_continuous(target)), np.diff(values)
     # A few sorted files, end to end, turn back or change class only a few times.

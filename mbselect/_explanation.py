@@ -55,7 +55,8 @@ class Explanation:
     target : label
         The target's name.
     plan : str or None
-        The search, the test, the score and the closing steps that ran; None if fitted by 0.1.0.
+        The search, the test, the score and the closing steps that ran, and any joint effects that
+        the table was too wide to search for; None if fitted by 0.1.0.
 
     Examples
     --------
@@ -104,7 +105,7 @@ class Explanation:
             "  ".join([*(f"{row[k]:{'<' if k < 2 else '>'}{widths[k]}}" for k in range(5)), row[5]])
             for row in cells
         ]
-        return "\n".join([*lines, footer]).rstrip()
+        return "\n".join([*lines, *self._unsearched, footer]).rstrip()
 
     def _repr_html_(self) -> str:
         (heading, *rows), footer = as_cells(self)
@@ -120,7 +121,13 @@ class Explanation:
         body = "".join(line("td", row) for row in rows)
         # These classes keep a notebook from reading dollar signs in names as mathematics.
         opening = '<table class="tex2jax_ignore mathjax_ignore">'
-        return f"{opening}<thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>{footer}"
+        table = f"{opening}<thead>{line('th', heading)}</thead><tbody>{body}</tbody></table>"
+        return table + "".join(f"<p>{html.escape(note)}</p>" for note in self._unsearched) + footer
+
+    @property
+    def _unsearched(self) -> list[str]:
+        """What the plan says, after its steps, that the table was too wide for."""
+        return (self.plan or "").split("; ")[1:]
 
 
 def by_importance(explanation: Explanation) -> list[Row]:

@@ -15,10 +15,11 @@ from ._io.source import open_source
 from ._plan import Plan, make_plan
 from ._progress import progress
 from ._search import Algorithm, Found
-from ._search.auto import settle, vote
+from ._search.auto import settle
 from ._search.budget import Budget
 from ._search.memo import Memo
 from ._search.reconcile import reconcile
+from ._search.region import vote
 from ._settings import Settings
 from ._workers import run_jobs
 
@@ -39,7 +40,7 @@ def find_blanket(
     missing: str = "level",
     correction: str | None = "bonferroni",
     symmetry: str = "and",
-    interactions: bool = False,
+    interactions: bool | str = "auto",
     max_tests: int = 1_000_000,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -87,7 +88,7 @@ def find_blanket(
     forced = forced_columns(settings, source, position)
     with fitting(settings, source, position) as (memo, report):
         plan = make_plan(settings, memo, forced, position)
-        found, n_tests = search(plan, memo, source, position, Budget(max_tests), None, report)
+        found, n_tests, _ = search(plan, memo, source, position, Budget(max_tests), None, report)
     return as_blanket(found, source.labels, n_tests)
 
 
@@ -153,9 +154,7 @@ def find_all_blankets(
         if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
             score = plan.score.suited_to(columns)
-            votes = vote(judge, score, columns)
-            if score.is_additive:
-                votes.lower_bar_where_unsure()
+            votes = vote(judge, score, columns, is_whole_table=True)
             search_one, symmetry = partial(settle, score=score, votes=votes), "or"
         outcomes = _search_all(search_one, plan, memo, columns, settings)
 

@@ -14,6 +14,7 @@ from ._progress import announce, warn
 from ._search.budget import Budget
 from ._search.equivalents import find_equivalents
 from ._search.judge import Judge
+from ._search.modelled import TargetModel
 from ._search.nodes import Node, Nodes, union
 from ._search.ranking import rank
 from ._search.reasons import Contribution, complete_record, contributions
@@ -54,15 +55,16 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         forced = bundles.nodes(forced)
         plan = make_plan(settings, memo, forced, target, bundles.spans, n_targets)
         budget = Budget(plan.rules.max_tests)
-        found, n_tests = search(plan, memo, source, target, budget, record, report)
+        found, n_tests, model = search(plan, memo, source, target, budget, record, report)
         stopped_early = budget.exhausted
 
         announce("finding a reason for each column")
         recorder, judge = plan.judge(memo, budget, record), plan.judge(memo, budget)
-        leading, added = (
-            complete_record(recorder, record, found),
-            contributions(judge, target, found),
-        )
+        leading = complete_record(recorder, record, found, model)
+        added, in_order = contributions(judge, target, found), dict[Node, float]()
+        partners = model.partners_among([*found.members, *plan.forced]) if model else {}
+        if model and partners:
+            added, in_order = _with_joint_terms(model, added, partners)
         undecided = []
         if plan.keeps_undecided:
             announce("looking for undecided columns")
@@ -77,7 +79,9 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         ranking = rank(
             unforced.judge(memo, budget),
             target,
-            [list(plan.forced), found.members],
+            list(plan.forced),
+            found.members,
+            in_order,
             undecided,
             union(*equivalents.values()),
             settings.min_features_to_select,
@@ -110,19 +114,30 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
             for node, others in equivalents.items()
             for column in bundles.columns([node])
         },
-        evidence=record.evidence(found.members, plan.rules.min_effect)
+        evidence=record.evidence(found.members, plan.rules.least_effects)
         | {
             "role": roles.astype(np.int8),
             "target": source.labels[target],
             "set_aside": dict(table.schema.set_aside),
             "stopped_early": stopped_early,
-            "plan": str(plan),
+            "plan": plan.describe(model),
             "added": {node: tuple(contribution) for node, contribution in added.items()},
             "leading": leading,
+            "acts_with": partners,
             "stands_for": {other: x for x, others in equivalents.items() for other in others},
             "groups": {x: (name, bundles.columns([x])) for x, name in bundles.names.items()},
         },
     )
+
+
+def _with_joint_terms(
+    model: TargetModel, added: dict[Node, Contribution], partners: dict[Node, list[Node]]
+) -> tuple[dict[Node, Contribution], dict[Node, float]]:
+    """Have the model measure what members add together, and order them if it sees them whole."""
+    to_all, in_order = model.contributions(list(added))
+    joint = [x for x in added if x in partners and model.sees_levels_of([x])]
+    added = added | {x: added[x]._replace(bits=to_all[x]) for x in joint}
+    return added, in_order if model.sees_levels_of(list(added)) else {}
 
 
 def _equivalents(

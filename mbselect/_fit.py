@@ -17,6 +17,7 @@ from ._plan import Plan
 from ._progress import announce, progress, warn
 from ._search.budget import Budget
 from ._search.memo import Memo
+from ._search.modelled import TargetModel
 from ._search.pairs import add_pairs
 from ._search.record import Record
 from ._search.steps import Found
@@ -79,13 +80,14 @@ def search(
     budget: Budget,
     record: Record | None,
     report: Report,
-) -> tuple[Found, int]:
-    """Run a plan, and return what it found, and with how many tests."""
+) -> tuple[Found, int, TargetModel | None]:
+    """Run a plan; return what it found, with how many tests, and the model that it fitted."""
     table = memo.test.table_
     announce(str(plan))
     judge = plan.judge(memo, budget, record, report)
-    found = plan.search(judge, target)
-    if plan.tries_pairs:
+    model = plan.model(memo, judge, target)
+    found = plan.search(judge, target, model)
+    if plan.interactions is True:
         announce("trying pairs of columns")
         found = add_pairs(judge, target, found)
     announce(f"{len(found.members)} columns kept after {judge.n_tests} tests")
@@ -99,7 +101,7 @@ def search(
             "leakage. It is kept; drop it if it would not be known when predicting.",
             LeakageWarning,
         )
-    return found, judge.n_tests
+    return found, judge.n_tests, model
 
 
 def forced_columns(settings: Settings, source: Source, target: int) -> list[int]:

@@ -2,7 +2,8 @@
 
 Format 1 is that of 0.1.0. It names public classes by their public paths, and the insides of a
 fitted test by six modules of ``mbselect._data``. Format 2 names public classes through
-``mbselect.new_instance``, and so a selector's pickle names no private module.
+``mbselect.new_instance``, and so a selector's pickle names no private module; a fitted test's
+holds its regressions, by their modules in ``mbselect._stats``. Format 3 leaves those out.
 
 A state is recognised by its keys. Before renaming a stored attribute or moving a class that a
 fitted test holds, add its migration here, and a stored example to ``tests/release``.
@@ -11,7 +12,7 @@ fitted test holds, add its migration here, and a stored example to ``tests/relea
 import copyreg
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pkgutil import resolve_name
 from types import ModuleType
@@ -75,9 +76,18 @@ def upgrade_selector(selector: type, state: State) -> State:
             },
         }
         state = state | {"_evidence": added | evidence}
+    if "_evidence" in state:
+        state = state | {"_evidence": _with_partners(state["_evidence"])}
     if "frequencies_" in state:
         defaults |= {"_counted_for": {}, "_target": "y"}
     return defaults | state
+
+
+def _with_partners(evidence: State) -> State:
+    """Record that formats 1 and 2 fitted no joint terms."""
+    if "by_target" in evidence:
+        evidence = evidence | {"by_target": list(map(_with_partners, evidence["by_target"]))}
+    return {"acts_with": {}} | evidence
 
 
 def upgrade_explanation(state: State) -> State:
@@ -85,20 +95,23 @@ def upgrade_explanation(state: State) -> State:
     return {"plan": None} | state
 
 
-def restore_test(test: Any, state: State) -> None:
-    """Fill in a test, and prepare it again where format 1 kept what is now derived otherwise."""
-    current = {name: value for name, value in state.items() if not isinstance(value, _Derived)}
-    vars(test).update(current)
-    is_outdated = len(current) < len(state) or state.get("_regressions", True) is None
-    if is_outdated:
+def restore_test(test: Any, state: State, derived: Collection[str]) -> None:
+    """Fill in a test, and work out again whatever is `derived` from its table."""
+    stale = {name for name, value in state.items() if isinstance(value, _Derived)}
+    stale |= {*derived, "_checked"}
+    vars(test).update({name: value for name, value in state.items() if name not in stale})
+    if "table_" in state and (derived or not stale.isdisjoint(state)):
         test.prepare(test.table_)
 
 
-# The classes of ``mbselect._data``.
+# The classes that have moved.
 
 
 class _Derived:
     """Stands for something that can be worked out again from the table."""
+
+    def __new__(cls, *fields: Any) -> "_Derived":  # a named tuple is pickled by its fields
+        return super().__new__(cls)
 
 
 def _renamed(state: State, **new_names: str) -> State:
@@ -113,7 +126,6 @@ def _upgrade_schema(state: State) -> State:
         "separate_target": target,
         "infinite": set(),
         "unordered": set(),
-        "is_graded": False,
     }
 
 
@@ -143,6 +155,7 @@ class _Moved(NamedTuple):
     upgrade: Callable[[State], State] = dict
 
 
+_DERIVED = _Moved("_migrations:_Derived")
 _FORMAT_1: dict[str, dict[str, _Moved]] = {
     "kinds": {"Coding": _Moved("_table.schema:Coding", partial(_renamed, has_holes="has_missing"))},
     "packed": {"PackedTable": _Moved("_table.packed:PackedTable", _upgrade_table)},
@@ -150,7 +163,15 @@ _FORMAT_1: dict[str, dict[str, _Moved]] = {
     "scale": {"Scale": _Moved("_table.scale:Scale", _upgrade_scale)},
     "schema": {"Schema": _Moved("_table.schema:Schema", _upgrade_schema)},
     "sparse": {"SparseTable": _Moved("_table.sparse:SparseTable", _upgrade_table)},
-    "terms": dict.fromkeys(["Expansion", "Regressions"], _Moved("_migrations:_Derived")),
+    "terms": dict.fromkeys(["Expansion", "Regressions"], _DERIVED),
+}
+_FORMAT_2: dict[str, dict[str, _Moved]] = {
+    "design": {"Design": _DERIVED},
+    "gram": {"Gram": _DERIVED},
+    "groups": dict.fromkeys(["DesignEffects", "Groups"], _DERIVED),
+    "hazards": {"RiskSets": _DERIVED},
+    "regression": {"Regressions": _DERIVED},
+    "terms": dict.fromkeys(["Basis", "Terms"], _DERIVED),
 }
 
 
@@ -169,9 +190,11 @@ def _stand_in(contents: dict[str, _Moved], name: str) -> type:
 
 def _register_old_modules() -> None:
     sys.modules["mbselect._data"] = ModuleType("mbselect._data")
-    for name, contents in _FORMAT_1.items():
-        module = sys.modules[f"mbselect._data.{name}"] = ModuleType(f"mbselect._data.{name}")
-        vars(module)["__getattr__"] = partial(_stand_in, contents)
+    for package, modules in (("_data", _FORMAT_1), ("_stats", _FORMAT_2)):
+        for name, contents in modules.items():
+            path = f"mbselect.{package}.{name}"
+            module = sys.modules[path] = ModuleType(path)
+            vars(module)["__getattr__"] = partial(_stand_in, contents)
 
 
 _register_old_modules()

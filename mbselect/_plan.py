@@ -3,24 +3,27 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+
+import numpy as np
 
 from ._encoding.screen import surviving_share
 from ._scores import Score
 from ._scores.confirmed import PartialScore
-from ._search import ALGORITHMS, Algorithm
+from ._search import ALGORITHMS, Found
 from ._search.auto import auto
 from ._search.averaging import BRIEF, THOROUGH, Effort
 from ._search.budget import Budget
 from ._search.judge import Judge, Rules
 from ._search.memo import Memo
-from ._search.nodes import Nodes, Spans
+from ._search.modelled import TargetModel
+from ._search.nodes import Node, Nodes, Spans
 from ._search.questions import Questions
 from ._search.record import Record
 from ._settings import Settings
-from ._stats.information import entropy
+from ._stats.information import entropies
 from ._table.table import StoredTable
-from .ci._base import abilities_of, score_of
+from ._typing import Floats, Ints
+from .ci._base import abilities_of, columns_for_model, score_of
 from .ci._names import make_test
 
 DEFAULT_ALPHA = 0.01  # the usual level in the literature on blankets
@@ -40,17 +43,25 @@ class Plan:
     rules: Rules
     forced: Nodes  # the columns that join every conditioning set
     spans: Spans
-    tries_pairs: bool
+    min_effect: float
+    omits_missing: bool
+    lacks_rows: bool  # for the model that the search would otherwise fit
+    interactions: bool | str
     keeps_undecided: bool
 
-    @property
-    def search(self) -> Algorithm:
-        """The search, as a function of a judge and a target."""
-        return (
-            ALGORITHMS[self.algorithm]
-            if self.score is None
-            else partial(auto, score=self.score, effort=self.effort)
-        )
+    def search(self, judge: Judge, target: Node, model: TargetModel | None = None) -> Found:
+        """Run the search."""
+        if self.score is None:
+            return ALGORITHMS[self.algorithm](judge, target)
+        return auto(judge, target, self.score, self.effort, model)
+
+    def model(self, memo: Memo, judge: Judge, target: Node) -> TargetModel | None:
+        """Return a model of the target, not yet fitted, if the search and the test have one."""
+        columns = None if self.score is None else columns_for_model(memo.test)
+        if columns is None or target not in judge.nodes or not len(judge.outside(target)):
+            return None
+        is_misread = columns.table.schema.has_missing & self.omits_missing
+        return TargetModel(columns, judge, target, self.spans, bool(self.interactions), is_misread)
 
     def judge(
         self,
@@ -62,11 +73,18 @@ class Plan:
         """Return a judge that asks under this plan."""
         return Judge(Questions(memo, budget, self.forced, self.spans, report), self.rules, record)
 
+    def describe(self, model: TargetModel | None) -> str:
+        """Name the steps that ran, and then, each after a semicolon, what was left unsearched."""
+        notes = model.unsearched if model else []
+        if self.lacks_rows and self.interactions == "auto":
+            notes = ["pairs of columns were not searched, which takes a dense table in memory"]
+        return "; ".join([str(self), *notes])
+
     def __str__(self) -> str:
         parts = [f"search {self.algorithm}", f"{self.test_name} at alpha {self.rules.alpha:g}"]
-        parts += [f"effects from {self.rules.min_effect:.2g} bits"] * bool(self.rules.min_effect)
+        parts += [f"effects from {self.min_effect:.2g} bits"] * bool(self.min_effect)
         parts += [f"{self.score.name} score"] if self.score else []
-        parts += ["then pairs"] * self.tries_pairs + [
+        parts += ["then pairs"] * (self.interactions is True) + [
             "then undecided columns"
         ] * self.keeps_undecided
         return ", ".join(parts)
@@ -81,35 +99,42 @@ def make_plan(
     n_targets: int = 1,
 ) -> Plan:
     """Choose what to run on the table behind `memo`."""
-    schema, is_printed = memo.test.table_.schema, settings.algorithm == "stmb-paper"
-    if settings.interactions and (n_pairs := len(schema.usable()) ** 2) > settings.max_tests:
+    table, is_printed = memo.test.table_, settings.algorithm == "stmb-paper"
+    schema = table.schema
+    if (
+        settings.interactions is True
+        and (n_pairs := len(schema.usable()) ** 2) > settings.max_tests
+    ):
         raise ValueError(
             f"interactions=True needs about {n_pairs} tests, more than max_tests. "
             "Raise max_tests, or pass fewer columns."
         )
-    if settings.interactions and memo.test.table_.survival:
+    if settings.interactions is True and table.survival:
         raise ValueError(
-            "interactions=True cannot be used with a survival target, whose test is additive. "
-            "Add the products that you suspect as columns."
+            "interactions=True cannot be used with a survival target, whose test is additive "
+            "at first look. Use interactions='auto'."
         )
     is_for_prediction = settings.alpha == "auto" and not is_printed
     is_for_prediction &= abilities_of(memo.test).bounds_effects
     if not isinstance(min_effect := settings.min_effect, str):
         min_effect = float(min_effect)
     elif is_for_prediction and target is not None:
-        min_effect = _least_useful_effect(memo.test.table_, target)
+        min_effect = _least_useful_effect(table, target)
     else:
         min_effect = 0.0
+    least_effects = np.full(len(schema.labels), min_effect)
+    if min_effect and settings.min_effect == "auto":
+        least_effects *= _room_to_tell(table, np.arange(len(schema.labels)))
     alpha = DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha
     if settings.correction:  # the columns that a screen removed had their chance too
-        alpha *= surviving_share(memo.test.table_) / n_targets
+        alpha *= surviving_share(table) / n_targets
     rules = Rules(
         alpha=alpha,
         max_conditioning_size=settings.max_conditioning_size,
         correction=None if is_printed else settings.correction,
         max_tests=settings.max_tests,
         symmetry=settings.symmetry,
-        min_effect=min_effect,
+        least_effects=least_effects if min_effect else None,
     )
     conditions = tuple(column for column in forced if column not in schema.set_aside)
     score = score_of(memo.test) if settings.algorithm == "auto" else None
@@ -121,7 +146,10 @@ def make_plan(
         rules=rules,
         forced=conditions,
         spans=spans or Spans(),
-        tries_pairs=settings.interactions,
+        min_effect=min_effect,
+        lacks_rows=score is not None and not (table.in_memory and table.has_values),
+        omits_missing=settings.missing == "omit",
+        interactions=settings.interactions,
         keeps_undecided=is_for_prediction,
     )
 
@@ -130,8 +158,17 @@ def _least_useful_effect(table: StoredTable, target: int) -> float:
     """Return a floor on effects, or 0 where the rows are so few that significance is the higher."""
     if 2 * math.log(2) * table.n_rows * _NEXT_TO_NOTHING <= _BEYOND_ANY_LEVEL:
         return 0.0
-    # A rare outcome has little to be told about, so the floor shrinks with its entropy.
-    bits = _NEXT_TO_NOTHING * (
-        1.0 if table.is_continuous(target) else min(entropy(table, target), 1)
-    )
+    bits = _NEXT_TO_NOTHING * float(_room_to_tell(table, np.array([target]))[0])
     return bits if 2 * math.log(2) * table.n_rows * bits > _BEYOND_ANY_LEVEL else 0.0
+
+
+def _room_to_tell(table: StoredTable, columns: Ints) -> Floats:
+    """Return each column's entropy, up to one bit.
+
+    A rare outcome has little to be told about, and a rare flag little to tell, however much it
+    matters where it is set. So the floor shrinks with both.
+    """
+    room, is_discrete = np.ones(len(columns)), ~table.schema.continuous[columns]
+    if is_discrete.any():
+        room[is_discrete] = np.minimum(entropies(table, columns[is_discrete]), 1)
+    return room

@@ -32,7 +32,7 @@ class Settings:
     max_features: int | None = None
     feature_groups: Mapping[Hashable, Any] | None = None
     min_effect: float | str = 0.0
-    interactions: bool = False
+    interactions: bool | str = False
     cache: FitCache | None = None
 
     @classmethod
@@ -67,6 +67,6 @@ class Settings:
                 "feature_groups must map each group's name to its columns, as in "
                 f"{{'colour': ['red', 'green']}}, not be a {type(self.feature_groups).__name__}."
             )
-        check_choice("interactions", self.interactions, (False, True))
+        check_choice("interactions", self.interactions, ("auto", False, True))
         if not isinstance(self.cache, FitCache | None):
             raise TypeError(f"cache must be a FitCache or None, not {self.cache!r}.")

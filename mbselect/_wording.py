@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
-from ._search.reasons import LOG_P_OF_A_HINT
+from ._stats.power import LOG_P_OF_A_HINT
 
 ROLES = (None, "direct", "spouse", "forced", "padding", "undecided")  # stored by place; append
 _MOST_NAMED = 4
@@ -111,7 +111,11 @@ class Wording:
             return self._why_not_ruled_out(node)
         bits, partner, tells_alone = evidence["added"][node]
         others = self._the_others()
-        if others and evidence["log_p"][node] > LOG_P_OF_A_HINT:
+        if (
+            others
+            and evidence["log_p"][node] > LOG_P_OF_A_HINT
+            and node not in evidence["acts_with"]
+        ):
             why = evidence["notes"].get(node, "was not ruled out by the search")
             return f"{why}, though no single test shows that it adds to {others}"
         if not bits >= _LEAST_BITS:
@@ -120,7 +124,9 @@ class Wording:
         else:
             amount = f"{bits:.2g} bits about {target}"
             reason = f"adds {amount} to {others}" if others else f"tells {amount}"
-        if partner is not None and not tells_alone and self._support[partner]:
+        if together := [x for x in evidence["acts_with"].get(node, ()) if self._support[x]]:
+            reason += f"; it acts together with {self._names(together)}"
+        elif partner is not None and not tells_alone and self._support[partner]:
             reason += (
                 f"; it tells nothing by itself, but does once {self._names([partner])} is known"
             )

@@ -142,9 +142,9 @@ def test_reasons_are_true_on_real_tables(load, selector):
 
 
 def test_a_member_with_weaker_evidence_than_a_dropped_column_cites_the_graphs():
-    X, y = mixed_tables.load(mixed_tables.SOURCES["churn"])
+    X, y = mixed_tables.load(mixed_tables.SOURCES["alzheimer"])
     rows = {row["feature"]: row for row in MarkovBlanketSelector().fit(X, y).explain()}
-    dropped, weak, strong = (rows[x] for x in ("state", "total_intl_calls", "total_day_minutes"))
+    dropped, weak, strong = (rows[x] for x in ("Alpha_1_Antitrypsin", "VEGF", "tau"))
     assert "fell short" in dropped["reason"]
     assert weak["selected"]
     assert weak["p_value"] > dropped["p_value"]

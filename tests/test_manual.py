@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[1] / "docs"
     "page",
     [
         *("../README.md", "algorithms.md", "claims.md", "custom-tests.md", "data.md"),
-        *("rows-and-targets.md", "sizes.md", "speed.md", "tests.md"),
+        *("model.md", "rows-and-targets.md", "sizes.md", "speed.md", "tests.md"),
     ],
 )
 def test_examples(page):

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from benchmarks.wide import MADELON_RELEVANT
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
-from mbselect._stats.regression import Regressions
+from mbselect._model.additive.regression import Regressions
 from mbselect.datasets import make_regression_network
 from mbselect.exceptions import BudgetWarning
 
@@ -178,8 +178,10 @@ def test_cost_follows_the_stored_rows_and_not_their_weight(weight):
     assert (fitted.blanket_.members, peak < 10**7) == ((0,), True)
 
 
-def test_members_that_act_jointly_leave_other_relevant_columns_undecided(data_folder):
+def test_madelons_five_dimensions_are_found_and_its_probes_are_not(data_folder):
     madelon = pd.read_csv(data_folder / "wide/madelon.csv.gz")
-    fitted = STMBSelector().fit(madelon.drop(columns="class"), madelon["class"])
-    assert "undecided" in fitted.explain().to_dict()["role"]
+    fitted = MarkovBlanketSelector().fit(madelon.drop(columns="class"), madelon["class"])
+    assert (
+        np.linalg.matrix_rank(madelon.iloc[:, fitted.get_support(indices=True)].corr(), 0.05) == 5
+    )
     assert set(fitted.get_support(indices=True)) <= set(MADELON_RELEVANT)

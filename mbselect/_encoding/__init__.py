@@ -6,7 +6,6 @@ from .._io.partitions import PartitionedSource
 from .._io.source import MemorySource, Source
 from .._table.table import StoredTable
 from .dense import encode_dense
-from .grades import is_graded
 from .kinds import Options
 from .partitioned import encode_partitions
 from .screen import densify_survivors
@@ -28,5 +27,4 @@ def encode(source: Source, options: Options) -> StoredTable:
     table.schema.separate_target = source.target
     table.groups, table.survival = source.groups, source.survival
     table.schema.unordered = {at for at, is_category in options.categorical.items() if is_category}
-    table.schema.is_graded = options.reads_order and is_graded(table, options.target)
     return table

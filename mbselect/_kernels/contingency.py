@@ -5,6 +5,9 @@ Dense tables are summarised many strata at a time, and huge ones from their occu
 The pooled statistic is the generalised Cochran-Mantel-Haenszel one, over all but the last level of
 x and of y. With `size` such cells, the first `size` rows of a `pool` sum the lower triangle of
 their covariance, and the next row sums their deviations from independence.
+
+The trend is Mantel's: the covariance of the codes within strata. `n_ordered` has a row for each
+table, which says how many of the first levels of x and of y are in order; zeros ask for no trend.
 """
 
 import math
@@ -97,6 +100,24 @@ def _finish(pool: Floats, size: int, summary: Any) -> None:
                     row[c] -= factor * row_of(pool, c)[a]
 
 
+_Moments = tuple[float, float, float, float, float, float]  # sums of 1, x, y, xx, yy and xy
+
+
+@lean_helper
+def _with_cell(sums: _Moments, i: int, j: int, count: float) -> _Moments:
+    n, x, y, xx, yy, xy = sums
+    along_x, along_y = count * i, count * j
+    return n + count, x + along_x, y + along_y, xx + along_x * i, yy + along_y * j, xy + along_x * j
+
+
+@lean_helper
+def _add_trend(sums: _Moments, summary: Any) -> None:
+    n, x, y, xx, yy, xy = sums
+    if n > 1.0:
+        summary.trend += xy - x * y / n
+        summary.trend_variance += (xx - x * x / n) * (yy - y * y / n) / (n - 1.0)
+
+
 # Dense tables
 
 
@@ -115,6 +136,7 @@ def summarise_tables(
     offsets: Ints,
     x_levels: Ints,
     y_levels: Ints,
+    n_ordered: Ints,
     request: Request,
     deviances: Array,
 ) -> Array:
@@ -126,7 +148,7 @@ def summarise_tables(
     width = max(1, min(_MOST_STRATA, _MOST_BLOCK_CELLS // height))
     out = np.zeros(len(x_levels), SUMMARY)
     _summarise_tables(
-        counts, offsets, x_levels, y_levels, request, deviances,
+        counts, offsets, x_levels, y_levels, n_ordered, request, deviances,
         np.empty((height, width)), np.empty(width, np.int64), _new_pool(request), out,
     )  # fmt: skip
     return out
@@ -138,6 +160,7 @@ def _summarise_tables(
     offsets: Ints,
     x_levels: Ints,
     y_levels: Ints,
+    n_ordered: Ints,
     request: Request,
     deviances: Array,
     block: Floats,
@@ -167,6 +190,7 @@ def _summarise_tables(
                 summary.expected += _compute_mean_g(block, rows, width, side, request.large_mean)
             if size > 0:
                 _pool_strata(block, rows, width, pool, size)
+            _strata_trend(block, n_x, width, row_of(n_ordered, q), summary)
         _finish(pool, size, summary)
 
 
@@ -327,6 +351,16 @@ def _pool_strata(block: Floats, rows: _Rows, width: int, pool: Floats, size: int
                     row_of(pool, a)[k * (n_y - 1) + m] += covariance
 
 
+@lean_helper
+def _strata_trend(block: Floats, n_x: int, width: int, n_ordered: Ints, summary: Any) -> None:
+    for s in range(width if n_ordered[0] else 0):
+        sums = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        for j in range(n_ordered[1]):
+            for i in range(n_ordered[0]):
+                sums = _with_cell(sums, i, j, row_of(block, j * n_x + i)[s])
+        _add_trend(sums, summary)
+
+
 # Huge tables
 
 
@@ -364,13 +398,14 @@ def summarise_cells(
     offsets: Ints,
     x_levels: Ints,
     y_levels: Ints,
+    n_ordered: Ints,
     request: Request,
 ) -> Array:
     """Summarise tables from their occupied cells, which start at `offsets`, sorted by stratum."""
     shape = 2, max(x_levels.max(initial=0), y_levels.max(initial=0))
     out = np.zeros(len(x_levels), SUMMARY)
     _summarise_cells(
-        strata, x, y, counts, offsets, x_levels, y_levels, request,
+        strata, x, y, counts, offsets, x_levels, y_levels, n_ordered, request,
         np.zeros(shape), np.empty(shape, np.int64), _new_pool(request), out,
     )  # fmt: skip
     return out
@@ -385,6 +420,7 @@ def _summarise_cells(
     offsets: Ints,
     x_levels: Ints,
     y_levels: Ints,
+    n_ordered: Ints,
     request: Request,
     sums: Floats,
     occupied: Ints,
@@ -412,6 +448,7 @@ def _summarise_cells(
                     summary.expected += _cells_mean_g(stratum, x_margin, y_margin, request)
                 if size > 0 and stratum.total > 1.0:
                     _pool_cells(cells, stratum, x_margin.sums, y_margin.sums, n_x, n_y, pool)
+                _cells_trend(cells, stratum, row_of(n_ordered, q), summary)
             _clear(x_margin, stratum.x_occupied)
             _clear(y_margin, stratum.y_occupied)
             start = stratum.stop
@@ -464,6 +501,15 @@ def _cells_g(counts: Floats, stratum: _Stratum, x_margin: _Margin, y_margin: _Ma
     for j in range(stratum.y_occupied):
         half -= _x_log_x(y_margin.sums[y_margin.occupied[j]])
     return 2.0 * half
+
+
+@lean_helper
+def _cells_trend(cells: _Cells, stratum: _Stratum, n_ordered: Ints, summary: Any) -> None:
+    sums = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for c in range(stratum.start, stratum.stop):
+        if cells.x[c] < n_ordered[0] and cells.y[c] < n_ordered[1]:
+            sums = _with_cell(sums, cells.x[c], cells.y[c], cells.counts[c])
+    _add_trend(sums, summary)
 
 
 @lean_helper

@@ -7,7 +7,10 @@ import numpy as np
 SUMMARY = np.dtype(
     [
         (name, np.float64)
-        for name in ("statistic", "dof", "n_strata", "n_rows", "expected", "pooled", "pooled_dof")
+        for name in (
+            *("statistic", "dof", "n_strata", "n_rows"),
+            *("expected", "pooled", "pooled_dof", "trend", "trend_variance"),
+        )
     ],
     align=True,
 )

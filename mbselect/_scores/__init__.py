@@ -64,10 +64,6 @@ class Score(ABC):
         """Return the score that is to weigh the graphs over these nodes."""
         return self
 
-    def is_fragile(self, node: int) -> bool:
-        """Tell whether a few rows could give a node its edges, so that a test must confirm it."""
-        return False
-
     def needs_confirming(self, nodes: Sequence[int]) -> bool:
         """Tell whether the score reads these nodes otherwise than the test, which then rules."""
         return False

@@ -46,9 +46,6 @@ class _WrappedScore(Score):
     def widths(self, forms: Ints) -> Ints:
         return self._inner.widths(forms)
 
-    def is_fragile(self, node: int) -> bool:
-        return self._inner.is_fragile(node)
-
     def suited_to(self, nodes: Sequence[int]) -> Score:
         suited = copy(self)
         suited._adopt(self._inner.suited_to(nodes))
@@ -82,6 +79,23 @@ class PartialScore(_WrappedScore):
 
     def supports(self, nodes: Sequence[int]) -> bool:
         return super().supports(nodes) and self._left_out.isdisjoint(nodes)
+
+
+class JointScore(_WrappedScore):
+    """Charges a child of the target for the joint terms that the target's model then loses.
+
+    Families are additive, so without this a graph could not tell that those columns are parents.
+    """
+
+    def __init__(self, inner: Score, target: int, losses: Floats) -> None:
+        super().__init__(inner)
+        self._target, self._losses = target, losses
+
+    def with_parents(self, families: Queries) -> Floats:
+        parents = np.column_stack([families.given, families.x])
+        is_child = ((parents != NO_COLUMN) & (self.columns_of(parents) == self._target)).any(axis=1)
+        scores: Floats = super().with_parents(families) - is_child * self._losses[families.y]
+        return scores
 
 
 class GroupedScore(_WrappedScore):

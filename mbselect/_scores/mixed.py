@@ -1,9 +1,16 @@
 """The default test's score, which chooses its model from the columns that it is to weigh."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from .._stats.regression import Regressions
+import numpy as np
+
+from .._model.additive.regression import Regressions
+from .._stats.contingency import summarise
+from .._stats.summary import Wanted
+from .._table.queries import Queries
+from .._table.schema import FEWEST_GRADES
 from .._table.table import StoredTable
+from .._typing import Ints
 from . import Score
 from .dirichlet import DirichletScore
 from .regression import RegressionScore
@@ -11,6 +18,12 @@ from .regression import RegressionScore
 # Tables of counts see how categories act together, and regressions lose nothing to bins. Up to this
 # share of measurements most families are categories alone, so one measurement changes little.
 _MOST_BINNED = 0.25
+# The share of the columns that are grades, times that of their dependence which trends hold. It is
+# over a half in questionnaires, and under a third in Bayesian networks, whose states may be in
+# order but act through thresholds and exceptions.
+_LEAST_ORDER = 0.4
+_MOST_COMPARED = 48  # grades that are set against each other
+_CLEAR = 4.0  # standard deviations
 
 
 class MixedScore(DirichletScore):
@@ -18,12 +31,29 @@ class MixedScore(DirichletScore):
 
     name = "Dirichlet or regression"
 
-    def __init__(self, table: StoredTable, regressions: Regressions) -> None:
+    def __init__(self, table: StoredTable, regressions: Callable[[], Regressions]) -> None:
         super().__init__(table)
         self._regressions = regressions
 
     def suited_to(self, nodes: Sequence[int]) -> Score:
-        schema = self._table.schema
-        if schema.is_graded or schema.continuous[list(nodes)].mean() > _MOST_BINNED:
-            return RegressionScore(self._regressions)
+        is_measured = self._table.schema.continuous[list(nodes)]
+        if is_measured.mean() > _MOST_BINNED or self._follow_their_order(np.array(nodes)):
+            return RegressionScore(self._regressions())
         return self
+
+    def _follow_their_order(self, nodes: Ints) -> bool:
+        """Tell whether most nodes are grades, and trends hold much of what those share."""
+        table, n_grades = self._table, self._table.schema.n_grades()
+        graded = nodes[n_grades[nodes] >= FEWEST_GRADES]
+        if len(graded) <= _LEAST_ORDER * len(nodes):
+            return False
+        ordered = nodes[n_grades[nodes] > 1]
+        counts, offsets = table.level_counts(ordered)  # which choose among them by content
+        evenest = ordered[np.argsort(np.add.reduceat(counts**1.5, offsets[:-1]))[:_MOST_COMPARED]]
+        pairs = Queries.of(*(evenest[ends] for ends in np.triu_indices(len(evenest), 1)))
+        summary = summarise(table, pairs, Wanted.G, n_grades)
+        excess, trends = summary.statistic - summary.dof, summary.trend_statistic
+        related = (excess > _CLEAR * np.sqrt(2 * summary.dof)) | (trends > _CLEAR**2)
+        related &= summary.trend_variance > 0
+        held = len(graded) / len(nodes) * trends[related].sum()
+        return bool(held > _LEAST_ORDER * excess[related].sum())

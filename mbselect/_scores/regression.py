@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._stats.design import MOST_DENSE_TERMS
+from .._model.additive.design import MOST_DENSE_TERMS
+from .._model.additive.regression import Regressions
 from .._stats.power import has_power
-from .._stats.regression import Regressions
 from .._table.queries import NO_COLUMN, Queries, look_up
 from .._typing import Floats, Ints
 from . import Score
@@ -18,8 +18,16 @@ _LINE_SIZE, _CURVE_SIZE = 0.1, 0.05
 # Two columns are copies if neither has more of its own than ten rows' worth, nor than a hundredth.
 # No effect could then show which is the parent, and they would split the vote.
 _COPY_ROWS, _COPY_SHARE = 10, 0.01
-# The likelihood is a normal one, so an indicator of so few rows gains much from a single outlier.
-_FEW_ROWS = 10
+
+
+def spread_of_a_line(n_rows: float) -> float:
+    """Return the z statistic that `RegressionScore` expects of an edge between plain numbers."""
+    return math.sqrt(math.e**2 + n_rows * _LINE_SIZE)
+
+
+def cost_of_a_line(n_rows: float) -> float:
+    """Return what `RegressionScore` charges for such an edge."""
+    return math.log(spread_of_a_line(n_rows))
 
 
 class RegressionScore(Score):
@@ -42,12 +50,6 @@ class RegressionScore(Score):
 
     def supports(self, nodes: Sequence[int]) -> bool:
         return bool((self._design.n_leading[list(nodes)] <= MOST_DENSE_TERMS).all())
-
-    def is_fragile(self, node: int) -> bool:
-        # A level of k rows gives a kurtosis of about rows / k.
-        return bool(
-            self._design.excess[node] > self.n_rows / _FEW_ROWS and node in self._design.shares
-        )
 
     def forms(self, nodes: Ints) -> tuple[Ints, Ints]:
         bending = np.flatnonzero(self._design.n_tested[nodes] > self._design.n_leading[nodes])

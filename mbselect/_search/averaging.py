@@ -31,6 +31,7 @@ BRIEF = Effort(chains=4, sweeps=4, samples=8, refinements=1)  # for a region tha
 # Where nodes average more parents than this, hidden causes or exact ties have left no sparse graph
 # to find. The neighbourhoods of the published networks stay within it.
 MOST_MEAN_PARENTS = 4.0
+LEAST_PENALTY = 1.0  # for each parent, so that an edge is never as likely as not beforehand
 
 
 class Votes:
@@ -39,23 +40,13 @@ class Votes:
     def __init__(self) -> None:
         self.adjacent: dict[Node, dict[Node, float]] = defaultdict(dict)
         self.joined: dict[Node, dict[Node, float]] = defaultdict(dict)
-        self.least_share = 0.5
+        self.overruled: set[tuple[Node, Node]] = set()  # pairs decided against their majority
         self.original_of: dict[Node, Node] = {}  # for each copy that took no part in the graphs
         self._n_parents: dict[Node, float] = {}
 
     def share(self, a: Node, b: Node) -> float:
         """Return the share of graphs in which two nodes are in each other's blankets."""
         return self.joined[a].get(b, 0.0)
-
-    def lower_bar_where_unsure(self) -> None:
-        """Set the share that a member needs by how sure the graphs are over the whole table.
-
-        Half of the best expected F1 is the threshold that attains it (Lipton et al. 2014). The
-        graphs leave out effects too weak to draw, and so overrate that F1; its square is used.
-        """
-        shares = -np.sort([-share for row in self.joined.values() for share in row.values()])
-        expected_f1 = 2 * shares.cumsum() / (np.arange(1, len(shares) + 1) + shares.sum())
-        self.least_share = max(expected_f1.max(initial=0) ** 2 / 2, 0.2)
 
     def neighbours(self, node: Node) -> list[Node]:
         """Return the nodes that most graphs join to this one by an edge."""
@@ -65,11 +56,11 @@ class Votes:
         """Return how many parents these nodes have on average."""
         return sum(self._n_parents.get(node, 0.0) for node in nodes) / len(nodes)
 
-    def blanket(self, target: Node, least_share: float | None = None) -> Found:
-        """Return the nodes that more than a given share of graphs put in the blanket."""
+    def blanket(self, target: Node, least_share: float = 0.5) -> Found:
+        """Return the nodes in the blanket in over a given share of graphs, unless overruled."""
         joined, adjacent = self.joined[target], self.adjacent[target]
-        least_share = self.least_share if least_share is None else least_share
-        members = sorted((x for x in joined if joined[x] > least_share), key=lambda x: -joined[x])
+        members = [x for x in joined if (joined[x] > least_share) ^ ((target, x) in self.overruled)]
+        members.sort(key=lambda x: -joined[x])
         direct = [x for x in members if 2 * adjacent.get(x, 0.0) >= joined[x]]
         return Found(direct, [x for x in members if x not in direct])
 
@@ -77,29 +68,40 @@ class Votes:
         """Count graphs, each of which has a padded row of parents for every node."""
         n_parents = (graphs >= 0).sum(axis=2).mean(axis=0)
         self._n_parents.update(zip(nodes.tolist(), n_parents.tolist(), strict=True))
-        own = np.broadcast_to(np.arange(len(nodes))[:, None], (*graphs.shape[:2], 1))
-        families = np.concatenate([own, graphs], axis=2)
-        first, second = np.triu_indices(families.shape[2], 1)
-        for shares, pairs in ((self.adjacent, first == 0), (self.joined, first >= 0)):
-            a, b = families[:, :, first[pairs]], families[:, :, second[pairs]]
-            codes = np.minimum(a, b) * len(nodes) + np.maximum(a, b)
-            codes += np.arange(len(graphs))[:, None, None] * len(nodes) ** 2
-            once = np.unique(codes[b >= 0]) % len(nodes) ** 2
-            codes, counts = np.unique(once, return_counts=True)
+        for shares, with_spouses in ((self.adjacent, False), (self.joined, True)):
+            codes, counts = np.unique(pairs_in(graphs, with_spouses)[1], return_counts=True)
             ends = (nodes[end].tolist() for end in np.divmod(codes, len(nodes)))
             for x, z, share in zip(*ends, (counts / len(graphs)).tolist(), strict=True):
                 shares[x][z] = shares[z][x] = share
 
 
-def average_graphs(score: Score, columns: Iterable[Node], penalty: float, effort: Effort) -> Votes:
-    """Sample graphs over `columns`, each parent costing `penalty` in log probability."""
+def pairs_in(graphs: Ints, with_spouses: bool) -> tuple[Ints, Ints]:
+    """Return the graph and the code of each joined pair: lower node times nodes, plus higher."""
+    n_graphs, n_nodes, width = graphs.shape
+    own = np.broadcast_to(np.arange(n_nodes)[:, None], (n_graphs, n_nodes, 1))
+    families = np.concatenate([own, graphs], axis=2)
+    first, second = np.triu_indices(1 + width, 1)
+    a, b = (families[:, :, end[(first == 0) | with_spouses]] for end in (first, second))
+    codes = np.minimum(a, b) * n_nodes + np.maximum(a, b)
+    codes += np.arange(n_graphs)[:, None, None] * n_nodes**2
+    return np.divmod(np.unique(codes[b >= 0]), n_nodes**2)
+
+
+def merge_copies(score: Score, columns: Iterable[Node]) -> tuple[Votes, Ints]:
+    """Return votes that join each copy to its original, and the nodes that are left for graphs."""
     votes, region = Votes(), np.array(sorted(columns), np.int64)
     if len(region) < 2:
-        return votes
+        return votes, region
     nodes, copies = _distinct_in_order(score, region)
     for original, copy in copies:
         votes.original_of[copy] = original
         votes.count(np.array([original, copy]), np.array([[[-1], [0]]]))
+    return votes, nodes
+
+
+def average_graphs(score: Score, columns: Iterable[Node], penalty: float, effort: Effort) -> Votes:
+    """Sample graphs over `columns`, each parent costing `penalty` in log probability."""
+    votes, nodes = merge_copies(score, columns)
     if len(nodes) < 2:
         return votes
     families = Families(score, nodes, penalty)
@@ -110,17 +112,17 @@ def average_graphs(score: Score, columns: Iterable[Node], penalty: float, effort
     for _ in range(effort.refinements):
         # A node's best sets overall are mostly its children; the graphs show which it can have.
         packed, numbers = families.pack()
-        drawn = _sample(packed, places[: len(places) // 2], effort.sweeps, 2, score.n_rows, random)
+        drawn = sample(packed, places[: len(places) // 2], effort.sweeps, 2, score.n_rows, random)
         if (packed.parents[drawn] >= 0).sum(axis=2).mean() > MOST_MEAN_PARENTS:
             return Votes()
         families.explore_around(numbers[drawn])
     packed, _ = families.pack()
-    drawn = _sample(packed, places, 2 * effort.sweeps, effort.samples, score.n_rows, random)
+    drawn = sample(packed, places, 2 * effort.sweeps, effort.samples, score.n_rows, random)
     votes.count(nodes, packed.parents[drawn])
     return votes
 
 
-def _sample(
+def sample(
     packed: Packed,
     places: list[Ints],
     n_sweeps: int,

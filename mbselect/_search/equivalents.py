@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from .._stats.power import LOG_P_OF_A_HINT
 from .._typing import Bools, Floats, Ints
 from ..ci._base import HAS_POWER, LOG_P, net_effects
 from .judge import Judge, Screen
 from .nodes import Node, Nodes
-from .reasons import LOG_P_OF_A_HINT
 from .undecided import upper_bounds
 
 # A stand-in must be shown to hold at least this share of what the member tells. On few rows a

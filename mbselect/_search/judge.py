@@ -31,7 +31,7 @@ class Rules:
     correction: str | None = "bonferroni"
     max_tests: int = 1_000_000
     symmetry: str = "and"
-    min_effect: float = 0.0  # in bits, net of chance
+    least_effects: Floats | None = None  # for each column, in bits net of chance
 
 
 class Judge:
@@ -91,9 +91,12 @@ class Judge:
         """Return the logarithm of the p-value at which one of `among` tests rejects."""
         return math.log(self.rules.alpha / (max(among, 1) if self.rules.correction else 1))
 
-    def is_negligible(self, results: Floats) -> Bools:
-        """Tell which tests' effects fall short of the least that counts."""
-        return (net_effects(results) < self.rules.min_effect) & (self.rules.min_effect > 0)
+    def is_negligible(self, nodes: Any, results: Floats) -> Bools:
+        """Tell which nodes' effects fall short of the least that counts."""
+        if self.rules.least_effects is None:
+            return np.zeros(len(results), bool)
+        is_less: Bools = net_effects(results) < self.rules.least_effects[nodes]
+        return is_less
 
     def can_condition_on(self, given: Sequence[Node]) -> bool:
         """Tell whether testing every node given this set could have power, at a fair cost."""
@@ -138,7 +141,7 @@ class Judge:
                 np.lexsort(queries.given.T)
             ]  # tests that share a set share their work
         queries, results = self._questions.ask(queries)
-        linked = self._links(results, among, is_conditional=np.size(given) > 0)
+        linked = self._links(queries.x, results, among, is_conditional=np.size(given) > 0)
         if self._record:
             self._record.add(queries, results, linked, self.log_level(among))
         return self._strongest_first(queries.x[linked], results[linked])
@@ -148,7 +151,7 @@ class Judge:
         if not self.has_first_look or not len(nodes):
             return self.dependent(nodes, target, given, among)
         looks = self.looks(nodes, target, given)
-        linked = self._links(looks, among or len(nodes), is_conditional=np.size(given) > 0)
+        linked = self._links(nodes, looks, among or len(nodes), is_conditional=np.size(given) > 0)
         if self.has_rough_look:
             return self.dependent(np.asarray(nodes)[linked], target, given, among or len(nodes))
         return self._strongest_first(np.asarray(nodes)[linked], looks[linked])
@@ -211,10 +214,15 @@ class Judge:
     def seems_separable(
         self, x: Node, target: Node, pool: Sequence[Node], sizes: Iterable[int], among: int
     ) -> bool:
-        """Tell whether some subset of `pool` separates x from the target at first look."""
-        screens = [(x, target, sets) for size in sizes for sets in subsets(pool, size)]
-        looks = np.concatenate(self.looks_at(screens))
-        return bool(((looks[:, HAS_POWER] > 0) & ~self._rejects(looks, among)).any())
+        """Tell whether a subset of `pool`, grown greedily, separates x at first look."""
+        given: list[Node] = []
+        for size in sizes:
+            sets = [[*given, z] for z in without(pool, *given)] if size else [[]]
+            looks = self.looks(x, target, sets)
+            if ((looks[:, HAS_POWER] > 0) & ~self._rejects(x, looks, among)).any():
+                return True
+            given = sets[rounded(looks[:, LOG_P]).argmax()]
+        return False
 
     def round(
         self, target: Node, candidates: Sequence[Node], pool: Sequence[Node], including: Nodes = ()
@@ -226,7 +234,7 @@ class Judge:
     def part(self, nodes: Ints, target: Node, given: Sequence[Node], among: int = 1) -> None:
         """Record this set as the reason for each node that it separates from the target."""
         queries, results = self._questions.ask(Queries.of(nodes, target, given))
-        separates = (results[:, HAS_POWER] > 0) & ~self._rejects(results, among)
+        separates = (results[:, HAS_POWER] > 0) & ~self._rejects(queries.x, results, among)
         if self._record:
             self._record.replace(queries[separates], results[separates], self.log_level(among))
 
@@ -257,7 +265,7 @@ class Judge:
                 return
             looks = self.looks(x, target, sets)
             has_power, log_p = looks[:, HAS_POWER] > 0, rounded(looks[:, LOG_P])
-            separates = has_power & ~self._rejects(looks, among)
+            separates = has_power & ~self._rejects(x, looks, among)
             yield from sets[separates, None]
             best = np.lexsort((-log_p, ~has_power))[0]
             nearest.append((has_power[best], log_p[best], sets[best, None]))
@@ -267,7 +275,7 @@ class Judge:
     def _first_to_separate(self, queries: Queries, among: int) -> tuple[int | None, bool]:
         """Return the place of the first test that separates its pair, and if any had power."""
         queries, results = self._questions.ask(queries)
-        linked, has_power = self._rejects(results, among), results[:, HAS_POWER] > 0
+        linked, has_power = self._rejects(queries.x, results, among), results[:, HAS_POWER] > 0
         separates = has_power & ~linked
         if separates[first := int(separates.argmax())]:
             if self._record:
@@ -281,13 +289,19 @@ class Judge:
         if not self.exhausted:
             self._questions.prefetch(batches)
 
-    def _rejects(self, results: Floats, among: int) -> Bools:
+    def _rejects(self, nodes: Any, results: Floats, among: int) -> Bools:
         rejects = results[:, LOG_P] <= self.log_level(among)
-        return rejects & ~self.is_negligible(results) if self.rules.min_effect else rejects
+        return (
+            rejects
+            if self.rules.least_effects is None
+            else rejects & ~self.is_negligible(nodes, results)
+        )
 
-    def _links(self, results: Floats, among: int, is_conditional: bool) -> Bools:
+    def _links(self, nodes: Any, results: Floats, among: int, is_conditional: bool) -> Bools:
         """Tell which tests link their pair. Too little data is no ground for admitting a node."""
-        return self._rejects(results, among) & ((results[:, HAS_POWER] > 0) | (not is_conditional))
+        return self._rejects(nodes, results, among) & (
+            (results[:, HAS_POWER] > 0) | (not is_conditional)
+        )
 
     def _strongest(self, nodes: Ints, results: Floats, limit: int) -> list[Node]:
         log_p = rounded(results[:, LOG_P])
@@ -376,6 +390,6 @@ class Round:
         )
         if len(queries):
             looks = questions.ask(queries, is_look=True)[1]
-            separating = np.flatnonzero(~self._judge._rejects(looks, len(nodes)))
+            separating = np.flatnonzero(~self._judge._rejects(queries.x, looks, len(nodes)))
             firsts = np.unique(queries.x[separating], return_index=True)[1]
             questions.prefetch_tests(queries[separating[firsts]])

@@ -35,6 +35,11 @@ class Spans:
         """Return the nodes that span several columns."""
         return list(self._columns)
 
+    def nodes_of(self, columns: Iterable[int]) -> list[Node]:
+        """Return the nodes that hold some columns, each once."""
+        owners = {column: node for node, span in self._columns.items() for column in span}
+        return union(owners.get(column, column) for column in columns)
+
     def absorbed(self) -> list[int]:
         """Return the columns that are no node of their own."""
         return [column for span in self._columns.values() for column in span[1:]]

@@ -33,7 +33,7 @@ class Families:
     """
 
     def __init__(self, score: Score, nodes: Ints, penalty: float) -> None:
-        self._score, self._nodes, self._penalty = score, nodes, penalty
+        self._score, self._nodes, self.penalty = score, nodes, penalty
         # A last entry maps padding to padding, or to nothing.
         self._forms, self._owners = (np.append(ids, NO_COLUMN) for ids in score.forms(nodes))
         tokens = np.random.PCG64(0).random_raw(len(nodes) + len(self._forms))
@@ -47,7 +47,7 @@ class Families:
 
     @property
     def _scores(self) -> Floats:
-        return self._fits - self._penalty * self._sizes
+        return self._fits - self.penalty * self._sizes
 
     def search(self) -> None:
         """Grow each node's families one parent at a time, keeping the best few of each size."""
@@ -65,6 +65,55 @@ class Families:
         smaller = np.setdiff1d(self._add_subsets(families), families)
         with_any = np.append(ranks < 2, np.zeros(len(smaller), bool))
         self._extend(np.append(families, smaller), with_any)
+
+    def explore_reversals(self, graphs: Ints) -> None:
+        """Score the families that both ends of each edge would need if it were turned round.
+
+        The two ends pool their parents, which loses no fit, and then shed those that do not pay.
+        """
+        owners = self._owners[self._parents[graphs]]
+        at, heads, slots = (owners != NO_COLUMN).nonzero()
+        ends = np.column_stack([graphs[at, heads], graphs[at, owners[at, heads, slots]]])
+        ends = np.unique(ends, axis=0)
+        heads, tails = self._children[ends].T
+        pooled = self._owners[self._parents[ends]].reshape(len(ends), 2 * owners.shape[2])
+        pooled = np.sort(np.where(pooled == tails[:, None], NO_COLUMN, pooled), axis=1)
+        pooled[:, :-1][pooled[:, :-1] == pooled[:, 1:]] = NO_COLUMN
+        last = np.append(np.full(len(heads), NO_COLUMN), heads)
+        families = self._enter(
+            np.append(heads, tails), np.column_stack([np.vstack([pooled, pooled]), last])
+        )
+        while len(families := np.unique(families)):
+            rows = (self._parents[families] != NO_COLUMN).nonzero()[0]
+            smaller, scores = self._add_subsets(families), self._scores
+            order = np.lexsort((-scores[smaller], rows))
+            best = order[np.unique(rows[order], return_index=True)[1]]
+            families = smaller[best][scores[smaller[best]] > scores[families[rows[best]]]]
+
+    def grow_within(self, graph: Ints, place: Ints) -> None:
+        """Add to each family of a graph the best parent that an order allows, while one pays."""
+        held = graph.copy()
+        while len(graph):
+            new = self._extend(graph, with_any=np.ones(len(graph), bool))
+            places = np.append(place, -1)[self._owners[self._parents[new]]]
+            new = new[places.max(axis=1) < place[self._children[new]]]
+            new, _ = self._best_of_each(new, self._scores[new], 1)
+            graph = new[self._scores[new] > self._scores[held[self._children[new]]]]
+            held[self._children[graph]] = graph
+
+    def gains(self, graph: Ints, is_asked: Bools) -> tuple[Floats, Ints]:
+        """Return what a parent adds to a child's fit, and beside how many others in the graph.
+
+        `is_asked` has a row for each child, and a column for each parent, present or not. The
+        parent takes its first form, since the better of two would gain more by chance.
+        """
+        parents = self._parents[graph]
+        heads, slots = (parents != NO_COLUMN).nonzero()
+        without = np.repeat(graph[:, None], len(graph), axis=1)
+        without[heads, self._owners[parents[heads, slots]]] = self._add_subsets(graph)
+        (heads, tails), without = is_asked.nonzero(), without[is_asked]
+        fits = self._fit(heads, tails, self._parents[without])
+        return fits - self._fits[without], self._sizes[without]
 
     def pack(self) -> tuple[Packed, Ints]:
         """Return the families that pay for each of their parents, and their numbers."""
@@ -101,7 +150,7 @@ class Families:
         lengths = np.where(self._sizes[families] > 0, _BEAM, _SHORTLIST)
         rows, ranks = ((np.arange(len(fits.T)) < lengths[:, None]) & (fits > -np.inf)).nonzero()
         self._shortlists[children[rows], forms[rows, ranks]] = True
-        rows, ranks = (fits - self._penalty > self._fits[families, None] - _MARGIN).nonzero()
+        rows, ranks = (fits - self.penalty > self._fits[families, None] - _MARGIN).nonzero()
         larger = np.column_stack([parents[rows], forms[rows, ranks]])
         return self._add(children[rows], larger, fits[rows, ranks])
 
@@ -110,6 +159,10 @@ class Families:
         rows, places = (self._parents[families] != NO_COLUMN).nonzero()
         children, parents = self._children[families[rows]], self._parents[families[rows]]
         parents[np.arange(len(rows)), places] = NO_COLUMN
+        return self._enter(children, parents)
+
+    def _enter(self, children: Ints, parents: Ints) -> Ints:
+        """Return the numbers of these families, scoring those that are new."""
         parents, keys = -np.sort(-parents, axis=1), self._keys_of(children, parents)
         new = self._find(keys) < 0
         fits = self._fit(children[new], parents[new, 0], parents[new, 1:])

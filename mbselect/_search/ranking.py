@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .._stats.power import LOG_P_OF_A_HINT
 from .._stats.ties import rounded
 from .._typing import Floats, Ints
 from ..ci._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, net_effects
 from .judge import Judge
 from .nodes import Node
-from .reasons import LOG_P_OF_A_HINT
 from .undecided import upper_bounds
 
 _MOST_STEPS = 48  # each costs a batch of tests, with a larger set than the last
@@ -29,18 +29,25 @@ class Ranking:
 def rank(
     judge: Judge,
     target: Node,
-    proven: Sequence[list[Node]],
+    forced: list[Node],
+    members: list[Node],
+    by_model: dict[Node, float],
     undecided: list[Node],
     spare: list[Node],
     n_wanted: int,
 ) -> Ranking:
-    """Order each `proven` tier by forward selection, then the undecided, the others and the spare.
+    """Order the forced nodes and the members, then the undecided, the others and the spare.
 
+    Each tier goes by forward selection, unless the members come in order `by_model`, with bits.
     What a node adds to the blanket is mostly chance, so from there on the most that it may add is
     weighed by what it tells alone. After a few such steps the rest follow by the latter alone.
     """
     ranking = Ranking()
-    for tier, is_proven in (*((tier, True) for tier in proven), (undecided, False)):
+    for tier, is_proven in ((forced, True), (members, True), (undecided, False)):
+        if tier is members and by_model:
+            ranking.order += by_model
+            ranking.scores |= by_model
+            continue
         nodes, strengths = _by_strength(judge, target, tier)
         weights = None if is_proven else strengths
         idle = _select_forward(judge, target, ranking, nodes, weights, _MOST_STEPS)

@@ -1,18 +1,18 @@
 """Tests that are run after a search, so that every reason speaks of kept nodes alone."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._stats.power import LOG_P_OF_A_HINT
 from .._stats.ties import rounded
 from ..ci._base import HAS_POWER, LOG_P, net_effects
 from .judge import Judge
+from .modelled import TargetModel
 from .nodes import Node, pad, union, without
 from .record import Record
 from .steps import Found, separator_among
 
-LOG_P_OF_A_HINT = math.log(0.05)  # below it, "tells nothing" would contradict the p-value
 _MOST_NAMED = 3
 
 
@@ -24,7 +24,9 @@ class Contribution(NamedTuple):
     tells_alone: bool
 
 
-def complete_record(judge: Judge, record: Record, found: Found) -> dict[Node, list[Node]]:
+def complete_record(
+    judge: Judge, record: Record, found: Found, model: TargetModel | None
+) -> dict[Node, list[Node]]:
     """Give every node a deciding test whose set is within the blanket.
 
     Return, for the dropped nodes that no one member accounts for, the members that do most.
@@ -39,9 +41,13 @@ def complete_record(judge: Judge, record: Record, found: Found) -> dict[Node, li
             union(record.still_linked(), record.parted_by_more_than(kept, most)), *members
         )
 
-    leading = _blame_one_member(
-        judge, target, unexplained(max(1, len(members) - 1) + len(judge.forced)), members
-    )
+    most_named = min(max(1, len(members) - 1), _MOST_NAMED + 1) + len(judge.forced)
+    leading = _blame_one_member(judge, target, unexplained(most_named), members)
+    if model:
+        strongest = judge.ranked(unexplained(most_named), target)
+        for node, sources in model.sources(strongest, members).items():
+            judge.part(np.array([node]), target, sources)
+            leading[node] = sources
     if nodes := unexplained(len(kept)):
         judge.part(np.array(nodes), target, members, among)
         for node in unexplained(len(kept)):  # all the members may be too many for the rows
@@ -49,9 +55,25 @@ def complete_record(judge: Judge, record: Record, found: Found) -> dict[Node, li
                 separator = separator_among(judge, node, target, members, among=1)
                 judge.restate([node] * (separator is not None), target, separator, among=1)
         judge.restate(unexplained(len(kept)), target, members, among)
+    if model and len(members) > _MOST_NAMED:
+        _link_beside_few(judge, target, record.not_linked_within(members, kept), members, model)
     if not judge.exhausted and (nodes := record.not_linked_within(members, kept)):
         judge.restate(nodes, target, pad([without(members, x) for x in nodes]), among=1)
     return leading
+
+
+def _link_beside_few(
+    judge: Judge, target: Node, nodes: list[Node], members: list[Node], model: TargetModel
+) -> None:
+    """Record a test that each member passes given a few others, which costs less than given all."""
+    partners = model.partners_among(members)
+    strongest = judge.ranked(members, target) if nodes else []
+    for x in nodes:
+        others = np.array(without(members, x))
+        best = others[rounded(judge.looks(x, target, others[:, None])[:, LOG_P]).argmin()]
+        given = without(union(partners.get(x, ()), [int(best)], strongest), x)[:_MOST_NAMED]
+        if not judge.exhausted and judge.results(x, target, given)[0, LOG_P] < judge.log_level(1):
+            judge.restate([x], target, given, among=1)
 
 
 def _blame_one_member(

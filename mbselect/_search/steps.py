@@ -1,6 +1,5 @@
 """Steps that several searches share."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,11 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._progress import announce
+from .._stats.power import LOG_P_OF_A_HINT, survivors
 from .._typing import Ints
+from ..ci._base import LOG_P
 from .judge import Judge
 from .nodes import Node, Nodes, union, without
 
 _LARGE_BLANKET = 12  # a larger one has over 300 small subsets, too many to try for a mere label
+_LEFT_OF_AN_ARTEFACT = 1 / 3  # of a log p-value; a mere allowance for uneven spread leaves more
 _LARGE_SET = 5  # from this size, one pass given the set costs more than one given each member
 
 
@@ -46,14 +48,6 @@ class Neighbours:
                 others = without(separator, extra)
                 sets[row, 1 : 1 + len(others)] = others
         return sets
-
-
-def survivors(n_columns: int) -> int:
-    """Return among how many columns that have passed earlier steps a later one shares alpha.
-
-    Most of them belong, and each must pass every subset; so it is shared among one in ten.
-    """
-    return math.ceil(n_columns / 10)
 
 
 def prune(
@@ -136,20 +130,36 @@ def grow(
     judge: Judge,
     target: Node,
     members: Sequence[Node],
-    suspects: Sequence[Node],
+    suspects: Sequence[Node] = (),
     glancing: bool = False,
+    proving: bool = False,
 ) -> list[Node]:
     """Return the columns to add, strongest first, so that no other depends on the target.
 
-    If `glancing`, first looks will do for that.
+    If `glancing`, first looks will do for that. If `proving`, they admit nothing.
     """
     grown = list(members)
-    while not judge.exhausted and (
-        suspects := still_dependent(judge, target, grown, suspects, glancing)
-    ):
+    while not judge.exhausted:
+        if proving and judge.has_first_look:
+            outside = judge.outside(target, grown)
+            suspects = judge.dependent(without(suspects, *grown), target, grown, len(outside))
+            suspects = suspects or judge.dependent(outside, target, grown)
+        else:
+            suspects = still_dependent(judge, target, grown, suspects, glancing)
+        if not suspects:
+            break
         grown.append(suspects[0])
         announce(f"growing to {len(grown)} members")
     return grown[len(members) :]
+
+
+def misleading(judge: Judge, target: Node, nodes: Ints, members: list[Node]) -> Ints:
+    """Return the nodes that seem to add to the members only while those are taken as additive."""
+    if len(members) < 2 or not len(nodes) or not judge.has_first_look:
+        return nodes[:0]
+    seen = judge.looks(nodes, target, members)[:, LOG_P]
+    nodes, seen = nodes[seen < 2 * LOG_P_OF_A_HINT], seen[seen < 2 * LOG_P_OF_A_HINT]
+    return nodes[judge.results(nodes, target, members)[:, LOG_P] > seen * _LEFT_OF_AN_ARTEFACT]
 
 
 def assign_roles(

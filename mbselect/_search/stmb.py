@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import compress
 
 from .._progress import announce
+from .._stats.power import survivors
 from .._stats.ties import rounded
 from ..ci._base import LOG_P
 from .judge import Judge
 from .neighbours import recognize_pc
 from .nodes import Node, Nodes, union, without
-from .steps import Found, Neighbours, assign_roles, prune, shrink, survivors
+from .steps import Found, Neighbours, assign_roles, prune, shrink
 
 
 def stmb(judge: Judge, target: Node) -> Found:

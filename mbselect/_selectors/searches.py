@@ -37,6 +37,7 @@ class MarkovBlanketSelector(BlanketSelector):
     min_effect : float or "auto", default="auto"
         A column that adds fewer bits than this, net of chance, counts as adding nothing. "auto" is
         0.002 with ``alpha="auto"``, the default test and over about 9,000 rows, and otherwise 0.
+        It is less for a rare class or flag.
     feature_groups : mapping from name to columns, optional
         Columns that are tested, ranked, kept and explained as one, such as a factor's dummies.
     missing : {"level", "omit"}, default="level"
@@ -57,8 +58,10 @@ class MarkovBlanketSelector(BlanketSelector):
         "inter-iamb", "fast-iamb", "kiamb" and "ks".
     symmetry : {"and", "or"}, default="and"
         For "ipcmb" and "pcmb": whether both columns' searches must find a link, or either.
-    interactions : bool, default=False
-        Also search all pairs of columns for effects that neither has alone, such as XOR.
+    interactions : "auto" or bool, default="auto"
+        Whether to look for columns that matter only together, as in a product or XOR. "auto"
+        screens pairs and triples in bulk, with the default algorithm and test on a table in
+        memory, and is otherwise False. True also tests every pair, with any algorithm and test.
 
     Attributes
     ----------
@@ -103,7 +106,7 @@ class MarkovBlanketSelector(BlanketSelector):
         max_conditioning_size: int | None = 3,
         algorithm: str = "auto",
         symmetry: str = "and",
-        interactions: bool = False,
+        interactions: bool | str = "auto",
         categorical_features: Any = "auto",
         target_type: str = "auto",
         always_include: Any = None,

@@ -1,11 +1,11 @@
 """Count and summarise a batch of contingency tables, in bounded memory."""
 
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from .._table.queries import Queries, look_up
+from .._table.schema import FEWEST_GRADES
 from .._table.table import CodedRows, StoredTable, offsets_of
 from .._typing import Bools, Floats, Ints
 from .._workers import allowed_threads, slices, thread_map
@@ -14,15 +14,22 @@ from .summary import Summary, Wanted, summarise_rows, summarise_tables
 _MOST_CELLS = 2**22  # that are counted at once: 32 MB
 
 
-def summarise(table: StoredTable, queries: Queries, wanted: Wanted) -> Summary:
-    """Return the statistics of each query's table."""
-    sizes = table_sizes(table, queries)
+def summarise(
+    table: StoredTable, queries: Queries, wanted: Wanted, n_grades: Ints | None = None
+) -> Summary:
+    """Return the statistics of each query's table; with the schema's `n_grades`, trends too."""
+    sizes, n_ordered = table_sizes(table, queries), np.zeros((len(queries), 2), np.int64)
+    if n_grades is not None:
+        sides = np.column_stack([n_grades[queries.x], n_grades[queries.y]])
+        has_trend = (sides.min(axis=1) > 1) & (sides.max(axis=1) >= FEWEST_GRADES)
+        n_ordered[has_trend] = sides[has_trend]
     fits = is_countable(sizes, table.n_stored)
     if fits.all():
-        return Summary(*_from_counts(table, queries, sizes.astype(np.int64), wanted).T)
+        return Summary(*_from_counts(table, queries, sizes.astype(np.int64), wanted, n_ordered).T)
     out = np.empty((len(queries), len(Summary._fields)))
-    out[fits] = _from_counts(table, queries[fits], sizes[fits].astype(np.int64), wanted)
-    out[~fits] = _from_rows(table, queries[~fits], wanted)
+    cells = sizes[fits].astype(np.int64)
+    out[fits] = _from_counts(table, queries[fits], cells, wanted, n_ordered[fits])
+    out[~fits] = _from_rows(table, queries[~fits], wanted, n_ordered[~fits])
     return Summary(*out.T)
 
 
@@ -57,21 +64,29 @@ def pieces(table: StoredTable, sizes: Ints) -> list[slice]:
     return [slice(*piece) for piece in pairwise(np.unique([0, *ends, len(sizes)]).tolist())]
 
 
-def _from_counts(table: StoredTable, queries: Queries, sizes: Ints, wanted: Wanted) -> Floats:
+def _from_counts(
+    table: StoredTable, queries: Queries, sizes: Ints, wanted: Wanted, n_ordered: Ints
+) -> Floats:
     out = np.empty((len(queries), len(Summary._fields)))
 
     def summarise_piece(piece: slice) -> None:
         batch, offsets = queries[piece], offsets_of(sizes[piece])
         counts, levels = table.count(batch, offsets), table.levels
         out[piece] = summarise_tables(
-            counts, offsets, levels[batch.x], levels[batch.y], wanted, table.has_whole_counts
+            counts,
+            offsets,
+            levels[batch.x],
+            levels[batch.y],
+            wanted,
+            table.has_whole_counts,
+            n_ordered[piece],
         )
 
     thread_map(summarise_piece, pieces(table, sizes) if len(queries) else [], allowed_threads())
     return out
 
 
-def _from_rows(table: StoredTable, queries: Queries, wanted: Wanted) -> Floats:
+def _from_rows(table: StoredTable, queries: Queries, wanted: Wanted, n_ordered: Ints) -> Floats:
     """Summarise tables with far more cells than rows, from their occupied cells."""
     # Where the rows cannot be had, each counts as a stratum of its own, which leaves no power.
     blank = dict.fromkeys(Summary._fields, 0.0) | dict.fromkeys(
@@ -79,14 +94,21 @@ def _from_rows(table: StoredTable, queries: Queries, wanted: Wanted) -> Floats:
     )
     out = np.tile(list(blank.values()), (len(queries), 1))
     for rows in table.coded_rows(queries):
-        out[rows.places] = _summarise_coded(rows, table.levels, queries[rows.places], wanted)
+        out[rows.places] = _summarise_coded(
+            rows, table.levels, queries[rows.places], wanted, n_ordered[rows.places]
+        )
     return out
 
 
-def _summarise_coded(rows: CodedRows, levels: Ints, queries: Queries, wanted: Wanted) -> Floats:
+def _summarise_coded(
+    rows: CodedRows, levels: Ints, queries: Queries, wanted: Wanted, n_ordered: Ints
+) -> Floats:
     # A last column of one level stands for the padding.
     codes = np.vstack([rows.codes, np.zeros_like(rows.codes[:1])])
     local, levels = queries.renumbered(rows.columns), np.append(levels[rows.columns], 1)
-    batches = [local[piece] for piece in slices(len(local), 2**18 // codes.shape[1])]
-    work = partial(summarise_rows, codes, levels, rows.weights, wanted)
-    return np.concatenate(thread_map(work, batches, allowed_threads()))
+
+    def summarise_piece(piece: slice) -> Floats:
+        return summarise_rows(codes, levels, rows.weights, wanted, local[piece], n_ordered[piece])
+
+    batches = slices(len(local), 2**18 // codes.shape[1])
+    return np.concatenate(thread_map(summarise_piece, batches, allowed_threads()))

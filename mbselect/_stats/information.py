@@ -42,7 +42,8 @@ class Information:
         return signatures(self._table, columns)
 
 
-def entropy(table: StoredTable, column: int) -> float:
-    """Return the entropy of a column's codes, in bits."""
-    counts, _ = table.level_counts(np.array([column]))
-    return float(entr(counts / counts.sum()).sum() / np.log(2))
+def entropies(table: StoredTable, columns: Ints) -> Floats:
+    """Return the entropy of each column's codes, in bits."""
+    counts, offsets = table.level_counts(columns)
+    bits: Floats = np.add.reduceat(entr(counts / table.n_rows), offsets[:-1]) / np.log(2)
+    return bits

@@ -6,7 +6,22 @@ from typing import Any
 import numpy as np
 
 ROWS_PER_DOF = 5.0  # the textbook rule for the chi-square approximation
+LOG_P_OF_A_HINT = math.log(0.05)  # below it, "tells nothing" would contradict the p-value
 CLEAR_LOG_P = math.log(1e-6)  # a calibrated test that rejects this firmly had the power to
+_DECISIVE = 60.0  # no allowance for uneven spread undoes a chi-square this far above twice its mean
+
+
+def is_decisive(statistics: Any, dof: Any, share: float = 1.0) -> Any:
+    """Tell which chi-squares are beyond doubt, or have gone some `share` of the way."""
+    return statistics >= share * _DECISIVE + 2 * dof
+
+
+def survivors(n_columns: int) -> int:
+    """Return among how many columns that have passed earlier steps a later one shares alpha.
+
+    Most of them belong, and each must pass every subset; so it is shared among one in ten.
+    """
+    return math.ceil(n_columns / 10)
 
 
 def has_power(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _kernels
-from .._kernels.records import Request
+from .._kernels.records import EMPTY, Request
 from .._table.queries import Queries
 from .._table.table import number_strata
 from .._typing import Array, Floats, Ints
@@ -21,7 +21,7 @@ _TABULATED_ROWS = 48  # smaller strata look their means up, in a table that stay
 
 
 class Wanted(IntEnum):
-    """Which statistic to compute; `POOLED` is G with the three last fields of `Summary`."""
+    """Which statistic to compute; `POOLED` is G with its mean and the pooled statistic."""
 
     G = 0
     PEARSON = 1
@@ -38,6 +38,13 @@ class Summary(NamedTuple):
     expected: Floats  # the mean of G over tables with the same margins
     pooled: Floats  # the generalised Cochran-Mantel-Haenszel statistic
     pooled_dof: Floats
+    trend: Floats  # the covariance of ordered levels' codes, summed over the strata
+    trend_variance: Floats
+
+    @property
+    def trend_statistic(self) -> Floats:
+        """Mantel's chi-square, of one degree of freedom. G bounds it, which tames rare cells."""
+        return np.minimum(self.trend**2 / np.maximum(self.trend_variance, EMPTY), self.statistic)
 
 
 def summarise_tables(
@@ -47,16 +54,23 @@ def summarise_tables(
     y_levels: Ints,
     wanted: Wanted,
     whole: bool = True,
+    n_ordered: Ints | None = None,
 ) -> Floats:
     """Return a row of `Summary` fields for each flat table; `whole` if all counts are."""
     deviances = _deviances()[: None if whole else 0]
+    levels = x_levels, y_levels, _or_none_ordered(n_ordered, len(x_levels))
     return _as_rows(
-        _kernels.summarise_tables(counts, offsets, x_levels, y_levels, _request(wanted), deviances)
+        _kernels.summarise_tables(counts, offsets, *levels, _request(wanted), deviances)
     )
 
 
 def summarise_rows(
-    codes: Array, levels: Ints, weights: Floats | None, wanted: Wanted, queries: Queries
+    codes: Array,
+    levels: Ints,
+    weights: Floats | None,
+    wanted: Wanted,
+    queries: Queries,
+    n_ordered: Ints | None = None,
 ) -> Floats:
     """Do the same by sorting rows into their cells. `codes` has a row for each column."""
     keys = number_strata(codes, levels, queries.given)
@@ -74,8 +88,12 @@ def summarise_rows(
     cells = keys >> 2 * _LEVEL_BITS, keys & mask, keys >> _LEVEL_BITS & mask, counts
 
     offsets = np.append(0, np.cumsum(opens_cell.sum(axis=1)))
-    x_levels, y_levels = levels[queries.x], levels[queries.y]
-    return _as_rows(_kernels.summarise_cells(*cells, offsets, x_levels, y_levels, _request(wanted)))
+    sides = levels[queries.x], levels[queries.y], _or_none_ordered(n_ordered, len(queries))
+    return _as_rows(_kernels.summarise_cells(*cells, offsets, *sides, _request(wanted)))
+
+
+def _or_none_ordered(n_ordered: Ints | None, n_tables: int) -> Ints:
+    return np.zeros((n_tables, 2), np.int64) if n_ordered is None else n_ordered
 
 
 @cache

@@ -1,5 +1,8 @@
 """Logarithms of tail probabilities. SciPy's underflow, which would tie the strongest columns."""
 
+import math
+from typing import Any
+
 import numpy as np
 from scipy.special import chdtrc, erfc, gammaln
 
@@ -23,9 +26,17 @@ def log_chi2_tail(statistic: Floats, dof: Floats) -> Floats:
     return logs
 
 
-def _log_far_tail(a: Floats, x: Floats) -> Floats:
+def log_one_tail(statistic: float, dof: float) -> float:
+    """Do the same for a single statistic, with less ado."""
+    tail = chdtrc(dof, statistic) if dof > 0 and statistic > 0 else 1.0
+    if tail < _LEAST_TAIL:
+        return float(_log_far_tail(dof / 2, statistic / 2))
+    return math.log(tail)
+
+
+def _log_far_tail(a: Any, x: Any) -> Floats:
     """Return the logarithm of the upper incomplete gamma ratio, by Legendre's fraction."""
-    fraction, start = np.zeros(len(x)), x + 1 - a
+    fraction, start = 0.0, x + 1 - a
     for k in range(_FRACTION_DEPTH, 0, -1):
         fraction = k * (a - k) / (start + 2 * k + fraction)
     logs: Floats = a * np.log(x) - x - gammaln(a) - np.log(start + fraction)

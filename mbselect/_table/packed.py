@@ -63,20 +63,24 @@ class PackedTable(StoredTable):
             return work(self)
         chunks = slices(self.planes.shape[1], height // _WORD)
         total: Any = sum(
-            work(self._take(words, slice(_WORD * words.start, _WORD * words.stop)))
+            work(self._chunk(words, slice(_WORD * words.start, _WORD * words.stop)))
             for words in chunks
         )
         return np.asarray(total)
 
-    def sample(self, height: int) -> StoredTable:
-        if self.n_stored <= height:
-            return self
-        words = np.linspace(0, self.n_stored // _WORD - 1, height // _WORD).astype(np.int64)
-        return self._take(words, (_WORD * words[:, None] + np.arange(_WORD)).ravel())
+    def take(self, rows: Ints) -> StoredTable:
+        part = PackedTable(self.schema, self._raw.take(rows), _taken(self.weights, rows))
+        bits = self.planes.view(np.uint8).take(rows // 8, axis=1) >> (rows % 8).astype(np.uint8) & 1
+        bits = np.pad(bits, [(0, 0), (0, -len(rows) % _WORD)])
+        part.first_planes = self.first_planes
+        part.planes = np.packbits(bits, axis=1, bitorder="little").copy(order="C").view(np.uint64)
+        part.survival = self.survival and self.survival.take(rows)
+        if self.groups is not None:
+            part.groups = np.unique(self.groups[rows], return_inverse=True)[1]
+        return part
 
-    def _take(self, words: Ints | slice, rows: Ints | slice) -> "PackedTable":
-        weights = None if self.weights is None else self.weights[rows]
-        part = PackedTable(self.schema, self._raw.take(rows), weights)
+    def _chunk(self, words: slice, rows: slice) -> "PackedTable":
+        part = PackedTable(self.schema, self._raw.take(rows), _taken(self.weights, rows))
         part.first_planes, part.planes = self.first_planes, self.planes[:, words].copy(order="C")
         return part
 
@@ -109,6 +113,10 @@ class PackedTable(StoredTable):
             queries.x, queries.y, queries.given, offsets, counts,
         )  # fmt: skip
         return counts
+
+
+def _taken(weights: Floats | None, rows: Ints | slice) -> Floats | None:
+    return None if weights is None else weights[rows]
 
 
 def depth_of(levels: Ints) -> Ints:

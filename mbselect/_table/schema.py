@@ -54,7 +54,6 @@ class Schema:
     set_aside: dict[int, str] = field(default_factory=dict)
     text: set[int] = field(default_factory=set)  # columns whose values have no order
     unordered: set[int] = field(default_factory=set)  # numbers that the caller calls categories
-    is_graded: bool = False  # whether columns of few numbers were seen to follow their order
     infinite: set[int] = field(default_factory=set)  # columns with an infinite value
     separate_target: int | None = None  # the column passed by itself, as y
 
@@ -80,6 +79,14 @@ class Schema:
         is_usable = np.ones(len(self.labels), bool)
         is_usable[[*self.set_aside, *besides]] = False
         return is_usable.nonzero()[0]
+
+    def n_grades(self) -> Ints:
+        """Return how many levels of each column are in order: a rating's, or any two; else 0."""
+        n_values = self.levels - self.has_missing
+        has_order = ~self.continuous & (n_values <= MOST_PLAIN_LEVELS)
+        has_order[[*self.text, *self.unordered]] = False
+        n_grades: Ints = n_values * (has_order | (self.levels == 2))
+        return n_grades
 
     @property
     def has_missing(self) -> Bools:

@@ -109,9 +109,9 @@ class StoredTable(Table):
         """Add up what `work` makes of about `height` rows at a time, in one pass."""
         return work(self)
 
-    def sample(self, height: int) -> "StoredTable":
-        """Return a table of about `height` evenly spread rows, or all if that is not possible."""
-        return self
+    def take(self, rows: Ints) -> "StoredTable":
+        """Return a table of some rows. Only one whose numbers are in memory can."""
+        raise NotImplementedError
 
     def focus(self, columns: Sequence[int]) -> None:
         """Take note that many counts among these few columns are to come."""

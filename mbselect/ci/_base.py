@@ -15,6 +15,7 @@ from .._encoding.kinds import CONSTANT, EMPTY, Options
 from .._io.labels import as_columns, find_label
 from .._io.source import Source, open_source, open_targets
 from .._migrations import restore_test
+from .._model.terms import Columns
 from .._scores import Score
 from .._table.queries import Queries
 from .._table.table import StoredTable
@@ -110,6 +111,7 @@ class CITest(BaseEstimator):
 
     table_: StoredTable
     _abilities = Abilities()
+    _derived: tuple[str, ...] = ()  # what `prepare` works out, which a pickle leaves out
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -216,6 +218,10 @@ class CITest(BaseEstimator):
         """Return a score of graphs that may speak for this test on ``table_``, if there is one."""
         return None
 
+    def _modelled(self) -> Columns | None:
+        """Return ``table_`` as a model reads it, if a model may speak for this test."""
+        return None
+
     def _can_condition_on(self, given: list[int]) -> bool:
         """Tell whether testing every column given this set could have power, at a fair cost."""
         return True
@@ -227,8 +233,12 @@ class CITest(BaseEstimator):
     def _n_bins(self) -> int | None:
         return getattr(self, "n_bins", None)
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in self._derived}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        restore_test(self, state)
+        restore_test(self, state, self._derived)
 
 
 # The engine's side of a test. These are functions, so that they add no name to the public class.
@@ -261,6 +271,11 @@ def first_look(test: CITest, queries: Queries) -> Floats:
 def score_of(test: CITest) -> Score | None:
     """Return the score that goes with a bound test, if any."""
     return test._score()
+
+
+def columns_for_model(test: CITest) -> Columns | None:
+    """Return what a model that goes with a bound test reads, if there is one."""
+    return test._modelled()
 
 
 def can_condition_on(test: CITest, given: list[int]) -> bool:

@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from .._stats.design import MOST_DENSE_TERMS
-from .._stats.hazards import Hazards, RiskSets
-from .._stats.regression import Fit, Regressions
+from .._model.additive.design import MOST_DENSE_TERMS
+from .._model.additive.regression import ROWS_PER_CURVE, Fit, Regressions
+from .._model.cox import Cox
+from .._model.model import Model
+from .._model.residuals import MOST_INTERACTIONS
+from .._model.sandwich import sandwich_test
+from .._model.state import State
+from .._model.surfaces import CONFOUNDER_LEVEL, LEAST_SHAPE, MOST_ROWS_AT_ONCE, Surfaces
+from .._model.terms import Columns
 from .._table.queries import Queries
-from .._table.table import StoredTable
 from .._typing import Bools, Floats, Ints
 from ._base import EFFECT_SIZE, N_ROWS
 from ._grouped import GroupedTests
@@ -16,24 +21,20 @@ _DOUBTED = 1.5  # a chi-square less far above its mean has a p-value over 0.1, w
 
 
 class CensoredTests:
-    """Asks whether a column changes the hazard, by its value or its curves, given a set.
+    """Asks whether a column changes the hazard, given a set: by its value, its curves or products.
 
     Any other question sees the target as its log-rank scores.
     """
 
     def __init__(
-        self,
-        table: StoredTable,
-        regressions: Regressions,
-        grouped: GroupedTests | None,
+        self, regressions: Regressions, columns: Columns, grouped: GroupedTests | None
     ) -> None:
-        assert table.survival is not None
-        assert table.schema.separate_target is not None
-        self._regressions, self._grouped = regressions, grouped
-        self._target = table.schema.separate_target
-        self._risk_sets = RiskSets(
-            table.survival, table.weights, grouped.groups if grouped else None
-        )
+        assert columns.table.schema.separate_target is not None
+        self._regressions, self._columns, self._grouped = regressions, columns, grouped
+        self._target = columns.table.schema.separate_target
+        family = columns.family(self._target)
+        assert isinstance(family, Cox)
+        self._family, self._n_events = family, family.n_informative
 
     def concerns(self, queries: Queries) -> Bools:
         """Tell which questions set a column against the target."""
@@ -45,29 +46,87 @@ class CensoredTests:
         terms, design = self._regressions.terms, self._regressions.design
         queries = Queries.of(queries.x + queries.y - self._target, self._target, queries.given)
         terms.prepare(np.unique(queries.x), design.n_tested)
-        (statistics, dof), n_regressors = np.zeros((2, len(queries), 2)), np.zeros(len(queries))
-        n_events = self._risk_sets.events.sum()
+        (statistics, dof), n_regressors = np.zeros((2, len(queries), 3)), np.zeros(len(queries))
         for run, _, given in queries.runs(np.arange(len(queries))):
-            hazards = Hazards(self._risk_sets, self._set_terms(given, n_events))
-            n_regressors[run] = hazards.n_regressors
+            state = self._fit(given)
+            n_regressors[run] = len(state) - 1
+            narrow = given[design.n_leading[given] <= MOST_DENSE_TERMS]
+            values = terms.stack(narrow, design.n_leading[narrow])
             for at in (run[alike] for alike in terms.alike(queries.x[run])):
                 first = queries.x[at[0]]
                 tested = np.array([terms.narrow(x, design.n_tested[x]) for x in queries.x[at]])
                 n_leading = min(design.n_leading[first], MOST_DENSE_TERMS)
-                statistics[at], dof[at] = hazards.tests(tested, n_leading, _DOUBTED)
+                statistics[at, :2], dof[at, :2] = self._parts(state, tested, n_leading)
+                if 0 < n_leading * len(values) <= min(MOST_INTERACTIONS, self._room):
+                    products = tested[:, :n_leading, None] * values
+                    products = products.reshape(len(at), -1, products.shape[-1])
+                    parts = self._parts(state, products, products.shape[1])
+                    statistics[at, 2], dof[at, 2] = (part[:, 0] for part in parts)
+        dof *= dof[:, :1] > 0
         # The events are the evidence, and so they set the power.
-        results = loudest_part(
-            Fit(statistics, dof, np.full(len(queries), n_events), n_regressors), SCARCE_LINEAR_SHARE
-        )
+        n_events = np.full(len(queries), self._n_events)
+        results = loudest_part(Fit(statistics, dof, n_events, n_regressors), SCARCE_LINEAR_SHARE)
         results[:, N_ROWS] = n_rows = terms.table.n_rows
-        results[:, EFFECT_SIZE] *= max(n_events, 1) / n_rows
+        results[:, EFFECT_SIZE] *= max(self._n_events, 1) / n_rows
         return results
 
-    def _set_terms(self, given: Ints, n_events: float) -> Floats:
-        terms = self._regressions.terms
+    @property
+    def _room(self) -> float:
+        return self._n_events / ROWS_PER_CURVE
+
+    def _fit(self, given: Ints) -> State:
+        """Fit the set's curves, and the joint terms that the hazard has among its columns."""
+        model, terms = Model(self._columns, self._family), self._regressions.terms
         terms.prepare(given, terms.design.n_terms)
-        lengths = self._regressions.set_lengths(given, n_events)
+        lengths, design_effect = self._regressions.set_lengths(given, self._n_events), 1.0
         if self._grouped:
             lengths = np.minimum(lengths, self._grouped.set_lengths(given))
-        blocks = map(terms.narrow, given.tolist(), lengths.tolist())
-        return np.concatenate([np.empty((0, terms.table.n_stored)), *blocks])
+            design_effect = self._grouped.design_effect(self._target)
+        pairs = zip(given.tolist(), lengths.tolist(), strict=True)
+        model.state.add({column: terms.narrow(column, length) for column, length in pairs})
+        model.state.settle()
+        room = min(self._room / design_effect, MOST_ROWS_AT_ONCE)
+        surfaces = Surfaces(self._columns, given.tolist(), LEAST_SHAPE, CONFOUNDER_LEVEL)
+        if found := surfaces.find(model.screen.tempered(design_effect), room):
+            model.deepen(found.items())
+            model.state.settle()
+        return model.state
+
+    def _parts(self, state: State, terms: Floats, n_leading: int) -> tuple[Floats, Floats]:
+        """Return the chi-squares of columns' leading terms and of the rest, and their dof.
+
+        Where that could matter, the variance is also taken from the residuals, which holds where
+        the hazards are not proportional.
+        """
+        standard, squares = state.score(terms)
+        is_live = np.asarray(standard.any(axis=2))
+        statistics, dof = np.zeros((2, len(terms), 2))
+        for part, at in enumerate((slice(n_leading), slice(n_leading, None))):
+            statistics[:, part], dof[:, part] = (
+                squares[:, at].sum(axis=1),
+                is_live[:, at].sum(axis=1),
+            )
+            if (unsure := statistics[:, part] > dof[:, part] + _DOUBTED).any():
+                robust = self._robust(
+                    state, standard[unsure, at], statistics[unsure, part], dof[unsure, part]
+                )
+                statistics[unsure, part], dof[unsure, part] = robust
+        return statistics, dof
+
+    def _robust(
+        self, state: State, x: Floats, squares: Floats, dof: Floats
+    ) -> tuple[Floats, Floats]:
+        family, groups = self._family, self._family.groups
+        scores = family.influences(state.predictor, x)
+        # Fitting the set has shrunk the residuals, as in least squares.
+        scores /= max(1 - len(state) / self._n_events, 0.5) ** 0.5
+        if not groups:  # whole weights are repeated rows, each with a score of its own
+            observed = (scores * scores / np.maximum(family.weights, 1)).sum(axis=(1, 2))
+            return squares * dof / np.maximum(observed, dof), dof
+        shares = groups.sums(x * x * (state.point.variances / family.weights))
+        shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1e-300)
+        # The groups' sums are too skewed to be centred on their estimated effect.
+        residuals = groups.sums(scores / family.weights)
+        return sandwich_test(
+            squares, dof, dof, residuals, shares, np.full(len(x), len(groups) - 1.0)
+        )

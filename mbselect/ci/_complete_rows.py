@@ -8,6 +8,7 @@ from sklearn.base import clone
 from .._encoding.dense import encode_dense
 from .._encoding.kinds import CONSTANT
 from .._io.raw import Block, RawTable
+from .._model.terms import Columns
 from .._scores import Score
 from .._scores.confirmed import ConfirmedScore
 from .._table.queries import Queries, look_up
@@ -21,6 +22,7 @@ from ._base import (
     are_copies,
     bind,
     can_condition_on,
+    columns_for_model,
     first_look,
     options_for,
     score_of,
@@ -96,6 +98,9 @@ class CompleteRows(CITest):
     def _score(self) -> Score | None:
         score = None if self._on_all_rows is None else score_of(self._on_all_rows)
         return None if score is None else ConfirmedScore(score, self.table_.schema.has_missing)
+
+    def _modelled(self) -> Columns | None:
+        return None if self._on_all_rows is None else columns_for_model(self._on_all_rows)
 
     def _can_condition_on(self, given: list[int]) -> bool:
         return self._on_all_rows is None or can_condition_on(self._on_all_rows, given)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._model.additive.regression import Regressions
 from .._stats.power import has_power
-from .._stats.regression import Regressions
 from .._stats.tails import log_chi2_tail
 from .._table.queries import Queries
 from .._table.schema import NONE_MISSING
@@ -27,6 +27,8 @@ class FisherZTest(BatchedTest):
     >>> test.test(0, 1).p_value < 0.001, test.test(0, 1, given=[2]).p_value < 0.001
     (True, False)
     """
+
+    _derived = ("_regressions",)
 
     def prepare(self, table: StoredTable) -> None:
         schema = table.schema

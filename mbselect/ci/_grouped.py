@@ -2,34 +2,24 @@
 
 import numpy as np
 
-from .._stats.grouped_residuals import N_PARTS, GroupedResiduals
-from .._stats.groups import DesignEffects, Groups
+from .._model.additive.regression import ROWS_PER_CURVE, Fit, Regressions
+from .._model.grouped_residuals import GroupedResiduals
+from .._model.groups import DesignEffects, Groups
+from .._model.residuals import N_PARTS
+from .._model.terms import Columns
 from .._stats.power import has_power
-from .._stats.regression import ROWS_PER_CURVE, Fit, Regressions
 from .._stats.tails import log_chi2_tail
 from .._table.queries import Queries
-from .._table.table import StoredTable
 from .._typing import Floats, Ints
 from ._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, STATISTIC
 from ._regression import LOG_P_OF_NOTHING, SCARCE_LINEAR_SHARE, loudest_part
-
-# Kish's number of rows is right on average, which is not enough once few rows hold most weight.
-_UNEVEN_SHARE, _FEW_EFFECTIVE_ROWS = 0.5, 5000
-
-
-def groups_of(table: StoredTable) -> Groups | None:
-    """Return the caller's groups, or under very uneven fractional weights one for each row."""
-    if table.groups is not None:
-        return Groups(table.groups, table.weights)
-    is_uneven = table.n_rows < min(_UNEVEN_SHARE * table.n_stored, _FEW_EFFECTIVE_ROWS)
-    return Groups(np.arange(table.n_stored), table.weights) if is_uneven else None
 
 
 class GroupedTests:
     """Revises results that took the rows to be independent."""
 
-    def __init__(self, regressions: Regressions, groups: Groups) -> None:
-        self._regressions, self.groups = regressions, groups
+    def __init__(self, regressions: Regressions, columns: Columns, groups: Groups) -> None:
+        self._regressions, self._columns, self.groups = regressions, columns, groups
         self.design_effects = DesignEffects(regressions.terms, groups)
 
     def temper(self, queries: Queries, results: Floats) -> None:
@@ -44,11 +34,13 @@ class GroupedTests:
 
     def confirm(self, queries: Queries, results: Floats) -> None:
         """Test again, in place, each question that shows something, with y as the response."""
-        terms, design = self._regressions.terms, self._regressions.design
+        terms = self._regressions.terms
         for run, y, given in queries.runs(np.flatnonzero(results[:, LOG_P] < LOG_P_OF_NOTHING)):
-            terms.prepare(np.append(given, y), design.n_terms)
-            terms.prepare(np.unique(columns := queries.x[run]), design.n_tested)
-            residuals = GroupedResiduals(terms, self.groups, y, given, self.set_lengths(given))
+            columns = queries.x[run]
+            residuals = GroupedResiduals(
+                self._columns, self.groups, y, given, self.set_lengths(given)
+            )
+            residuals = residuals.adequate_for(y, self.design_effect(y))
             statistics, dof = np.zeros((2, len(run), N_PARTS))
             for at in terms.alike(columns):
                 statistics[at], dof[at] = residuals.tests(columns[at])
@@ -61,6 +53,11 @@ class GroupedTests:
             has_groups = has_power(residuals.groups_left, 1, log_p=revised[:, LOG_P])
             revised[:, HAS_POWER] = results[run, HAS_POWER] * has_groups
             results[run] = revised
+
+    def design_effect(self, column: int) -> float:
+        """Return the most by which groups can raise the variance of a score against a column."""
+        own = np.array([column])
+        return float(self.design_effects.of(own, own)[0])
 
     def set_lengths(self, given: Ints) -> Ints:
         """Return how many terms each conditioning column brings, which its groups must bear."""

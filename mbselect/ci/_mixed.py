@@ -1,35 +1,32 @@
 """The default test, which chooses its method from the columns in each question."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from .._model.additive.regression import Regressions
+from .._model.groups import groups_of
+from .._model.terms import Columns
 from .._scores import Score
 from .._scores.confirmed import ConfirmedScore, GroupedScore
 from .._scores.dirichlet import DirichletScore
 from .._scores.mixed import MixedScore
 from .._stats.contingency import summarise
-from .._stats.design import MOST_DENSE_TERMS
 from .._stats.power import ROWS_PER_DOF
-from .._stats.regression import LINES, Fit, Regressions
-from .._stats.residuals import Residuals
 from .._stats.summary import Wanted
-from .._stats.terms import Terms
 from .._table.queries import NO_COLUMN, Queries, look_up
 from .._table.table import StoredTable
-from .._typing import Bools, Floats, Ints
-from ._base import LOG_P, Abilities, BatchedTest, CIResult
+from .._typing import Bools, Floats
+from ._base import Abilities, BatchedTest, CIResult
 from ._censored import CensoredTests
-from ._grouped import GroupedTests, groups_of
+from ._grouped import GroupedTests
 from ._pooled import pooled_tests
-from ._regression import LOG_P_OF_NOTHING, additive_parts, loudest_part
+from ._regression import additive_parts, loudest_part
+from ._row_checks import RowChecks
 
 _MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
-_MOST_CHECKED_ROWS = 2**15  # enough to see any interaction or uneven spread that matters
-_MOST_CHECKED_WORK = 2e8  # rows times a set's terms squared, which keeps a test to milliseconds
-_DECISIVE = 60.0  # no check of the rows undoes a linear chi-square this far above twice its mean
 # Of a column's variance: what rounding to a fifth of its standard deviation changes.
 _LOST_TO_ROUNDING = 0.2**2 / 12
 
@@ -39,8 +36,9 @@ _Method = Callable[[Queries], Floats]
 class MixedTest(BatchedTest):
     """The test behind ``ci_test="auto"``.
 
-    Categories alone get `PooledTest`. Otherwise x and y are regressed on the conditioning set, and
-    their residuals are searched for a linear relation, a curved one, and one that changes with the
+    Categories alone get `PooledTest`, with a test of trend for ratings. Otherwise x and y are
+    regressed on the conditioning set, with the products and surfaces that they have in it. Their
+    residuals are searched for a linear relation, a curved one, and one that changes with the
     conditioning columns, each corrected for uneven spread. More rows bring more curves.
 
     With groups, each relation's variance is taken from the groups' sums. Against a survival
@@ -64,20 +62,37 @@ class MixedTest(BatchedTest):
         takes_groups=True,
         takes_survival=True,
     )
+    _derived = (
+        "_regressions",
+        "_columns",
+        "_grouped",
+        "_censored",
+        "_has_measurements",
+        "_n_grades",
+    )
+    _has_measurements = False
     _grouped: GroupedTests | None = None
     _censored: CensoredTests | None = None
 
     def prepare(self, table: StoredTable) -> None:
-        schema = table.schema
-        regresses = table.has_values and (schema.continuous.any() or schema.is_graded)
-        self._regressions = Regressions(table) if regresses else None
-        self._checked: Terms | None = None
-        self._grouped = self._censored = None
-        if (groups := groups_of(table)) or table.survival:
-            regressions = self._regressions or Regressions(table)
-            self._grouped = GroupedTests(regressions, groups) if groups else None
-            if table.survival:
-                self._censored = CensoredTests(table, regressions, self._grouped)
+        for name in self._derived:
+            self.__dict__.pop(name, None)
+        self._has_measurements = table.has_values and bool(table.schema.continuous.any())
+        self._n_grades = table.schema.n_grades() if table.has_values else None
+        if self._has_measurements:
+            self._regressions  # noqa: B018, since a table that is too wide is refused at once
+        if groups := groups_of(table):
+            self._grouped = GroupedTests(self._regressions, self._columns, groups)
+        if table.survival:
+            self._censored = CensoredTests(self._regressions, self._columns, self._grouped)
+
+    @cached_property
+    def _regressions(self) -> Regressions:
+        return Regressions(self.table_)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns(self._regressions.terms)
 
     def compute_many(self, queries: Queries) -> Floats:
         if self._censored is None:
@@ -93,76 +108,26 @@ class MixedTest(BatchedTest):
         return results
 
     def _compute(self, queries: Queries, check_rows: bool) -> Floats:
-        regressions = self._regressions
-        if regressions is None:
-            return pooled_tests(self.table_, queries)
+        def counted(batch: Queries) -> Floats:
+            return pooled_tests(self.table_, batch, self._n_grades)
 
         def regressed(batch: Queries) -> Floats:
-            fit = regressions.fit(batch)
             if check_rows:
-                return loudest_part(self._with_rows(regressions, batch, fit))
-            return loudest_part(additive_parts(regressions, fit, batch))
+                return RowChecks(self._regressions, self._columns, batch).results()
+            fit = self._regressions.fit(batch)
+            return loudest_part(additive_parts(self._regressions, fit, batch))
 
-        counted = partial(pooled_tests, self.table_)
-        return _either(self._regresses(regressions, queries), queries, regressed, counted)
-
-    def _regresses(self, regressions: Regressions, queries: Queries) -> Bools:
-        """Tell which questions involve a measurement, or set a grade against something."""
-        design, continuous = regressions.design, self.table_.schema.continuous
-        has_order = design.n_terms > design.n_leading if design.schema.is_graded else continuous
+        if not self._has_measurements:
+            return counted(queries)
         # Bins of a conditioning column would leave some of its effect behind, as false dependence.
-        regresses: Bools = has_order[queries.x] | has_order[queries.y]
-        regresses |= look_up(continuous, queries.given, False).any(axis=1)
-        return regresses
-
-    def _with_rows(self, regressions: Regressions, queries: Queries, fit: Fit) -> Fit:
-        """Check the residuals wherever that could change the result."""
-        design, n_given = regressions.design, (queries.given != NO_COLUMN).sum(axis=1)
-        is_open = fit.statistics[:, LINES] < _DECISIVE + 2 * fit.dof[:, LINES]
-        is_open &= fit.dof[:, LINES] > 0
-        is_open &= (
-            np.maximum(design.n_leading[queries.x], design.n_leading[queries.y]) <= MOST_DENSE_TERMS
-        )
-        lengths = regressions.set_lengths(queries.given, self.table_.n_rows)
-        widest = lengths.max(axis=1, initial=0)
-        n_terms = lengths.sum(axis=1) - widest * (widest > MOST_DENSE_TERMS)
-        is_open &= min(self.table_.n_rows, _MOST_CHECKED_ROWS) * n_terms**2 <= _MOST_CHECKED_WORK
-        is_doubted = is_open & (loudest_part(fit)[:, LOG_P] < LOG_P_OF_NOTHING)
-        is_open &= is_doubted | (n_given > 0)
-        trusted = additive_parts(regressions, fit, queries).dof
-        statistics, dof = np.zeros((2, len(queries), 6))
-        statistics[:, :4], dof[:, :4] = fit.statistics, np.where(is_open[:, None], fit.dof, trusted)
-
-        if self._checked is None:
-            sample = self.table_.sample(_MOST_CHECKED_ROWS)
-            self._checked = (
-                regressions.terms
-                if sample is self.table_
-                else Terms(design, sample, regressions.terms.bases)
-            )
-        for run, y, given in queries.runs(np.flatnonzero(is_open)):
-            lengths = regressions.set_lengths(given, self.table_.n_rows)
-            residuals = Residuals(self._checked, y, given, lengths)
-            for at in self._alike(queries.x, run[is_doubted[run]]):
-                statistics[at, :4], dof[at, :4] = residuals.parts(queries.x[at])
-                excess = np.maximum(statistics[at, :4] - dof[at, :4], 0)
-                # What a sample shows for certain, all the rows show the more, up to the Gram's own.
-                scaled = statistics[at, :4] + excess * (self.table_.n_rows / residuals.n_rows - 1)
-                statistics[at, :4] = np.maximum(
-                    statistics[at, :4], np.minimum(scaled, fit.statistics[at])
-                )
-            is_clear = statistics[run, LINES] >= _DECISIVE / 2 + 2 * dof[run, LINES]
-            for at in self._alike(queries.x, run[~is_clear]) if len(given) else ():
-                statistics[at, 4:], dof[at, 4:] = residuals.interactions(queries.x[at])
-        return fit._replace(statistics=statistics, dof=dof)
-
-    def _alike(self, x: Ints, places: Ints) -> Iterator[Ints]:
-        assert self._checked is not None
-        return (places[at] for at in self._checked.alike(x[places]))
+        continuous = self.table_.schema.continuous
+        is_measured = continuous[queries.x] | continuous[queries.y]
+        is_measured |= look_up(continuous, queries.given, False).any(axis=1)
+        return _either(is_measured, queries, regressed, counted)
 
     def _declare(self) -> Abilities:
         is_rough = bool(self._grouped or self._censored)
-        walks_rows = getattr(self, "_regressions", None) is not None and self.table_.in_memory
+        walks_rows = self._has_measurements and self.table_.in_memory
         return replace(
             self._abilities,
             has_first_look=self._abilities.has_first_look and (walks_rows or is_rough),
@@ -186,11 +151,9 @@ class MixedTest(BatchedTest):
 
     def _score(self) -> Score:
         table = self.table_
-        score: Score = (
-            DirichletScore(table)
-            if self._regressions is None
-            else MixedScore(table, self._regressions)
-        )
+        score: Score = DirichletScore(table)
+        if table.has_values:
+            score = MixedScore(table, partial(getattr, self, "_regressions"))
         if self._grouped:
             score = GroupedScore(score, self._grouped.design_effects.of)
         if self._censored:
@@ -199,10 +162,13 @@ class MixedTest(BatchedTest):
             )
         return score
 
+    def _modelled(self) -> Columns | None:
+        return self._columns if self.table_.in_memory and self.table_.has_values else None
+
     def _are_copies(self, queries: Queries) -> Bools:
         continuous = self.table_.schema.continuous
         copies: Bools = continuous[queries.x] & continuous[queries.y]
-        if self._regressions is None or not copies.any():
+        if not self._has_measurements or not copies.any():
             return np.zeros(len(queries), bool)
         alone = self._regressions.unshared(Queries.of(queries.x[copies], queries.y[copies]))
         copies[copies] = is_close = alone < _LOST_TO_ROUNDING
@@ -214,7 +180,7 @@ class MixedTest(BatchedTest):
 
     def _can_condition_on(self, given: list[int]) -> bool:
         table = self.table_
-        if self._regressions is not None:
+        if self._has_measurements:
             return True
         most_strata = min(table.n_rows / ROWS_PER_DOF, _MOST_STRATA_PER_PASS / len(table.labels))
         if np.log(table.levels[given]).sum() <= np.log(most_strata):

@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from .._kernels.records import EMPTY
 from .._stats.contingency import summarise
 from .._stats.power import has_power
 from .._stats.summary import Wanted
 from .._stats.tails import log_chi2_tail
 from .._table.queries import Queries
 from .._table.table import StoredTable
-from .._typing import Floats
+from .._typing import Floats, Ints
 from ._base import COUNTING, BatchedTest, as_batch
+
+# Of the error rate. A trend has one degree of freedom where its table has dozens, so it needs
+# little, and codes that have no order then lose little.
+_TREND_SHARE = 0.2
 
 
 class PooledTest(BatchedTest):
@@ -42,21 +47,35 @@ class PooledTest(BatchedTest):
         return pooled_tests(self.table_, queries)
 
 
-def pooled_tests(table: StoredTable, queries: Queries) -> Floats:
-    """Run the pooled test on a batch."""
-    g, dof, n_strata, n_rows, expected, pooled, pooled_dof = summarise(
-        table, queries, Wanted.POOLED
-    )
-    pools = (pooled_dof > 0) & (pooled_dof < dof)
-    least_dof = np.where(pools, pooled_dof, dof)
-    statistic, dof = g, np.maximum(dof, expected)
+def pooled_tests(table: StoredTable, queries: Queries, n_grades: Ints | None = None) -> Floats:
+    """Run the pooled test on a batch; with the schema's `n_grades`, a test of trend as well."""
+    summary = summarise(table, queries, Wanted.POOLED, n_grades)
+    g, pooled_dof = summary.statistic, summary.pooled_dof
+    pools = (pooled_dof > 0) & (pooled_dof < summary.dof)
+    least_dof = np.where(pools, pooled_dof, summary.dof)
+    statistic, dof = g, np.maximum(summary.dof, summary.expected)
     log_p = log_chi2_tail(statistic, dof)
     if pools.any():
         # The pooled model lies within G's, and the bound tames the score statistic in rare cells.
-        pooled = np.minimum(pooled, g)
-        pooled_log_p = log_chi2_tail(pooled, pooled_dof * pools)
-        wins = pooled_log_p < log_p
-        statistic, dof = np.where(wins, pooled, g), np.where(wins, pooled_dof, dof)
-        log_p = np.minimum(np.minimum(log_p, pooled_log_p) + np.log(2) * pools, 0.0)
-    enough = has_power(n_rows, least_dof, n_strata, log_p=log_p)
-    return as_batch(log_p, statistic, dof, enough, n_rows)
+        pooled = np.minimum(summary.pooled, g), pooled_dof * pools
+        log_p, statistic, dof = _either((log_p, statistic, dof), *pooled, share=0.5)
+    if (has_trend := summary.trend_variance > EMPTY).any():
+        trend = summary.trend_statistic, has_trend.astype(np.float64)
+        log_p, statistic, dof = _either((log_p, statistic, dof), *trend, _TREND_SHARE)
+    log_p = np.minimum(log_p, 0.0)
+    enough = has_power(summary.n_rows, least_dof, summary.n_strata, log_p=log_p)
+    return as_batch(log_p, statistic, dof, enough, summary.n_rows)
+
+
+def _either(
+    first: tuple[Floats, Floats, Floats], statistic: Floats, dof: Floats, share: float
+) -> tuple[Floats, Floats, Floats]:
+    """Give a second test a share of the error rate where it has dof, and keep the better."""
+    log_p = log_chi2_tail(statistic, dof) - np.log(share)
+    rival = first[0] - np.log1p(-share) * (dof > 0)
+    wins = log_p < rival
+    return (
+        np.minimum(log_p, rival),
+        np.where(wins, statistic, first[1]),
+        np.where(wins, dof, first[2]),
+    )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._model.additive.regression import BOTH_CURVES, LINES, Fit, Regressions
 from .._stats.power import has_power
-from .._stats.regression import BOTH_CURVES, LINES, Fit, Regressions
 from .._stats.tails import log_chi2_tail
 from .._table.queries import NO_COLUMN, Queries
 from .._table.table import StoredTable
@@ -36,6 +36,7 @@ class RegressionTest(BatchedTest):
     """
 
     _abilities = Abilities(is_batched=True, takes_missing=True)
+    _derived = ("_regressions",)
 
     def prepare(self, table: StoredTable) -> None:
         self._regressions = Regressions(table)

@@ -1,4 +1,4 @@
-"""The pooled statistic and the null mean of G, against their definitions."""
+"""The pooled statistic, the trend and the null mean of G, against their definitions."""
 
 import numpy as np
 import pytest
@@ -50,6 +50,47 @@ def test_pooled_statistic_when_levels_never_meet():
     assert (summary.pooled[0], summary.pooled_dof[0], rank) == pytest.approx((statistic, 2, 2))
 
 
+def mantel(data):
+    """Return the covariance of x and y within strata, and its variance, where both are present."""
+    data = data[~np.isnan(data[:, :2]).any(axis=1)]
+    covariance = variance = 0
+    for stratum in np.unique(data[:, 2:], axis=0):
+        pairs = data[(data[:, 2:] == stratum).all(axis=1), :2]
+        if len(pairs) > 1:
+            x, y = (pairs - pairs.mean(axis=0)).T
+            covariance += x @ y
+            variance += (x @ x) * (y @ y) / (len(pairs) - 1)
+    return covariance, variance
+
+
+@pytest.mark.parametrize("missing", [[], [0], [1], [0, 1]], ids=str)
+@pytest.mark.parametrize(
+    ("levels", "is_dense"),
+    [([5, 4], True), ([5, 2, 3], True), ([4, 5, 6, 7], True), ([5, 4, 8, 8, 8, 8], False)],
+    ids=str,
+)
+def test_trend_statistic(levels, is_dense, missing):
+    rng = np.random.default_rng(0)
+    data = rng.integers(0, levels, (1500, len(levels))).astype(float)
+    data[:, 1] = np.where(rng.random(1500) < 0.2, data[:, 0] * levels[1] // levels[0], data[:, 1])
+    for column in missing:
+        data[rng.random(1500) < 0.15, column] = np.nan
+    table, queries = GTest().fit(data).table_, Queries.of(0, 1, range(2, len(levels)))
+    assert contingency.is_countable(contingency.table_sizes(table, queries), 1500)[0] == is_dense
+    summary = contingency.summarise(table, queries, Wanted.POOLED, table.schema.n_grades())
+    covariance, variance = mantel(data)
+    assert (summary.trend[0], summary.trend_variance[0]) == pytest.approx((covariance, variance))
+    assert summary.trend_statistic[0] == pytest.approx(covariance**2 / variance)
+
+
+@pytest.mark.parametrize("n_grades", [None, [5, 0, 3], [0, 5, 3], [2, 2, 3]], ids=str)
+def test_no_trend_without_two_ordered_columns_of_which_one_is_graded(n_grades):
+    table = GTest().fit(np.random.default_rng(0).integers(0, [5, 5, 3], (300, 3))).table_
+    n_grades = n_grades and np.array(n_grades)
+    summary = contingency.summarise(table, Queries.of(0, 1, [2]), Wanted.POOLED, n_grades)
+    assert summary.trend_statistic[0] == summary.trend_variance[0] == 0
+
+
 def test_null_mean_of_g_in_thin_strata():
     data = np.random.default_rng(0).integers(0, [3, 4, 8], (90, 3))
     mean = 0
@@ -76,7 +117,7 @@ def test_the_kernels_answer_in_the_order_of_the_summary():
 def test_the_limits_are_the_callers(source):
     tables = np.random.default_rng(0).integers(1, 4, (2, 3, 4)).astype(float)  # stratum, y, x
     strata, y, x = np.indices(tables.shape).reshape(3, -1)
-    shapes = np.array([0, tables.size]), np.array([4]), np.array([3])
+    shapes = np.array([0, tables.size]), np.array([4]), np.array([3]), np.array([[0, 0]])
 
     def summary(most_pooled_dof, large_mean):
         request = Request(False, True, most_pooled_dof, large_mean)

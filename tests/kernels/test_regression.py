@@ -7,7 +7,7 @@ from scipy.linalg import orth
 from scipy.stats import norm
 
 from mbselect import _kernels
-from mbselect._stats.regression import Regressions
+from mbselect._model.additive.regression import Regressions
 from mbselect._workers import using_threads
 from mbselect.ci import FisherZTest, MixedTest, Queries, RegressionTest
 
@@ -86,7 +86,7 @@ def test_whole_weights_are_repeated_rows(test):
         {"gram._FEW_TERMS": 16, "gram._TILE_TERMS": 20},
         {"gram._FEW_TERMS": 16, "gram._TILE_TERMS": 20, "gram._TILE_BYTES": 0},
         {"gram._MOST_HELD": 24},
-        {"terms._KEPT_BYTES": 0, "terms._CHUNK_CELLS": 1000},
+        {"bases._KEPT_BYTES": 0, "bases._CHUNK_CELLS": 1000},
     ],
     ids=["tiles", "tiles that are not kept", "a small working set", "chunks of rows"],
 )
@@ -97,7 +97,7 @@ def test_a_batch_that_overflows_memory_equals_single_tests(test, limits, monkeyp
     single = test().fit(data)
     expected = [single.compute(*query) for query in queries]
     for name, limit in limits.items():
-        monkeypatch.setattr(f"mbselect._stats.{name}", limit)
+        monkeypatch.setattr(f"mbselect._model.additive.{name}", limit)
     assert_allclose(test().fit(data).compute_many(queries), expected, rtol=1e-4, atol=1e-6)
 
 
@@ -110,10 +110,10 @@ def test_strips_of_rows_add_up_to_the_whole_on_any_threads(few_terms, weights, m
         with using_threads(threads):
             return RegressionTest().fit(data, sample_weight=weights).compute_many(queries)
 
-    monkeypatch.setattr("mbselect._stats.gram._FEW_TERMS", few_terms)
+    monkeypatch.setattr("mbselect._model.additive.gram._FEW_TERMS", few_terms)
     whole = compute(1)
-    monkeypatch.setattr("mbselect._stats.gram._STRIP_ROWS", 70)
-    monkeypatch.setattr("mbselect._stats.terms._BATCH_CELLS", 1)
+    monkeypatch.setattr("mbselect._model.additive.gram._STRIP_ROWS", 70)
+    monkeypatch.setattr("mbselect._model.additive.bases._BATCH_CELLS", 1)
     assert_allclose(compute(1), whole, rtol=1e-7, atol=1e-9)
     assert_array_equal(compute(3), compute(1))
 

@@ -20,7 +20,8 @@ from mbselect import (
     find_blanket,
 )
 from mbselect._io.targets import Survival
-from mbselect._stats.hazards import Hazards, RiskSets
+from mbselect._model.cox import Cox
+from mbselect._model.state import State
 from mbselect.exceptions import DataWarning
 from tests.rows.samples import follow_up, patients
 
@@ -77,8 +78,11 @@ def test_every_spelling_of_the_target_gives_one_answer():
 
 
 def score_test(y, x, z, weights=None):
-    hazards = Hazards(RiskSets(Survival(y["event"], y["months"]), weights, None), z)
-    return hazards.tests(x[None, None], 1, doubted=np.inf)[0][0, 0]
+    weights = np.ones(len(x)) if weights is None else weights.astype(float)
+    state = State(Cox(Survival(y["event"], y["months"]), weights, None))
+    state.add({"set": z})
+    state.settle()
+    return state.score(x[None, None])[1][0, 0]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,11 +9,11 @@ import pytest
 from scipy.special import gammaln, logsumexp
 
 from mbselect import find_all_blankets, find_blanket
+from mbselect._model.additive.regression import Regressions
 from mbselect._scores import Score
 from mbselect._scores.dirichlet import DirichletScore
 from mbselect._scores.regression import RegressionScore
 from mbselect._search.averaging import THOROUGH, average_graphs
-from mbselect._stats.regression import Regressions
 from mbselect.ci import DSeparationTest, GTest, Queries
 from mbselect.datasets import make_discrete_network
 from tests.reference import draw_dag, true_blanket

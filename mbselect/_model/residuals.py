@@ -1,16 +1,33 @@
-"""The checks that need the residuals row by row: uneven spread, bent links and interactions."""
+"""Residuals row by row, which show joint terms, uneven spread, bent links and interactions."""
 
+from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from .._typing import Array, Floats, Ints
-from .design import MOST_DENSE_TERMS
-from .regression import BOTH_CURVES
-from .terms import Terms, orthonormalisers, whitener
+from .additive.bases import orthonormalisers, whitener
+from .additive.design import MOST_DENSE_TERMS
+from .additive.regression import BOTH_CURVES, ROWS_PER_CURVE
+from .surfaces import (
+    CONFOUNDER_LEVEL,
+    LARGE_GAIN,
+    LEAST_DERIVED,
+    LEAST_SHAPE,
+    MOST_ROWS_AT_ONCE,
+    Surfaces,
+    screen_of,
+)
+from .terms import Columns, Factors
 
+Self = TypeVar("Self", bound="Residuals")
+
+N_PARTS = 6  # the four of a `Fit`, then interactions with the set's columns and with their pairs
 MOST_INTERACTIONS = 96  # degrees of freedom; with more, such a test has next to no power
 _MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
+_MOST_PASSES = 3  # for joint terms; later ones find those that large ones hid
 _ROWS_PER_STRATUM = 10  # below this, a mean for each stratum would cost more than it removes
 
 
@@ -20,8 +37,13 @@ class Residuals:
     Arrays of terms have the shape (columns, terms, rows). Residuals have a mean square of 1.
     """
 
-    def __init__(self, terms: Terms, y: int, given: Ints, lengths: Ints) -> None:
-        self._terms, self._design, self._y = terms, terms.design, y
+    def __init__(self, columns: Columns, y: int, given: Ints, lengths: Ints) -> None:
+        terms = self._terms = columns.terms
+        self._columns, self._design, self._y = columns, terms.design, y
+        terms.prepare(np.append(given, y), self._design.n_terms)
+        self._joint: dict[Factors, int] = {}
+        self._surfaces_of_y = Surfaces(columns, given.tolist(), LEAST_SHAPE, CONFOUNDER_LEVEL)
+        self._surfaces_of_x = Surfaces(columns, given.tolist(), LEAST_DERIVED)
         self._weights, self.n_rows = terms.table.weights, terms.table.n_rows
         self._given, self._checks_link = given, len(given) > 1
         ordered = self._design.in_order(given)
@@ -31,9 +53,75 @@ class Residuals:
         regressed = ~np.isin(given, self._absorb(given))
         self._regress_on(terms.stack(given[regressed], lengths[regressed]))
 
+    def adequate_for(self: Self, column: int, design_effect: float = 1.0) -> Self:
+        """Return the residuals of a regression that has a column's joint terms in the set, too.
+
+        Whatever x and y both owe to such a term would otherwise pass for a link between them. All
+        of y's are fitted, and so only those of x that are large can still matter.
+        """
+        if len(self._given) < 2:
+            return self
+        surfaces = self._surfaces_of_y if column == self._y else self._surfaces_of_x
+        room = min(self.n_rows / design_effect / ROWS_PER_CURVE, MOST_ROWS_AT_ONCE)
+        residuals, raw, before = (
+            self,
+            self._shaped(np.array([column]), self._n_leading(column)),
+            np.inf,
+        )
+        for _ in range(_MOST_PASSES):
+            left = residuals._less_set(raw)
+            if (after := self._mean(left * left).sum()) > (1 - LARGE_GAIN) * before:
+                break
+            screen = screen_of(self._standardised(left, raw)[0], self._columns.weights)
+            if not (found := surfaces.find(screen.tempered(design_effect), room)):
+                break
+            residuals, before = residuals._with(found), after
+        return residuals
+
+    def _n_leading(self, column: int) -> int:
+        return int(self._design.n_leading[column])
+
+    def alike(self, columns: Ints, places: Ints) -> Iterator[Ints]:
+        """Cut some places among `columns` into batches of one shape."""
+        return (places[at] for at in self._terms.alike(columns[places]))
+
+    def excess(self, column: int) -> float:
+        """Return the chi-square of a column's terms against y's value, less its mean."""
+        raw = self._shaped(np.array([column]), self._design.n_tested[column])
+        x, y = (
+            self._standardised(self._less_set(raw), raw)[0],
+            self._leading(np.array([self._y]))[0],
+        )
+        return self.n_rows * float((self._mean_products(x, y) ** 2).sum()) - len(x) * len(y)
+
+    def _with(self: Self, joint: dict[Factors, int]) -> Self:
+        blocks = [
+            rows
+            for factors, depth in joint.items()
+            for rows in self._columns.blocks(factors, self._joint.get(factors, 0), depth).values()
+        ]
+        if not blocks:
+            return self
+        residuals = copy(self)
+        residuals._joint = self._joint | {
+            f: max(d, self._joint.get(f, 0)) for f, d in joint.items()
+        }
+        residuals._extend(np.concatenate(blocks, dtype=np.float64))
+        return residuals
+
     def _regress_on(self, set_terms: Floats) -> None:
-        self._set = self._centred(set_terms[None])[0]
-        self._whitener, rank = whitener(self._mean_products(self._set, self._set), 1.0)
+        self._set, self._products = set_terms[:0], np.empty((0, 0))
+        self._extend(set_terms)
+
+    def _extend(self, set_terms: Floats) -> None:
+        """Add terms to the regression, and forget what was worked out without them."""
+        for outdated in ("_y_side", "_modified_y", "_leverages"):
+            vars(self).pop(outdated, None)
+        new = self._centred(set_terms[None])[0]
+        cross, own = self._mean_products(self._set, new), self._mean_products(new, new)
+        self._set = np.concatenate([self._set, new]) if len(self._set) else new
+        self._products = np.block([[self._products, cross], [cross.T, own]])
+        self._whitener, rank = whitener(self._products, 1.0)
         self.n_regressors = float(len(self._stratum_sizes) + rank)
 
     def parts(self, columns: Ints) -> tuple[Floats, Floats]:
@@ -197,4 +285,5 @@ class Residuals:
         return values if self._weights is None else values * self._weights
 
     def _shaped(self, columns: Ints, n_terms: int) -> Floats:
+        self._terms.prepare(columns, self._design.n_tested)
         return np.array([self._terms.narrow(column, n_terms) for column in columns.tolist()])

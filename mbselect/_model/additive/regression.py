@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _kernels
-from .._kernels.records import UNEXPLAINED
-from .._table.queries import NO_COLUMN, Queries, look_up
-from .._table.table import StoredTable
-from .._typing import Array, Floats, Ints
-from .._workers import allowed_threads, slices, thread_map
+from ... import _kernels
+from ..._kernels.records import UNEXPLAINED
+from ..._table.queries import NO_COLUMN, Queries, look_up
+from ..._table.table import StoredTable
+from ..._typing import Array, Floats, Ints
+from ..._workers import allowed_threads, slices, thread_map
+from .bases import Terms
 from .design import MOST_DENSE_TERMS, TESTED_CURVES, Design
 from .gram import Gram, Products
-from .terms import Terms
 
 ROWS_PER_CURVE = 10  # the usual rule for the regressors that a model can bear
 _MOST_SET_CURVES = 64  # their cost grows as the cube, so in a large set each column has fewer

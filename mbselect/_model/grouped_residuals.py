@@ -11,13 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from .._typing import Bools, Floats, Ints
-from .design import MOST_DENSE_TERMS
+from .additive.design import MOST_DENSE_TERMS
 from .groups import Groups
-from .residuals import MOST_INTERACTIONS, Residuals
+from .residuals import MOST_INTERACTIONS, N_PARTS, Residuals
 from .sandwich import group_residuals, sandwich_test
-from .terms import Terms
+from .terms import Columns
 
-N_PARTS = 6  # the four of a `Fit`, then interactions with the set's columns and with their pairs
 _MOST_CORRELATION = 0.9  # at 1, a y that is constant within groups would leave nothing to weigh
 _CONSTANT = 0.9  # of a term's spread, between groups; the set may leave it a little within them
 _FEWEST_GROUPS_FOR_A_LINK = 60  # its six terms would take a tenth of what fewer groups can tell
@@ -50,19 +49,15 @@ class _Scores(NamedTuple):
 
 
 class GroupedResiduals(Residuals):
-    """`Residuals` in which every product is weighted by the inverse of the working covariance.
+    """`Residuals` in which every product is weighted by the inverse of the working covariance."""
 
-    Attributes
-    ----------
-    groups_left : float
-        The degrees of freedom between groups that the set leaves.
-    """
-
-    def __init__(self, terms: Terms, groups: Groups, y: int, given: Ints, lengths: Ints) -> None:
+    def __init__(
+        self, columns: Columns, groups: Groups, y: int, given: Ints, lengths: Ints
+    ) -> None:
         self._groups = groups
         self._discounts: Floats | None = None  # the share of each group's mean that is ignored
         self._strata_inverse: Floats | None = None
-        super().__init__(terms, y, given, lengths)
+        super().__init__(columns, y, given, lengths)
         self._checks_link &= len(groups) >= _FEWEST_GROUPS_FOR_A_LINK
 
         correlation = groups.intraclass_correlation(self._leading(np.array([y]))[0])
@@ -80,8 +75,11 @@ class GroupedResiduals(Residuals):
         self._scales = np.sqrt(
             (1 - (0 if self._discounts is None else self._discounts)) / groups.sizes
         )
-        self._leverages = self._set_leverages()
-        self.groups_left = len(groups) - float(self._leverages.sum())
+
+    @property
+    def groups_left(self) -> float:
+        """The degrees of freedom between groups that the set leaves."""
+        return len(self._groups) - float(self._leverages.sum())
 
     def tests(self, columns: Ints) -> tuple[Floats, Floats]:
         """Return the chi-squares of all parts, for columns of one shape, and their dof."""
@@ -137,8 +135,9 @@ class GroupedResiduals(Residuals):
         is_live = (x_total > n_rows / 2) & (y_total > 1e-9 * n_rows)
         return _Scores(totals, is_live, modelled, residuals, shares, left)
 
-    def _set_leverages(self) -> Floats:
-        """Return how much of each group's mean the set and the strata fit."""
+    @cached_property
+    def _leverages(self) -> Floats:
+        """How much of each group's mean the set and the strata fit."""
         means = self._groups.sums(self._set) * self._scales
         leverages: Floats = ((self._whitener @ means) ** 2).sum(axis=0) / self.n_rows
         strata = np.zeros_like(self._groups.codes) if self._strata is None else self._strata

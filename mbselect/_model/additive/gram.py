@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._table.queries import NO_COLUMN, Queries
-from .._table.table import offsets_of
-from .._typing import Floats, Ints
-from .._workers import allowed_threads, slices, thread_map
+from ..._table.queries import NO_COLUMN, Queries
+from ..._table.table import offsets_of
+from ..._typing import Floats, Ints
+from ..._workers import allowed_threads, slices, thread_map
+from .bases import Terms
 from .design import MOST_DENSE_TERMS
-from .terms import Terms
 
 _MOST_HELD = 4000  # terms whose products with each other are held: 128 MB
 _FEW_TERMS = 1024  # so many narrow ones are multiplied in one go, which saves many small passes

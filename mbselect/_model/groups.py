@@ -5,9 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .._table.table import offsets_of
+from .._table.table import StoredTable, offsets_of
 from .._typing import Floats, Ints
-from .terms import Terms
+from .additive.bases import Terms
+
+# Kish's number of rows is right on average, which is not enough once few rows hold most weight.
+_UNEVEN_SHARE, _FEW_EFFECTIVE_ROWS = 0.5, 5000
 
 
 class Groups:
@@ -70,6 +73,14 @@ class Groups:
     def _neighbours(self) -> tuple[Ints, Ints]:
         is_pair = np.diff(self.codes[self._order]) == 0
         return self._order[:-1][is_pair], self._order[1:][is_pair]
+
+
+def groups_of(table: StoredTable) -> Groups | None:
+    """Return the caller's groups, or under very uneven fractional weights one for each row."""
+    if table.groups is not None:
+        return Groups(table.groups, table.weights)
+    is_uneven = table.n_rows < min(_UNEVEN_SHARE * table.n_stored, _FEW_EFFECTIVE_ROWS)
+    return Groups(np.arange(table.n_stored), table.weights) if is_uneven else None
 
 
 class DesignEffects:

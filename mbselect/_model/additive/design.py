@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from .._table.queries import look_up
-from .._table.scale import Scale
-from .._table.schema import FEWEST_GRADES, MOST_PLAIN_LEVELS
-from .._table.table import StoredTable
-from .._typing import Array, Floats, Ints
+from ..._table.queries import look_up
+from ..._table.scale import Scale
+from ..._table.schema import FEWEST_GRADES
+from ..._table.table import StoredTable
+from ..._typing import Floats, Ints
 
 MOST_DENSE_TERMS = 32  # a column with more indicators is *wide*, and they are kept sparse
 _FEWEST_ROWS_PER_INDICATOR = 3  # a rarer level would be fitted to its own noise
@@ -51,16 +51,18 @@ class Design:
         # The cube root is the rate at which a series estimate gains from more terms.
         n_curves[self.is_smooth] = np.clip(1 + round(table.n_rows ** (1 / 3) / 2), 2, _MOST_CURVES)
         for column in np.flatnonzero(self.schema.continuous).tolist():
-            scale = self._scale(column)
+            scale = self.scale(column)
             self.n_leading[column] += len(scale.sentinels)
             self._kurtosis[column] = scale.kurtosis
             self.excess[column] = 0 if scale.is_heavy_tailed else scale.kurtosis - 3
         if not linear:
             discrete = np.setdiff1d(self.schema.usable(), np.flatnonzero(self.schema.continuous))
-            for column, counts in zip(
-                discrete.tolist(), _level_counts(table, discrete), strict=True
-            ):
-                n_curves[column] = self._plan_levels(column, counts)
+            n_values = self.schema.n_grades()[discrete]
+            is_graded = n_values >= FEWEST_GRADES
+            n_curves[discrete[is_graded]] = n_values[is_graded] - 2
+            for n_levels in np.unique(table.levels[categories := discrete[~is_graded]]):
+                alike = categories[table.levels[categories] == n_levels]
+                self._plan_indicators(alike, _level_counts(table, alike))
         self.n_terms = self.n_leading + n_curves
         self.is_indexed = (n_curves > 0) | (self.n_leading == 1)
         self.n_tested = np.where(
@@ -98,30 +100,29 @@ class Design:
             out[:] = self._by_grade(column)[:n_terms, table.codes(column)]
         return out
 
-    def _scale(self, column: int) -> Scale:
+    def scale(self, column: int) -> Scale:
+        """Return where a measurement's values lie."""
         scale = self.schema.codings[column].scale
         assert scale is not None
         return scale
 
-    def _plan_levels(self, column: int, counts: Floats) -> int:
-        """Give a discrete column indicators, or a trend if it is numbers; count its curves."""
-        schema = self.schema
-        n_values = len(counts) - schema.has_missing[column]
-        is_numbers = column not in schema.text and column not in schema.unordered
-        if is_numbers and FEWEST_GRADES <= n_values <= MOST_PLAIN_LEVELS:
-            return int(n_values - 2)
-        common = np.flatnonzero(counts >= _FEWEST_ROWS_PER_INDICATOR)
-        if len(common) == len(counts):  # the others make up the baseline, or else the commonest
-            common = np.delete(common, counts.argmax())
-        self._indicated[column], self.n_leading[column] = common, max(1, len(common))
-        self.shares[column] = counts[common] / counts.sum()
-        shares = np.append(counts[common], counts.sum() - counts[common].sum()) / counts.sum()
-        self.excess[column] = (1 / shares).sum() - 2 * len(shares) + 1 - len(shares) ** 2 + 1
-        return 0
+    def _plan_indicators(self, columns: Ints, counts: Floats) -> None:
+        """Give categories of as many levels an indicator for each level that is not rare."""
+        is_indicated = counts >= _FEWEST_ROWS_PER_INDICATOR
+        # The rare levels make up the baseline, or else the commonest does.
+        is_indicated[np.arange(len(counts)), counts.argmax(axis=1)] &= ~is_indicated.all(axis=1)
+        totals, sizes = counts.sum(axis=1), 1 + is_indicated.sum(axis=1)
+        shares = counts / totals[:, None]
+        inverses = np.divide(1, shares, out=np.zeros_like(shares), where=is_indicated).sum(axis=1)
+        inverses += totals / (counts * ~is_indicated).sum(axis=1)
+        self.excess[columns] = inverses - 2 * sizes + 1 - sizes**2 + 1
+        self.n_leading[columns] = np.maximum(1, sizes - 1)
+        for column, own, is_own in zip(columns.tolist(), shares, is_indicated, strict=True):
+            self._indicated[column], self.shares[column] = is_own.nonzero()[0], own[is_own]
 
     def _fill_measurement(self, column: int, values: Floats, out: Floats) -> None:
         """Write the value, the flags, the square or the raw score, and cosines of the rank."""
-        scale, n_leading = self._scale(column), self.n_leading[column]
+        scale, n_leading = self.scale(column), self.n_leading[column]
         out[0] = scores = scale.standardise(values)
         curves = out[n_leading:]
         if scale.is_heavy_tailed and not self._linear:
@@ -159,10 +160,9 @@ class Design:
         return scaled
 
 
-def _level_counts(table: StoredTable, columns: Ints) -> list[Array]:
-    if table.in_memory and table.has_values:  # no kernel need be compiled for this
-        return [np.bincount(table.codes(at), table.weights, table.levels[at]) for at in columns]
-    if not len(columns):
-        return []
-    counts, offsets = table.level_counts(columns)
-    return np.split(counts, offsets[1:-1])
+def _level_counts(table: StoredTable, columns: Ints) -> Floats:
+    """Count the levels of columns that have as many, each in a row."""
+    if table.in_memory and table.schema.continuous.any():  # then no kernel need be compiled
+        counts = [np.bincount(table.codes(at), table.weights, table.levels[at]) for at in columns]
+        return np.array(counts, np.float64)
+    return table.level_counts(columns)[0].reshape(len(columns), -1)

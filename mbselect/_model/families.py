@@ -1,0 +1,103 @@
+"""How each kind of target follows a linear predictor."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from .._typing import Floats
+from .groups import Groups
+
+# Where a class or the events are absent, the predictor would grow without end. From large log odds
+# on, the weight of a fraction of a row holds it back.
+_PRIOR_ROWS, _LARGE = 0.25, 4.0
+_MOST_LOG_ODDS = 30.0  # beyond it, a chance would round to 1
+
+
+class Point(NamedTuple):
+    """A likelihood and its derivatives, at one value of the predictor. Rows are the last axis."""
+
+    log_likelihood: float
+    residuals: Floats  # each row's part in the gradient, for each response; weights are included
+    variances: Floats  # of those, by the family's own law
+    curvature: Callable[[Floats], Floats]  # multiplies terms by minus the Hessian
+
+
+class Family(ABC):
+    """A target, with the weights and the groups of its rows.
+
+    Attributes
+    ----------
+    n_informative : float
+        How many rows of a normal target would tell about as much.
+    is_quadratic : bool
+        Whether this is least squares, where one of Newton's steps fits and the scale is unknown.
+    is_graded : bool
+        Whether the first response is a trend, which may hold all that the responses tell.
+    """
+
+    is_quadratic = is_graded = False
+    n_responses = 1
+
+    def __init__(self, weights: Floats, groups: Groups | None) -> None:
+        self.weights, self.groups = weights, groups
+        self.n_rows = self.n_informative = float(weights.sum())
+
+    @abstractmethod
+    def at(self, predictor: Floats) -> Point:
+        """Evaluate the likelihood at a predictor, which has a row for each response."""
+
+    def _shrunk(
+        self, predictor: Floats, fit: float, residuals: Floats, variances: Floats
+    ) -> tuple[float, Floats, Floats]:
+        """Penalise the predictor's fourth power, which hardly touches a moderate one.
+
+        A penalty on the slopes would hold back what parts nearly collinear terms.
+        """
+        pull = self.weights * (_PRIOR_ROWS / self.n_rows) * (predictor[0] / _LARGE) ** 2
+        fit -= predictor[0] ** 2 @ pull / 4
+        return float(fit), residuals - pull * predictor, variances + 3 * pull
+
+
+class Gaussian(Family):
+    """Least squares on standardised responses: a number, or the indicators of several classes."""
+
+    is_quadratic = True
+
+    def __init__(
+        self, responses: Floats, weights: Floats, groups: Groups | None, is_graded: bool = False
+    ) -> None:
+        super().__init__(weights, groups)
+        self._responses, self.n_responses, self.is_graded = responses, len(responses), is_graded
+        self._is_weighted = bool((weights != 1).any())
+
+    def at(self, predictor: Floats) -> Point:
+        errors = self._responses - predictor
+        residuals = self._weighted(errors)
+        fit = -float((errors * residuals).sum()) / 2
+        return Point(fit, residuals, self.weights, self._weighted)
+
+    def _weighted(self, terms: Floats) -> Floats:
+        return terms * self.weights if self._is_weighted else terms
+
+
+class Binomial(Family):
+    """Logistic regression on two classes."""
+
+    def __init__(self, outcomes: Floats, weights: Floats, groups: Groups | None) -> None:
+        super().__init__(weights, groups)
+        self._outcomes, n_positive = outcomes, float(outcomes @ weights)
+        n_negative = self.n_rows - n_positive
+        self._offset = np.log(max(n_positive, 1e-300) / max(n_negative, 1e-300))
+        self.n_informative = 2 * min(n_positive, n_negative)
+
+    def at(self, predictor: Floats) -> Point:
+        log_odds = np.clip(predictor[0] + self._offset, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)
+        chances = expit(log_odds)
+        variances = self.weights * chances * (1 - chances)
+        fit = float(self.weights @ (np.log(chances) - (1 - self._outcomes) * log_odds))
+        residuals = self.weights * (self._outcomes - chances)
+        fit, residuals, variances = self._shrunk(predictor, fit, residuals, variances)
+        return Point(fit, residuals, variances, lambda terms: terms * variances)

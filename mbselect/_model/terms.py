@@ -1,0 +1,99 @@
+"""The terms of a model: a column's line, indicators or curve, and several columns' surface."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._table.row_order import order_by_content
+from .._typing import Array, Floats, Ints
+from .additive.bases import Terms
+from .codes import ALL_ROWS, DEEPEST, SCREENED, Codes, Curves
+from .cox import Cox
+from .families import Binomial, Family, Gaussian
+from .groups import groups_of
+
+Factors: TypeAlias = tuple[int, ...]  # the columns of a term, in ascending order
+
+DEPTHS = (1, 2, SCREENED, 5, DEEPEST)  # each about doubles a surface's degrees of freedom
+
+
+class Term(NamedTuple):
+    """What one of the `DEPTHS` adds to the one before: at 1, a line or a plain product."""
+
+    factors: Factors
+    depth: int
+
+
+class Columns:
+    """A table as a model reads it: by values for a column alone, and by codes for joint terms."""
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms, self.design, self.table = terms, terms.design, terms.table
+        self.codes, self.groups = Codes(terms.design, terms.table), groups_of(terms.table)
+        self._samples: dict[int, Columns] = {}
+        weights = terms.table.weights
+        self.weights: Floats = np.ones(terms.table.n_stored) if weights is None else weights
+
+    def sample(self, height: int) -> "Columns":
+        """Return these columns on at most so many rows."""
+        if self.table.n_stored <= height:
+            return self
+        if height not in self._samples:
+            part = self.table.take(self._order[_evenly(height, len(self._order))])
+            self._samples[height] = Columns(Terms(self.design, part))
+        return self._samples[height]
+
+    def spread_rows(self, height: int) -> Ints | slice:
+        """Return the rows of such a sample."""
+        n_stored = self.table.n_stored
+        return ALL_ROWS if n_stored <= height else self._order[_evenly(height, n_stored)]
+
+    @cached_property
+    def _order(self) -> Ints:
+        return order_by_content(self.table)
+
+    def family(self, column: int) -> Family:
+        """Return the family that suits a column as the target."""
+        table = self.table
+        if table.survival and column == table.schema.separate_target:
+            return Cox(table.survival, self.weights, self.groups)
+        if table.levels[column] == 2 and not table.is_continuous(column):
+            return Binomial(table.codes(column).astype(np.float64), self.weights, self.groups)
+        curves = self.curves((column,), 1 if table.is_continuous(column) else DEEPEST)
+        return Gaussian(curves.rows, self.weights, self.groups, is_graded=curves.depths[-1] > 1)
+
+    def curves(self, factors: Factors, depth: int) -> Curves:
+        """Return the rows of all the terms of some columns, down to a depth."""
+        if len(factors) > 1:
+            return product([self.codes[column].curves(depth) for column in factors])
+        design, column = self.design, factors[0]
+        self.terms.prepare(np.array(factors), design.n_terms)
+        rows = self.terms.narrow(column, design.n_terms[column])
+        depths = np.clip(np.arange(len(rows)) - design.n_leading[column] + 2, 1, DEEPEST)
+        return Curves(rows, depths).between(0, depth)
+
+    def blocks(self, factors: Factors, shallow: int, deep: int) -> dict[Term, Array]:
+        """Return the rows of each term of some columns, between two depths."""
+        if shallow >= deep:
+            return {}
+        curves, steps = self.curves(factors, deep), zip((0, *DEPTHS), DEPTHS, strict=False)
+        blocks = {Term(factors, step[1]): curves.between(*step).rows for step in steps}
+        return {term: rows for term, rows in blocks.items() if len(rows) and term.depth > shallow}
+
+
+def _evenly(count: int, length: int) -> Ints:
+    return (2 * np.arange(count) + 1) * length // (2 * count)
+
+
+def product(factors: Sequence[Curves]) -> Curves:
+    """Multiply each curve of each factor by each of the others', the shallowest first."""
+    return reduce(_times, factors)
+
+
+def _times(first: Curves, second: Curves) -> Curves:
+    depths = np.maximum.outer(first.depths, second.depths).ravel()
+    order = depths.argsort(kind="stable")
+    left, right = np.divmod(order, max(len(second.depths), 1))
+    return Curves(first.rows[left] * second.rows[right], depths[order])
