@@ -100,16 +100,24 @@ def _eliminate(
     source: Source, split: int, seed: int, settings: Mapping[str, Any], version: str
 ) -> tuple[list[str], dict[int, float]]:
     X, y, _, _ = make_split(source, split, seed)
+    order, seconds_by_size = eliminate(X, y, 1, settings)
+    return order, seconds_by_size
+
+
+def eliminate(
+    X: pd.DataFrame, y: pd.Series, size: int, settings: Mapping[str, Any] = SETTINGS
+) -> Elimination:
+    """Drop columns until `size` are left, which lead the order. Nothing is kept on disk."""
     start = time.process_time()
     encoded = encode(X, X)
     left, dropped, seconds_by_size = list(range(X.shape[1])), [], {}
-    while len(left) > 1:
+    while len(left) > size:
         gains = _fit(encoded.iloc[:, left], y, settings).feature_importance("gain")
         ranked = [left[at] for at in np.argsort(-gains, kind="stable")]
-        n_left = len(left) - max(1, len(left) // 5)
+        n_left = max(len(left) - max(1, len(left) // 5), size)
         left, dropped = sorted(ranked[:n_left]), ranked[n_left:] + dropped
         seconds_by_size[n_left] = time.process_time() - start
-    return X.columns[left + dropped].tolist(), seconds_by_size
+    return Elimination(X.columns[left + dropped].tolist(), seconds_by_size)
 
 
 def encode(X: pd.DataFrame, training: pd.DataFrame) -> pd.DataFrame:

@@ -11,8 +11,15 @@ mixed         x and every other column of the set are categories; y is continuou
 counts        x and the set are counts with a long tail, four in five of them 0; y is continuous.
 heavy tails   Linear, with Student's t noise of 3 degrees of freedom.
 uneven spread Linear, but the noise of both x and y grows with the size of the set's first column.
-interaction   The set acts through the product of two of its columns, which the default test does
-              not claim to allow for. Only the set of 3 is run.
+
+In the other kinds the set's columns interact, which the default test claims to allow for. Only the
+set of 3 is run, and a column that has no part in the interaction acts linearly.
+
+interaction   The product of two columns.
+surface       A smooth surface of two columns that is no product: a wave in their distance from 0.
+triple        The product of all three.
+slopes        A category times a number: its three levels give the slopes -1, 0 and 1.
+binary        The product of two columns, with y cut into two classes.
 
 A rejection is a p-value of at most 0.05, whether or not the test reports that it had power. The
 threshold test has no alpha, and rejects above 0.02 bits. EstimatorTest runs on 15 nearest
@@ -27,7 +34,7 @@ from itertools import product, starmap
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.stats import norm, zscore
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -39,7 +46,7 @@ from .report import markdown, spread, write
 
 ALPHA, EFFECT = 0.05, 0.25
 PAIRS = 10  # of x and y in one table, which share a conditioning set and the cost of encoding
-KINDS = (
+KINDS = (  # a kind's place seeds its tables, so new ones go last
     "categorical",
     "linear",
     "curved",
@@ -48,7 +55,12 @@ KINDS = (
     "uneven spread",
     "interaction",
     "counts",
+    "surface",
+    "triple",
+    "slopes",
+    "binary",
 )
+INTERACTING = ("interaction", "surface", "triple", "slopes", "binary")
 TESTS = {
     "auto": ci.MixedTest(),
     "pooled": ci.PooledTest(),
@@ -76,8 +88,17 @@ def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floa
     elif kind == "counts":
         given = _count(given)
         acting = 2 * np.log1p(given)
-    elif kind == "interaction":
+    elif kind in ("interaction", "binary"):
         acting = np.column_stack([given[:, 0] * given[:, 1], given[:, 2:]])
+    elif kind == "surface":
+        wave = np.cos(1.5 * np.hypot(given[:, 0], given[:, 1]))
+        acting = np.column_stack([zscore(wave), given[:, 2:]])
+    elif kind == "triple":
+        acting = given.prod(axis=1, keepdims=True)
+    elif kind == "slopes":
+        given[:, 0] = _cut(given[:, 0], rng)
+        slopes = rng.permutation(3)[given[:, 0].astype(int)] - 1
+        acting = np.column_stack([zscore(slopes * given[:, 1]), given[:, 2:]])
     else:
         acting = given.copy()
         acting[:, coded] -= 1
@@ -96,6 +117,8 @@ def draw(kind: str, n_rows: int, n_given: int, rng: np.random.Generator) -> Floa
         x = _count((x - x.mean()) / x.std())
     if kind == "categorical":
         y, affected = _cut(y, rng), _cut(affected, rng)
+    if kind == "binary":
+        y, affected = y > 0, affected > 0
     return np.hstack([x, y, affected, given])
 
 
@@ -162,7 +185,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     cells = [
         (kind, n_rows, n_given)
         for kind, n_rows, n_given in product(options.data, options.rows, (0, 1, 3))
-        if kind != "interaction" or n_given > 1
+        if kind not in INTERACTING or n_given > 1
     ]
     records = pd.DataFrame(
         run(test, *cell, math.ceil(repeats[test]), options.seed)

@@ -1,10 +1,11 @@
-"""Distance to the true blanket on linear Gaussian networks, beside BOSS and bnlearn.
+"""Distance to the true blanket on linear Gaussian networks, beside BOSS, FLOP and bnlearn.
 
 The networks are ecoli70 and magic-niab of the bnlearn repository. Samples have 200 and 2,000 rows,
 with seeds from 0, and every node is the target in turn. `find_all_blankets` and `find_blanket` run
-with their defaults. The peers are causal-learn's BOSS with BIC; bnlearn's tabu search with BGe, BIC
-and BIC at twice the penalty; and its IAMB at 0.001 and IAMB-FDR at 0.05, with the correlation test.
-"Best peer" is the one with the lowest mean in each row.
+with their defaults. The peers are causal-learn's BOSS with BIC; FLOP with twice BIC's penalty and
+20 restarts; bnlearn's tabu search with BGe, BIC and BIC at twice the penalty; and its IAMB at 0.001
+and IAMB-FDR at 0.05, with the correlation test. "Best peer" is the one with the lowest mean in each
+row.
 
 Times are CPU seconds on one thread for all of a sample's blankets, after an untimed run that
 compiles. The peers' answers are kept under the output folder. Times compare only within a run, so

@@ -1,4 +1,4 @@
-"""Run BOSS and bnlearn for every column's blanket in a table of numbers, and keep their answers.
+"""Run the peers for every column's blanket in a table of numbers, and keep their answers.
 
 Times are CPU seconds, without starting the peer or loading the table.
 """
@@ -31,7 +31,7 @@ for (members in found) cat(match(members, names(data)) - 1, "\\n")
 _LOCAL = 'blanket <- function(node) learn.mb(data, node, method = "{}", test = "cor", alpha = {})'
 _GLOBAL = "graph <- tabu(data, {}); blanket <- function(node) mb(graph, node)"
 
-BOSS = "BOSS"
+BOSS, FLOP = "BOSS", "FLOP"
 _CALLS = {
     "bnlearn tabu, BGe": _GLOBAL.format('score = "bge"'),
     "bnlearn tabu, BIC x 2": _GLOBAL.format('score = "bic-g", k = log(nrow(data))'),
@@ -39,7 +39,7 @@ _CALLS = {
     "bnlearn IAMB": _LOCAL.format("iamb", 0.001),
     "bnlearn IAMB-FDR": _LOCAL.format("iamb.fdr", 0.05),
 }
-PEERS = (BOSS, *_CALLS)
+PEERS = (BOSS, FLOP, *_CALLS)
 
 
 def peer_blankets(
@@ -47,8 +47,8 @@ def peer_blankets(
 ) -> tuple[Members, float]:
     """Return a peer's blankets and time: from `folder` if it has answered on these very rows."""
     memory, values = Memory(Path(folder), verbose=0), np.ascontiguousarray(data, dtype=float)
-    if peer == BOSS:
-        cached, arguments = memory.cache(_boss), (values,)
+    if peer in (BOSS, FLOP):
+        cached, arguments = memory.cache(_boss if peer == BOSS else _flop), (values,)
     else:
         cached, arguments = memory.cache(_bnlearn), (values, peer, _CALLS[peer])
     if retime:
@@ -68,10 +68,26 @@ def _boss(values: NDArray[np.float64]) -> Answer:
     ends = boss(values, "local_score_BIC_from_cov", {"lambda_value": 1}, verbose=False).graph
     seconds = time.process_time() - start
     # An edge from i to j has -1 at [i, j] and 1 at [j, i]; one with no direction has -1 at both.
-    arrows = (ends == -1) & (ends.T == 1)
-    joined = (ends != 0) | (arrows @ arrows.T)
+    return _members(ends != 0, (ends == -1) & (ends.T == 1)), seconds
+
+
+def _flop(values: NDArray[np.float64]) -> Answer:
+    if find_spec("flopsearch") is None:
+        raise NoAnswer("not installed")
+    from flopsearch import flop
+
+    start = time.process_time()
+    edges = np.asarray(flop(values, 2.0, restarts=20))
+    seconds = time.process_time() - start
+    # An edge from i to j has 1 at [i, j]; one with no direction has 2 there and at [j, i].
+    return _members(edges + edges.T != 0, edges == 1), seconds
+
+
+def _members(adjacent: NDArray[np.bool_], arrows: NDArray[np.bool_]) -> list[list[int]]:
+    """Return each node's neighbours, and the nodes that point to one of its children."""
+    joined = adjacent | (arrows @ arrows.T)
     np.fill_diagonal(joined, False)
-    return [np.flatnonzero(row).tolist() for row in joined], seconds
+    return [np.flatnonzero(row).tolist() for row in joined]
 
 
 def _bnlearn(values: NDArray[np.float64], peer: str, call: str) -> Answer:

@@ -35,6 +35,8 @@ def test_samples_follow_the_network():
 def test_a_peer_finds_the_spouses_and_is_not_run_twice(peer, tmp_path, monkeypatch):
     if peer == gaussian_peers.BOSS:
         pytest.importorskip("causallearn")
+    elif peer == gaussian_peers.FLOP:
+        pytest.importorskip("flopsearch")
     elif not blanket_peers.is_installed(peer):
         pytest.skip("bnlearn is not installed")
     data, true = gaussian.load_case("ecoli70", 2000, 1)
