@@ -16,8 +16,8 @@ from .terms import DEPTHS, Columns, Factors
 MOST_ROWS_AT_ONCE = 64  # that joint terms add to a model in one step: the deepest surface has them
 # A term among columns that are there anyway costs only its degrees of freedom, so it needs little.
 SHAPE_LEVEL = 0.05
-# A term left out biases a test, and one too many does not: the customary level for a confounder.
-CONFOUNDER_LEVEL = 0.2
+# A term left out biases a test, and one too many does not. This is Akaike's level for one term.
+CONFOUNDER_LEVEL = 0.157
 # Of a column's variance. If a surface holds less, it would have to hold ten times the column's
 # effect on the target to account for that, and the target's model would have it already.
 LEAST_DERIVED = 0.1

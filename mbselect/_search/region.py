@@ -99,7 +99,6 @@ def elected(judge: Judge, target: Node, score: Score, votes: Votes) -> Found:
         judge.note([x], f"is in the blanket in {how_often} of the graphs that fit best")
     if score.is_additive:
         voted = without(voted, *_screened_off(judge, target, votes, voted))
-        voted = without(voted, *_unborne(judge, target, votes, Found(direct, spouses), voted))
     return Found([x for x in direct if x in voted], [x for x in spouses if x in voted])
 
 
@@ -121,23 +120,22 @@ def _screened_off(judge: Judge, target: Node, votes: Votes, voted: list[Node]) -
     )
 
 
-def _unborne(
-    judge: Judge, target: Node, votes: Votes, found: Found, voted: list[Node]
-) -> list[Node]:
+def unborne(judge: Judge, target: Node, votes: Votes, found: Found) -> list[Node]:
     """Return the spouses that tell far less about the target than their ties to a child imply.
 
     The partial correlation of a spouse is about the product of its own and the target's with their
     child. Where columns share a hidden factor, graphs draw several children whose effects cancel.
     """
-    if not (spouses := [x for x in found.spouses if x in voted]) or judge.exhausted:
+    if not found.spouses or judge.exhausted:
         return []
+    voted = found.members
     looks = judge.looks(voted, target, pad([without(voted, x) for x in voted]))
-    own, unborne = dict(zip(voted, looks, strict=True)), []
-    for x in spouses:
+    own, idle = dict(zip(voted, looks, strict=True)), []
+    for x in found.spouses:
         seen = -2 * own[x][LOG_P]
-        for child in set(votes.neighbours(x)) & set(found.direct) & set(voted):
+        for child in set(votes.neighbours(x)) & set(found.direct):
             if seen < _CLEARLY_IMPLIED and own[child][DOF] <= 1:
                 tie = judge.looks(x, child, [target, *without(voted, x, child)])[0]
                 implied = tie[STATISTIC] * own[child][STATISTIC] / tie[N_ROWS] * (tie[DOF] <= 1)
-                unborne += [x] * bool(implied > max(_CLEARLY_IMPLIED, 4 * seen))
-    return unborne
+                idle += [x] * bool(implied > max(_CLEARLY_IMPLIED, 4 * seen))
+    return idle
