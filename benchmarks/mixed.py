@@ -2,6 +2,7 @@
 
 twelve    The tables that the defaults were developed on, and digits, which is outside the means.
 held-out  Eight others, which are not for tuning.
+tuning    Thirteen small ones, on which the cut for undecided columns was chosen.
 
 Splits are random, 70/30, and stratified for classes: five under 1,000 rows, two under 20,000, or
 else one. The selector runs with its defaults on the raw training rows. The model is LightGBM (400
@@ -30,10 +31,10 @@ from mbselect import MarkovBlanketSelector, STMBSelector
 
 from .boosting import elimination, skill
 from .common import add_subset, make_parser, positive, with_progress
-from .mixed_tables import HELD_OUT, SOURCES, TWELVE, splits
+from .mixed_tables import HELD_OUT, SOURCES, TUNING, TWELVE, splits
 from .report import markdown, with_mean, write
 
-GROUPS = {"twelve": [*TWELVE, "digits"], "held-out": list(HELD_OUT)}
+GROUPS = {"twelve": [*TWELVE, "digits"], "held-out": list(HELD_OUT), "tuning": list(TUNING)}
 SELECTORS = {kind.__name__: kind for kind in (MarkovBlanketSelector, STMBSelector)}
 PREDICTION = dict.fromkeys(("skill", "elimination", "all columns", "kept"), ".1f")
 PREDICTION["share"] = ".0%"
@@ -108,7 +109,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     sections: dict[str, str] = {}
     for selector, own in records.groupby("selector", sort=False):
         sections |= summarise(selector, own)
-    name = "mixed_held_out" if options.group == "held-out" else "mixed"
+    name = "mixed" if options.group == "twelve" else f"mixed_{options.group.replace('-', '_')}"
     write(options.output, name, records, sections)
 
 

@@ -76,8 +76,24 @@ HELD_OUT = {
     "deliveries": Source("modeldata/deliveries", "time_to_delivery", "number"),
     "voters": Source("stevedata/TV16", "votetrump", "classes", drop=("uid",)),
 }
+# The cut for undecided columns and the cross-validated selector's tolerance were chosen on these.
+TUNING = {
+    "hitters": Source("ISLR/Hitters", "Salary", "log"),
+    "boston": Source("MASS/Boston", "medv", "number"),
+    "juice": Source("ISLR/OJ", "Purchase", "classes"),
+    "yield": Source("modeldata/chem_proc_yield", "yield", "number"),
+    "stroke": Source("modeldata/ischemic_stroke", "stroke", "classes"),
+    "liver": Source("modeldata/hepatic_injury_qsar", "class", "classes"),
+    "permeability": Source("modeldata/permeability_qsar", "permeability", "log"),
+    "telecom": Source("modeldata/wa_churn", "churn", "classes"),
+    "mortgages": Source("AER/HMDA", "deny", "classes"),
+    "seats": Source("ISLR/Carseats", "Sales", "number"),
+    "scat": Source("modeldata/scat", "Species", "classes"),
+    "midwest": Source("ggplot2/midwest", "percollege", "number", drop=("county", "PID")),
+    "labour": Source("AER/PSID1976", "participation", "classes", drop=("hours", "wage", "repwage")),
+}
 DIGITS = Source("scikit-learn/digits", "target", "classes")
-SOURCES = TWELVE | {"digits": DIGITS} | HELD_OUT
+SOURCES = TWELVE | {"digits": DIGITS} | HELD_OUT | TUNING
 
 
 @lru_cache(maxsize=1)

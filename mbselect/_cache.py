@@ -41,6 +41,8 @@ _last_received: list[_Store] = []  # keeps a worker process's store alive betwee
 class FitCache:
     """Lets fits on the same data share their encoding and test results, as in a search over alpha.
 
+    The default search then runs once for all values of ``alpha`` and ``fdr``.
+
     Entries are keyed by the content of the data and by the test, so they never answer for other
     data. Clones of a selector share the cache. Each worker process fills its own, and a pickle
     holds none of the entries. A fit that the cache cannot serve gives a `CacheWarning`.
@@ -132,7 +134,7 @@ def _size_within(memo: Memo, max_bytes: int) -> int | None:
     """Measure an entry by pickling it, with its arrays counted where they lie."""
     buffers: list[pickle.PickleBuffer] = []
     try:
-        rest = pickle.dumps(vars(memo.test), protocol=5, buffer_callback=buffers.append)
+        rest = pickle.dumps((vars(memo.test), memo.searches), 5, buffer_callback=buffers.append)
     except _UNPICKLABLE:
         _say_unused("what the test prepares cannot be pickled, and so not measured.")
         return None

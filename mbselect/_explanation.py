@@ -27,6 +27,7 @@ FIELDS: Row = {
     "adds": math.nan,
     "partner": None,
     "targets": (),
+    "probability": math.nan,
 }
 _MOST_PRINTED = 60
 
@@ -47,6 +48,8 @@ class Explanation:
       dropped column adds to ``given``
     - ``partner``: for a spouse, the member beside which it tells most
     - ``targets``: those for which the column is kept
+    - ``probability``: the column's ``probabilities_``, or NaN. Where columns that are much alike
+      share theirs, the reason gives the probability that one of them is in the blanket.
 
     It is printed in the order of the ranking, with ``adds`` as its bits.
 
@@ -100,11 +103,9 @@ class Explanation:
     def __repr__(self) -> str:
         cells, footer = as_cells(self)
         cells = [[printable(cell) for cell in row] for row in cells]
-        widths = [max(len(row[k]) for row in cells) for k in range(5)]
-        lines = [
-            "  ".join([*(f"{row[k]:{'<' if k < 2 else '>'}{widths[k]}}" for k in range(5)), row[5]])
-            for row in cells
-        ]
+        widths = [max(len(row[k]) for row in cells) for k in range(len(cells[0]) - 1)]
+        styles = [f"{'<' if k < 2 else '>'}{width}" for k, width in enumerate(widths)]
+        lines = ["  ".join([*map(format, row, styles), row[-1]]) for row in cells]
         return "\n".join([*lines, *self._unsearched, footer]).rstrip()
 
     def _repr_html_(self) -> str:
@@ -141,7 +142,10 @@ def as_cells(
     """Return a heading and rows as text, the most important first, and a line on what is cut."""
     rows = by_importance(explanation)
     shown = rows if limit is None else rows[: max(limit, sum(row["selected"] for row in rows))]
-    cells = [["feature", "role", "p-value", "bits", "rows", "reason"]]
+    is_weighed = not all(math.isnan(row["probability"]) for row in rows)
+    cells = [
+        ["feature", "role", *["probability"] * is_weighed, "p-value", "bits", "rows", "reason"]
+    ]
     for row in shown:
         numbers = zip(
             (row["p_value"], row["adds" if row["rank"] else "effect_size"], row["n_rows"]),
@@ -154,12 +158,17 @@ def as_cells(
             [
                 str(row["feature"]),
                 row["role"] or ("kept" if row["selected"] else "dropped"),
+                *[_rounded(row["probability"])] * is_weighed,
                 *figures,
                 row["reason"],
             ]
         )
     cut = len(rows) - len(shown)
     return cells, f"... and {cut} more dropped columns; to_pandas() has them all" if cut else ""
+
+
+def _rounded(probability: float) -> str:
+    return "" if math.isnan(probability) else f"{probability:.2f}"
 
 
 def printable(text: str) -> str:
@@ -207,6 +216,7 @@ def _joint_row(wordings: list[Wording], column: int) -> Row:
     needing = [own for own in wordings if own.role(column)]
     rows = [own.row(column) for own in needing or wordings]
     strongest = rows[int(np.nan_to_num([row["p_value"] for row in rows], nan=1).argmin())]
+    strongest["probability"] = float(np.max([own.probability(column) for own in wordings]))
     reasons = list(dict.fromkeys(row["reason"] for row in rows))
     if needing or len(reasons) == 1:
         return strongest | {"reason": "; ".join(reasons)}

@@ -8,13 +8,13 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from ._blanket import Blanket
 from ._dependence import warn_of_dependent_rows
-from ._fit import as_blanket, encoded, fitting, forced_columns, search, warn_of_budget
+from ._fit import as_blanket, encoded, fitting, forced_columns, select_nodes, warn_of_budget
 from ._graphs import Blankets
 from ._io.labels import find_label
 from ._io.source import open_source
-from ._plan import Plan, make_plan
+from ._plan import DEFAULT_ALPHA, Plan, make_plan
 from ._progress import progress
-from ._search import Algorithm, Found
+from ._search import ALGORITHMS, Algorithm, Found
 from ._search.auto import settle
 from ._search.budget import Budget
 from ._search.memo import Memo
@@ -30,6 +30,7 @@ def find_blanket(
     *,
     algorithm: str = "auto",
     alpha: float = 0.01,
+    fdr: float | None = None,
     ci_test: Any = "auto",
     max_conditioning_size: int | None = 3,
     categorical_features: Any = "auto",
@@ -42,6 +43,7 @@ def find_blanket(
     symmetry: str = "and",
     interactions: bool | str = "auto",
     max_tests: int = 1_000_000,
+    random_state: Any = 0,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> Blanket:
@@ -55,13 +57,15 @@ def find_blanket(
         The target's label, or its position in an array.
     algorithm, alpha, ci_test, max_conditioning_size, categorical_features, target_type
         As in `MarkovBlanketSelector`.
+    fdr : float, optional
+        As in `MarkovBlanketSelector`. It takes the place of `alpha`, which must be left as it is.
     always_include : list of columns, optional
         Columns to condition on in every test. They are not listed in the blanket.
     sample_weight : array of shape (n_rows,), optional
         Whole numbers count as repeated rows.
     groups : array of shape (n_rows,), optional
         A label for each row; rows with the same one are not independent evidence.
-    missing, correction, symmetry, interactions, max_tests, n_jobs, verbose
+    missing, correction, symmetry, interactions, max_tests, random_state, n_jobs, verbose
         As in `MarkovBlanketSelector`.
 
     Returns
@@ -80,7 +84,8 @@ def find_blanket(
     >>> blanket.parents_children, blanket.spouses
     ((1, 2), (3,))
     """
-    settings = Settings.among(locals())
+    is_default = fdr is not None and isinstance(alpha, float) and alpha == DEFAULT_ALPHA
+    settings = Settings.among(locals() | {"alpha": "auto" if is_default else alpha})
     if not isinstance(target, Hashable):
         raise TypeError("target must name a column of data. For a separate y, use a selector.")
     source = open_source(data, None, sample_weight, groups)
@@ -88,8 +93,8 @@ def find_blanket(
     forced = forced_columns(settings, source, position)
     with fitting(settings, source, position) as (memo, report):
         plan = make_plan(settings, memo, forced, position)
-        found, n_tests, _ = search(plan, memo, source, position, Budget(max_tests), None, report)
-    return as_blanket(found, source.labels, n_tests)
+        evidence, decision = select_nodes(plan, memo, source, position, report, fdr is not None)
+    return as_blanket(decision.found, source.labels, evidence.n_tests)
 
 
 def find_all_blankets(
@@ -148,7 +153,7 @@ def find_all_blankets(
     source = open_source(data, None, sample_weight, groups)
     with encoded(settings, source, None) as memo:
         plan = make_plan(settings, memo, [], None)
-        search_one, judge = plan.search, plan.judge(memo, Budget(plan.rules.max_tests))
+        search_one, judge = ALGORITHMS[algorithm], plan.judge(memo, Budget(plan.rules.max_tests))
         columns = judge.nodes.tolist()
         warn_of_dependent_rows(source, memo.test, None, [])
         if plan.score and columns:

@@ -1,26 +1,29 @@
 """All that a selector learns about one target: the blanket, the reasons and the ranking."""
 
+import math
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._bundles import Bundles, read_feature_groups
+from ._decision import Decision
 from ._encoding.declared import type_of_target
-from ._fit import fitting, forced_columns, search
+from ._fit import fitting, forced_columns, select_nodes
 from ._io.source import Source
-from ._plan import make_plan
+from ._plan import Plan, make_plan
 from ._progress import announce, warn
 from ._search.budget import Budget
 from ._search.equivalents import find_equivalents
+from ._search.evidence import Evidence
 from ._search.judge import Judge
-from ._search.modelled import TargetModel
-from ._search.nodes import Node, Nodes, union
-from ._search.ranking import rank
+from ._search.memo import Memo
+from ._search.nodes import Node, Nodes, union, without
+from ._search.ranking import Tiers, rank
 from ._search.reasons import Contribution, complete_record, contributions
-from ._search.record import Record
 from ._search.steps import Found
-from ._search.undecided import find_undecided
 from ._settings import Settings
 from ._typing import Bools, Floats, Ints
 from ._wording import ROLES
@@ -37,6 +40,7 @@ class Findings:
     roles: Ints  # places in ROLES
     places: Ints  # in the ranking; a feature group has one
     scores: Floats
+    probabilities: Floats | None
     is_categorical: Bools
     target_type: str
     equivalents: dict[int, list[int]]
@@ -48,45 +52,30 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     target = source.target
     assert target is not None
     groups = read_feature_groups(settings.feature_groups, source.features)
-    forced, record = forced_columns(settings, source, target), Record(target, len(source.labels))
+    forced = forced_columns(settings, source, target)
     with fitting(settings, source, target) as (memo, report):
         table = memo.test.table_
         bundles = Bundles(groups, table.schema)
         forced = bundles.nodes(forced)
         plan = make_plan(settings, memo, forced, target, bundles.spans, n_targets)
-        budget = Budget(plan.rules.max_tests)
-        found, n_tests, model = search(plan, memo, source, target, budget, record, report)
-        stopped_early = budget.exhausted
-
-        announce("finding a reason for each column")
-        recorder, judge = plan.judge(memo, budget, record), plan.judge(memo, budget)
-        leading = complete_record(recorder, record, found, model)
-        added, in_order = contributions(judge, target, found), dict[Node, float]()
-        partners = model.partners_among([*found.members, *plan.forced]) if model else {}
-        if model and partners:
-            added, in_order = _with_joint_terms(model, added, partners)
-        undecided = []
-        if plan.keeps_undecided:
-            announce("looking for undecided columns")
-            undecided = find_undecided(judge, target, found.members, table.n_rows)
-        unforced, equivalents = replace(plan, forced=()), {}
-        if abilities_of(memo.test).reads_data:
-            announce("looking for equivalent columns")
-            judges = recorder, judge, unforced.judge(memo, budget)
-            equivalents = _equivalents(*judges, target, added, undecided)
+        # Other searches need chances only for the undecided, which many rows all but rule out.
+        weighs = plan.score is not None or (plan.cut is not None and plan.cut < 0.5)
+        evidence, decision = select_nodes(plan, memo, source, target, report, weighs)
+        budget = copy(evidence.budget)
+        reasons = _find_reasons(plan, memo, budget, evidence, decision)
+        found, equivalents = decision.found, reasons.equivalents
+        spare = union(*equivalents.values())
+        undecided, n_wanted = without(decision.undecided, *spare), settings.min_features_to_select
 
         announce("ranking the columns")
-        ranking = rank(
-            unforced.judge(memo, budget),
-            target,
-            list(plan.forced),
-            found.members,
-            in_order,
-            undecided,
-            union(*equivalents.values()),
-            settings.min_features_to_select,
+        n_lacking = n_wanted - len(bundles.columns([*forced, *found.members, *undecided]))
+        padding = list(
+            islice((x for x in decision.next_in_line if x not in spare), max(n_lacking, 0))
         )
-    if budget.exhausted and not stopped_early:
+        tiers = Tiers(list(plan.forced), found.members, undecided, padding, spare)
+        judge = replace(plan, forced=()).judge(memo, budget)
+        ranking = rank(judge, target, tiers, evidence, n_wanted)
+    if budget.exhausted and not evidence.stopped_early:
         warn(
             f"The blanket is complete, but the budget of max_tests={settings.max_tests} ran out "
             "before all reasons, equivalents and scores were found. Raise max_tests to have them.",
@@ -100,13 +89,19 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     scores[list(ranking.scores)] = list(ranking.scores.values())
     places = np.full(len(source.labels), len(source.labels)) + np.arange(len(source.labels))
     places[ranking.order] = np.arange(len(ranking.order))  # those set aside come last
-    features = bundles.node_of[:target]
+    features, probabilities, rivalries = bundles.node_of[:target], None, []
+    if plan.score:
+        probabilities = np.full(len(source.labels), np.nan)
+    if plan.score and (chances := evidence.chances):
+        probabilities = np.where(roles == ROLES.index("forced"), np.nan, chances.probabilities)
+        rivalries = [tuple(rivalry) for rivalry in chances.rivalries]
     return Findings(
         found=Found(*map(bundles.columns, found)),
-        n_tests=n_tests,
+        n_tests=evidence.n_tests,
         roles=roles[features],
         places=places[features],
         scores=scores[features],
+        probabilities=None if probabilities is None else probabilities[features],
         is_categorical=~table.schema.continuous[:target],
         target_type=type_of_target(table, target),
         equivalents={
@@ -114,30 +109,52 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
             for node, others in equivalents.items()
             for column in bundles.columns([node])
         },
-        evidence=record.evidence(found.members, plan.rules.least_effects)
+        evidence=reasons.stored
         | {
             "role": roles.astype(np.int8),
             "target": source.labels[target],
             "set_aside": dict(table.schema.set_aside),
-            "stopped_early": stopped_early,
-            "plan": plan.describe(model),
-            "added": {node: tuple(contribution) for node, contribution in added.items()},
-            "leading": leading,
-            "acts_with": partners,
-            "stands_for": {other: x for x, others in equivalents.items() for other in others},
+            "stopped_early": evidence.stopped_early,
+            "plan": plan.describe(evidence.joint),
             "groups": {x: (name, bundles.columns([x])) for x, name in bundles.names.items()},
+            "probability": probabilities,
+            "rivalries": rivalries,
+            "fdr": plan.fdr,
+            "cut": plan.cut,
+            "short_of_alpha": [] if plan.fdr else without(evidence.found.members, *found.members),
         },
     )
 
 
-def _with_joint_terms(
-    model: TargetModel, added: dict[Node, Contribution], partners: dict[Node, list[Node]]
-) -> tuple[dict[Node, Contribution], dict[Node, float]]:
-    """Have the model measure what members add together, and order them if it sees them whole."""
-    to_all, in_order = model.contributions(list(added))
-    joint = [x for x in added if x in partners and model.sees_levels_of([x])]
-    added = added | {x: added[x]._replace(bits=to_all[x]) for x in joint}
-    return added, in_order if model.sees_levels_of(list(added)) else {}
+class _Reasons(NamedTuple):
+    equivalents: dict[Node, list[Node]]
+    stored: dict[str, Any]
+
+
+def _find_reasons(
+    plan: Plan, memo: Memo, budget: Budget, evidence: Evidence, decision: Decision
+) -> _Reasons:
+    """Run the tests that speak of the chosen nodes, at the caller's alpha."""
+    announce("finding a reason for each column")
+    record, plan = evidence.record.at_level(math.log(plan.alpha_ratio)), plan.at_callers_alpha()
+    recorder, judge = plan.judge(memo, budget, record), plan.judge(memo, budget)
+    target, found, joint = record.target, decision.found, evidence.joint
+    arena, partners = (plan.arena(memo, joint), joint.partners) if joint else (None, {})
+    leading = complete_record(recorder, record, found, arena, partners)
+    added, equivalents = contributions(judge, target, found), {}
+    if joint:
+        added |= {x: added[x]._replace(bits=joint.bits[x]) for x in added if x in joint.bits}
+    if abilities_of(memo.test).reads_data:
+        announce("looking for equivalent columns")
+        judges = recorder, judge, replace(plan, forced=()).judge(memo, budget)
+        equivalents = _equivalents(*judges, target, added, decision.undecided)
+    stored = record.evidence(found.members, plan.rules.least_effects) | {
+        "added": {node: tuple(contribution) for node, contribution in added.items()},
+        "leading": leading,
+        "acts_with": partners,
+        "stands_for": {other: x for x, others in equivalents.items() for other in others},
+    }
+    return _Reasons(equivalents, stored)
 
 
 def _equivalents(
@@ -152,12 +169,12 @@ def _equivalents(
     contexts: dict[Node, Nodes] = {
         x: () if own.partner is None else (own.partner,) for x, own in added.items()
     }
-    selected = [*added, *undecided]
-    equivalents = find_equivalents(judge, target, contexts, selected)
+    equivalents = find_equivalents(judge, target, contexts, undecided)
     for member, context in contexts.items():
         if others := equivalents.get(member):
             recorder.part(np.array(others), target, [*context, member])
     if forced := list(judge.forced):  # beside themselves they tell nothing, so they are set free
-        copies = find_equivalents(unforced, target, dict.fromkeys(forced, ()), forced + selected)
+        copies = find_equivalents(unforced, target, dict.fromkeys(forced, ()), undecided, [*added])
         equivalents |= {x: copies.get(x, []) for x in forced}
-    return equivalents
+    spare = union(*equivalents.values())
+    return {x: others for x, others in equivalents.items() if x not in spare}

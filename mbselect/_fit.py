@@ -6,19 +6,21 @@ from dataclasses import replace
 
 from ._blanket import Blanket
 from ._cache import borrow
+from ._decision import Decision
 from ._dependence import warn_of_dependent_rows
 from ._encoding import encode
 from ._encoding.declared import check_target, declared_types
 from ._encoding.identifiers import warn_of_set_aside
-from ._encoding.screen import may_be_screened
+from ._encoding.screen import may_be_screened, surviving_share
 from ._io.labels import positions_of
 from ._io.source import Source
 from ._plan import Plan
 from ._progress import announce, progress, warn
 from ._search.budget import Budget
+from ._search.evidence import Evidence, measure_shortfalls
 from ._search.memo import Memo
-from ._search.modelled import TargetModel
 from ._search.pairs import add_pairs
+from ._search.probabilities import weigh
 from ._search.record import Record
 from ._search.steps import Found
 from ._settings import Settings
@@ -72,36 +74,58 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
         yield memo
 
 
-def search(
-    plan: Plan,
-    memo: Memo,
-    source: Source,
-    target: int,
-    budget: Budget,
-    record: Record | None,
-    report: Report,
-) -> tuple[Found, int, TargetModel | None]:
-    """Run a plan; return what it found, with how many tests, and the model that it fitted."""
-    table = memo.test.table_
+def select_nodes(
+    plan: Plan, memo: Memo, source: Source, target: int, report: Report, weighs: bool
+) -> tuple[Evidence, Decision]:
+    """Search, unless the cache has the evidence, and decide. With `weighs`, find chances too."""
     announce(str(plan))
-    judge = plan.judge(memo, budget, record, report)
-    model = plan.model(memo, judge, target)
-    found = plan.search(judge, target, model)
-    if plan.interactions is True:
-        announce("trying pairs of columns")
-        found = add_pairs(judge, target, found)
-    announce(f"{len(found.members)} columns kept after {judge.n_tests} tests")
-    if judge.exhausted:
+    # Other searches are for one alpha alone, so only their tests are worth keeping.
+    kept, key = memo.searches if plan.score else {}, (target, plan.search_key, weighs)
+    if key not in kept:
+        kept[key] = _search(plan, memo, target, report, weighs)
+    evidence: Evidence = kept[key]
+    decision = plan.decide(evidence)
+    announce(f"{len(decision.found.members)} columns kept after {evidence.n_tests} tests")
+    if evidence.stopped_early:
         warn_of_budget(plan)
-    kept = plan.spans.columns([*plan.forced, *found.members])
-    warn_of_dependent_rows(source, memo.test, target, kept)
-    for column in determines(table, kept, target):
+    table, found = memo.test.table_, decision.found
+    columns = plan.spans.columns([*plan.forced, *found.members])
+    warn_of_dependent_rows(source, memo.test, target, columns)
+    for column in determines(table, columns, target):
         warn(
             f"Column {table.labels[column]!r} determines the target by itself, which may be "
             "leakage. It is kept; drop it if it would not be known when predicting.",
             LeakageWarning,
         )
-    return found, judge.n_tests, model
+    return evidence, decision
+
+
+def _search(plan: Plan, memo: Memo, target: int, report: Report, weighs: bool) -> Evidence:
+    table = memo.test.table_
+    budget, record = Budget(plan.rules.max_tests), Record(target, len(table.labels))
+    judge = plan.judge(memo, budget, record, report)
+    model = plan.model(memo, judge, target)
+    found, votes = plan.search(judge, target, model)
+    if plan.interactions is True:
+        announce("trying pairs of columns")
+        found = add_pairs(judge, target, found)
+    joint = model.summary(found.members) if model else None
+    evidence = Evidence(found, judge.n_tests, judge.exhausted, budget, record, joint)
+    if judge.exhausted:
+        return evidence
+
+    judge = plan.judge(memo, budget)
+    if plan.score:
+        shortfalls = measure_shortfalls(judge, target, found.members, votes, joint)
+        evidence = replace(
+            evidence, shortfalls=shortfalls, spouses=votes.blanket(target, 0).spouses
+        )
+    if weighs:
+        announce("weighing the columns")
+        sizes = len(judge.nodes) / surviving_share(table), len(table.labels)
+        chances = weigh(judge, target, found.members, votes, plan.arena(memo, joint), *sizes)
+        evidence = replace(evidence, chances=chances)
+    return evidence
 
 
 def forced_columns(settings: Settings, source: Source, target: int) -> list[int]:

@@ -77,17 +77,18 @@ def upgrade_selector(selector: type, state: State) -> State:
         }
         state = state | {"_evidence": added | evidence}
     if "_evidence" in state:
-        state = state | {"_evidence": _with_partners(state["_evidence"])}
+        state = state | {"_evidence": _completed(state["_evidence"])}
     if "frequencies_" in state:
         defaults |= {"_counted_for": {}, "_target": "y"}
     return defaults | state
 
 
-def _with_partners(evidence: State) -> State:
-    """Record that formats 1 and 2 fitted no joint terms."""
+def _completed(evidence: State) -> State:
+    """Record that formats 1 and 2 fitted no joint terms, and gave no probabilities."""
     if "by_target" in evidence:
-        evidence = evidence | {"by_target": list(map(_with_partners, evidence["by_target"]))}
-    return {"acts_with": {}} | evidence
+        evidence = evidence | {"by_target": list(map(_completed, evidence["by_target"]))}
+    lacking: State = {"acts_with": {}, "rivalries": [], "short_of_alpha": []}
+    return lacking | dict.fromkeys(["probability", "fdr", "cut"]) | evidence
 
 
 def upgrade_explanation(state: State) -> State:

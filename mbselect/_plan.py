@@ -1,22 +1,27 @@
 """The one place that decides what a fit will run, from the settings and the test's abilities."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
+from ._decision import Decision, by_alpha, by_fdr, cut_for_prediction, for_prediction
 from ._encoding.screen import surviving_share
 from ._scores import Score
 from ._scores.confirmed import PartialScore
 from ._search import ALGORITHMS, Found
 from ._search.auto import auto
-from ._search.averaging import BRIEF, THOROUGH, Effort
+from ._search.averaging import Votes
 from ._search.budget import Budget
+from ._search.contest import Arena
+from ._search.evidence import Evidence
 from ._search.judge import Judge, Rules
 from ._search.memo import Memo
-from ._search.modelled import TargetModel
-from ._search.nodes import Node, Nodes, Spans
+from ._search.modelled import JointTerms, TargetModel
+from ._search.nodes import Node, Nodes, Spans, without
 from ._search.questions import Questions
 from ._search.record import Record
 from ._settings import Settings
@@ -34,12 +39,14 @@ _BEYOND_ANY_LEVEL = 25.0  # a chi-square of five standard errors
 
 @dataclass(frozen=True)
 class Plan:
-    """The search, the test, the score and the closing steps of one fit."""
+    """The search, the test, the score and the closing steps of one fit.
+
+    The default search always runs at the usual alpha, and the caller's is `alpha_ratio` times that.
+    """
 
     algorithm: str
     test_name: str
     score: Score | None
-    effort: Effort  # of scoring by regression
     rules: Rules
     forced: Nodes  # the columns that join every conditioning set
     spans: Spans
@@ -47,13 +54,36 @@ class Plan:
     omits_missing: bool
     lacks_rows: bool  # for the model that the search would otherwise fit
     interactions: bool | str
-    keeps_undecided: bool
+    alpha_ratio: float
+    fdr: float | None  # for this target
+    cut: float | None  # on the probabilities, above which columns are kept as undecided
 
-    def search(self, judge: Judge, target: Node, model: TargetModel | None = None) -> Found:
-        """Run the search."""
+    @property
+    def search_key(self) -> Hashable:
+        """All that the evidence depends on, besides the table and the test."""
+        least = self.rules.least_effects
+        rules = replace(self.rules, least_effects=None), None if least is None else least.tobytes()
+        spans = tuple(tuple(self.spans.columns([node])) for node in self.spans.nodes())
+        return rules, self.forced, spans, self.interactions
+
+    def search(self, judge: Judge, target: Node, model: TargetModel | None) -> tuple[Found, Votes]:
+        """Run the search; also return the votes of any graphs that it sampled."""
         if self.score is None:
-            return ALGORITHMS[self.algorithm](judge, target)
-        return auto(judge, target, self.score, self.effort, model)
+            return ALGORITHMS[self.algorithm](judge, target), Votes()
+        return auto(judge, target, self.score, model)
+
+    def decide(self, evidence: Evidence) -> Decision:
+        """Choose the nodes to keep."""
+        if self.fdr is not None:
+            return by_fdr(evidence, self.fdr)
+        if self.cut is not None:
+            return for_prediction(evidence, self.cut)
+        return by_alpha(evidence, self.alpha_ratio)
+
+    def at_callers_alpha(self) -> "Plan":
+        """Return the plan by whose level the reasons are found."""
+        rules = replace(self.rules, alpha=self.rules.alpha * self.alpha_ratio)
+        return replace(self, rules=rules, alpha_ratio=1.0)
 
     def model(self, memo: Memo, judge: Judge, target: Node) -> TargetModel | None:
         """Return a model of the target, not yet fitted, if the search and the test have one."""
@@ -73,20 +103,28 @@ class Plan:
         """Return a judge that asks under this plan."""
         return Judge(Questions(memo, budget, self.forced, self.spans, report), self.rules, record)
 
-    def describe(self, model: TargetModel | None) -> str:
+    def arena(self, memo: Memo, joint: JointTerms | None) -> Arena | None:
+        """Return what nodes contest their places on, if the test has a model and the rows."""
+        if (columns := columns_for_model(memo.test)) is None:
+            return None
+        depths, partners = (joint.depths, joint.partners) if joint else ({}, {})
+        return Arena(columns, self.spans, depths, without(partners, *self.forced))
+
+    def describe(self, joint: JointTerms | None) -> str:
         """Name the steps that ran, and then, each after a semicolon, what was left unsearched."""
-        notes = model.unsearched if model else []
+        notes = joint.unsearched if joint else []
         if self.lacks_rows and self.interactions == "auto":
             notes = ["pairs of columns were not searched, which takes a dense table in memory"]
         return "; ".join([str(self), *notes])
 
     def __str__(self) -> str:
-        parts = [f"search {self.algorithm}", f"{self.test_name} at alpha {self.rules.alpha:g}"]
+        alpha = self.rules.alpha * self.alpha_ratio
+        parts = [f"search {self.algorithm}", f"{self.test_name} at alpha {alpha:g}"]
         parts += [f"effects from {self.min_effect:.2g} bits"] * bool(self.min_effect)
         parts += [f"{self.score.name} score"] if self.score else []
-        parts += ["then pairs"] * (self.interactions is True) + [
-            "then undecided columns"
-        ] * self.keeps_undecided
+        parts += ["then pairs"] * (self.interactions is True)
+        parts += [] if self.cut is None else ["then undecided columns"]
+        parts += [] if self.fdr is None else [f"then the likeliest columns at fdr {self.fdr:g}"]
         return ", ".join(parts)
 
 
@@ -114,7 +152,7 @@ def make_plan(
             "interactions=True cannot be used with a survival target, whose test is additive "
             "at first look. Use interactions='auto'."
         )
-    is_for_prediction = settings.alpha == "auto" and not is_printed
+    is_for_prediction = settings.alpha == "auto" and settings.fdr is None and not is_printed
     is_for_prediction &= abilities_of(memo.test).bounds_effects
     if not isinstance(min_effect := settings.min_effect, str):
         min_effect = float(min_effect)
@@ -125,7 +163,15 @@ def make_plan(
     least_effects = np.full(len(schema.labels), min_effect)
     if min_effect and settings.min_effect == "auto":
         least_effects *= _room_to_tell(table, np.arange(len(schema.labels)))
-    alpha = DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha
+    score = score_of(memo.test) if settings.algorithm == "auto" else None
+    if settings.fdr is not None and score is None:
+        raise ValueError(
+            "fdr needs probabilities, which only the default search and test give. Pass "
+            "algorithm='auto' and ci_test='auto', or use alpha in place of fdr."
+        )
+    asked = DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha
+    alpha = asked if score is None or target is None else DEFAULT_ALPHA
+    alpha_ratio = asked / alpha
     if settings.correction:  # the columns that a screen removed had their chance too
         alpha *= surviving_share(table) / n_targets
     rules = Rules(
@@ -135,14 +181,13 @@ def make_plan(
         max_tests=settings.max_tests,
         symmetry=settings.symmetry,
         least_effects=least_effects if min_effect else None,
+        seed=_seed(settings.random_state),
     )
     conditions = tuple(column for column in forced if column not in schema.set_aside)
-    score = score_of(memo.test) if settings.algorithm == "auto" else None
     return Plan(
         algorithm=settings.algorithm,
         test_name=type(make_test(settings.ci_test)).__name__,
         score=PartialScore(score, spans.nodes()) if score and spans else score,
-        effort=BRIEF if is_for_prediction else THOROUGH,
         rules=rules,
         forced=conditions,
         spans=spans or Spans(),
@@ -150,8 +195,16 @@ def make_plan(
         lacks_rows=score is not None and not (table.in_memory and table.has_values),
         omits_missing=settings.missing == "omit",
         interactions=settings.interactions,
-        keeps_undecided=is_for_prediction,
+        alpha_ratio=alpha_ratio,
+        fdr=settings.fdr and settings.fdr / n_targets,
+        cut=cut_for_prediction(table.n_rows) if is_for_prediction else None,
     )
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, int):
+        return random_state
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def _least_useful_effect(table: StoredTable, target: int) -> float:

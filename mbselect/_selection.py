@@ -32,6 +32,7 @@ class Selection:
     support: Bools
     ranking: Ints
     scores: Floats
+    probabilities: Floats | None
     is_categorical: Bools
     target_type: str
     equivalents: dict[Hashable, tuple[Hashable, ...]]
@@ -66,11 +67,13 @@ def select(settings: Settings, sources: list[Source]) -> Selection:
     evidence = findings[0].evidence | {"role": roles}
     if len(findings) > 1:
         evidence["by_target"] = [own.evidence for own in findings]
+    weighed = [own.probabilities for own in findings if own.probabilities is not None]
     return Selection(
         blanket=as_blanket(found, labels, sum(own.n_tests for own in findings)),
         support=support,
         ranking=ranking,
         scores=np.sum([own.scores for own in findings], axis=0),
+        probabilities=np.max(weighed, axis=0) if weighed else None,
         is_categorical=np.any([own.is_categorical for own in findings], axis=0),
         target_type=findings[0].target_type if len(findings) == 1 else MULTI_OUTPUT,
         equivalents=equivalents,

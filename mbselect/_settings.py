@@ -5,6 +5,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from sklearn.utils import check_random_state
+
 from ._cache import FitCache
 from ._checks import as_python, check_between, check_choice, check_count, check_jobs, check_verbose
 from ._search import ALGORITHMS
@@ -33,6 +35,8 @@ class Settings:
     feature_groups: Mapping[Hashable, Any] | None = None
     min_effect: float | str = 0.0
     interactions: bool | str = False
+    fdr: float | None = None
+    random_state: Any = 0
     cache: FitCache | None = None
 
     @classmethod
@@ -45,6 +49,14 @@ class Settings:
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         if not (isinstance(self.alpha, str) and self.alpha == "auto"):
             check_between("alpha", self.alpha, 0, 1)
+        if self.fdr is not None:
+            check_between("fdr", self.fdr, 0, 1)
+            if self.alpha != "auto":
+                raise ValueError(
+                    f"alpha={self.alpha} and fdr={self.fdr} would both decide which columns to "
+                    "keep. Leave alpha at its default, or pass fdr=None."
+                )
+        check_random_state(self.random_state)
         if not (isinstance(self.min_effect, str) and self.min_effect == "auto"):
             check_between("min_effect", self.min_effect, 0, math.inf, closed=True)
         make_test(self.ci_test)

@@ -10,7 +10,9 @@ from ._stats.power import LOG_P_OF_A_HINT
 
 ROLES = (None, "direct", "spouse", "forced", "padding", "undecided")  # stored by place; append
 _MOST_NAMED = 4
+_COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
 _LEAST_BITS = 0.00005  # less would be printed as 0
+_WORTH_A_WORD = 0.1  # a lesser probability says no more than the column's test does
 
 Row = dict[str, Any]
 
@@ -29,6 +31,7 @@ class Wording:
         self._is_plain = is_plain
         self.target, self._groups = evidence["target"], evidence["groups"]
         self._node_of = {at: node for node, (_, group) in self._groups.items() for at in group}
+        self._rivalry_of = {node: own for own in evidence["rivalries"] for node in own[0]}
         self._given = defaultdict(list)
         owners, members = evidence["given_owner"].tolist(), evidence["given_member"].tolist()
         for owner, member in sorted(zip(owners, members, strict=True)):
@@ -39,11 +42,19 @@ class Wording:
         role: str | None = ROLES[self._evidence["role"][self._node_of.get(column, column)]]
         return role
 
+    def probability(self, column: int) -> float:
+        """Return the chance that the column is in the blanket, or NaN if the search gave none."""
+        probabilities = self._evidence["probability"]
+        node = self._node_of.get(column, column)
+        return math.nan if probabilities is None else float(probabilities[node])
+
     def row(self, column: int) -> Row:
         """Return the figures of the column's deciding test, and its reason."""
         evidence, node = self._evidence, self._node_of.get(column, column)
         bits, partner, _ = evidence["added"].get(node, (evidence["net_effect"][node], None, True))
         reason = self._reason(node)
+        if rivalry := self._rivalry_of.get(node):
+            reason += f"; {self._one_of(node, *rivalry)}"
         if node in self._groups:
             reason = f"with the rest of its group, {self._groups[node][0]}: {reason}"
         given = [at for member in self._given[node] for at in self._columns(member)]
@@ -54,6 +65,7 @@ class Wording:
             "n_rows": float(evidence["n_rows"][node]),
             "reason": reason,
             "adds": float(max(bits, 0)),
+            "probability": self.probability(column),
             "partner": None if partner is None else self._labels[partner],
         }
 
@@ -62,9 +74,10 @@ class Wording:
         if role == "forced":
             return "kept because it is in always_include"
         if role == "undecided":
+            link = "is related to" if evidence["cut"] is None else "may tell about"
             return (
-                f"is related to {self.target}, and there are too few rows to tell whether it adds "
-                "to the other selected columns"
+                f"{link} {self.target}, and there are too few rows to tell whether it adds to the "
+                "other selected columns"
             )
         if node in evidence["set_aside"]:
             return f"set aside: {evidence['set_aside'][node]}"
@@ -79,6 +92,14 @@ class Wording:
 
     def _why_dropped(self, node: int) -> str:
         evidence, target = self._evidence, self.target
+        if evidence["fdr"] and (chance := self.probability(node)) >= _WORTH_A_WORD:
+            reason = f"is in the blanket with probability {_as_chance(chance)}"
+            if not evidence["negligible"][node]:
+                return f"{reason}, which is too little at this false discovery rate"
+        if node in evidence["short_of_alpha"] and not (
+            evidence["log_level"][node] < evidence["log_p"][node] < LOG_P_OF_A_HINT
+        ):
+            return f"may tell about {target}, but the evidence fell short of this alpha"
         if not evidence["parted"][node]:
             related = f"is related to {target}, but only through the selected columns"
             return str(evidence["notes"].get(node, related))
@@ -117,6 +138,8 @@ class Wording:
             and node not in evidence["acts_with"]
         ):
             why = evidence["notes"].get(node, "was not ruled out by the search")
+            if evidence["fdr"]:
+                why = f"is in the blanket with probability {_as_chance(self.probability(node))}"
             return f"{why}, though no single test shows that it adds to {others}"
         if not bits >= _LEAST_BITS:
             unknown = f", but the rows cannot show how much it adds to {others}"
@@ -130,9 +153,23 @@ class Wording:
             reason += (
                 f"; it tells nothing by itself, but does once {self._names([partner])} is known"
             )
+        if evidence["fdr"]:
+            return reason
         if node in evidence["notes"] and evidence["log_p"][node] > self._log_level_missed:
             reason += f"; it {evidence['notes'][node]}"
         return reason
+
+    def _one_of(self, node: int, nodes: Sequence[int], chance: float) -> str:
+        """Give the chance of a set. Under an fdr none of it may be kept, so then all are named."""
+        named = [x for x in nodes if x != node and (self._evidence["fdr"] or self._support[x])]
+        n_more = len(nodes) - 1 - len(named)
+        names = [self._names([x]) for x in named]
+        names += [f"{n_more} dropped column{'s' * (n_more > 1)}"] * bool(n_more)
+        count = _COUNTS[len(nodes) - 2] if len(nodes) - 2 < len(_COUNTS) else len(nodes)
+        return (
+            f"it is much like {_joined(names)}, and one of these {count} is in the blanket with "
+            f"probability {_as_chance(chance)}"
+        )
 
     @cached_property
     def _log_level_missed(self) -> float:
@@ -189,9 +226,24 @@ class Wording:
         return listed([str(groups[x][0]) if x in groups else self._labels[x] for x in nodes])
 
 
+def _as_chance(probability: float) -> str:
+    """Write a probability, which is too rough ever to be 0 or 1."""
+    return (
+        "over 0.99"
+        if probability > 0.99
+        else "under 0.01"
+        if probability < 0.01
+        else f"{probability:.2f}"
+    )
+
+
 def listed(labels: Sequence[Hashable]) -> str:
     """Name some columns in a sentence, the first few by name."""
     names = [label if isinstance(label, str) else f"column {label}" for label in labels]
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} other columns"]
+    return _joined(names)
+
+
+def _joined(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .packing import ranges_by_columns as ranges_by_columns
     from .packing import ranges_by_rows as ranges_by_rows
     from .regression import regress as regress
+    from .sets import sample_sets as sample_sets
 
 _MODULES = {
     "count_sparse": "counting",
@@ -30,6 +31,7 @@ _MODULES = {
     "refill": "memo",
     "regress": "regression",
     "sample_graphs": "orders",
+    "sample_sets": "sets",
     "score_families": "families",
     "summarise_cells": "contingency",
     "summarise_tables": "contingency",

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Floats, Ints
-from .compiler import kernel, lean_helper, pointer, row_of
+from .compiler import kernel, lean_helper, pointer, popcount, row_of
 
 # Sums of probabilities are cut off at terms this far below the largest in logarithm, about 1e-4.
 _NEGLIGIBLE = 9.0
@@ -26,29 +26,46 @@ class _Families(NamedTuple):
     width: int
 
 
+class _Uses(NamedTuple):
+    """The pairs of a child and a node that some family of it has, sorted by child."""
+
+    starts: Ints
+    parents: Ints
+    masks: Ints  # for each 64 of a child's families and each use, a bit for those that have it
+    n_uses: int
+
+
 def sample_graphs(
     starts: Ints,
     parents: Ints,
     scores: Floats,
-    user_starts: Ints,
-    users: Ints,
     temperatures: Floats,
     uniforms: Floats,
-    place: Ints,
+    places: Ints,
     graphs: Ints,
 ) -> None:
-    """Move each node once for each temperature; write the last sweeps' families to `graphs`.
+    """Run chains that move each node once for each temperature; write their last sweeps' families.
 
-    `users` lists, for each node, the nodes that have it in a family. `place` is each node's place
-    in the order, and is updated. `uniforms` holds two random numbers for each move. All the
-    arrays are contiguous.
+    The last three arrays have a row for each chain. `places` has each node's place in the order,
+    and is updated. `uniforms` holds two random numbers for each move. All are contiguous.
     """
-    uniforms = uniforms.reshape(len(temperatures), 2 * len(place))
-    own, changes = np.full(len(place), -np.inf), np.zeros(len(place))
-    _sample_graphs(
-        starts, parents, scores, user_starts, users, temperatures, uniforms, place, graphs,
-        own, changes,
-    )  # fmt: skip
+    n_nodes = len(starts) - 1
+    having, slots = (parents >= 0).nonzero()
+    children = starts.searchsorted(having, "right") - 1
+    pairs, uses = np.unique(children * n_nodes + parents[having, slots], return_inverse=True)
+    words, bits = np.divmod(having - starts[children], 64)
+    masks = np.zeros((np.diff(starts).max() // 64 + 1, len(pairs)), np.int64)
+    np.add.at(masks, (words, uses), 1 << bits)
+    users, used = np.divmod(pairs, n_nodes)
+    by_parent, ends = np.argsort(used, kind="stable"), np.arange(n_nodes + 1)
+    by_child = users.searchsorted(ends), used, masks
+    lists = used[by_parent].searchsorted(ends), np.column_stack([users[by_parent], by_parent])
+    own, changes = np.full(n_nodes, -np.inf), np.zeros(n_nodes)
+    for luck, place, drawn in zip(uniforms, places, graphs, strict=True):
+        _sample_graphs(
+            starts, parents, scores, *by_child, *lists, temperatures,
+            luck.reshape(len(temperatures), -1), place, drawn, own, changes,
+        )  # fmt: skip
 
 
 @kernel
@@ -56,6 +73,9 @@ def _sample_graphs(
     starts: Ints,
     parents: Ints,
     scores: Floats,
+    use_starts: Ints,
+    used: Ints,
+    masks: Ints,
     user_starts: Ints,
     users: Ints,
     temperatures: Floats,
@@ -68,9 +88,11 @@ def _sample_graphs(
     """Run the sweeps. Both buffers are indexed by the place that the moving node would take.
 
     `own` sums the node's families that the place is the first to allow, and `changes` holds what
-    the other nodes' scores lose there. `_draw_place` leaves both empty for the next move.
+    the other nodes' scores lose there. `_draw_place` leaves both empty for the next move. `users`
+    lists, for each node, the nodes that have it in a family, with the number of that use.
     """
     families = _Families(pointer(starts), pointer(scores), pointer(parents), parents.shape[1])
+    uses = _Uses(pointer(use_starts), pointer(used), pointer(masks), len(used))
     place, own, changes = pointer(places), pointer(own_buffer), pointer(changes_buffer)
     n_nodes, n_sweeps = len(places), len(temperatures)
     for sweep in range(n_sweeps):
@@ -80,8 +102,8 @@ def _sample_graphs(
             place[v] = -1
             _sum_own_families(families, place, v, own)
             for index in range(pointer(user_starts)[v], pointer(user_starts)[v + 1]):
-                u = pointer(users)[index]
-                changes[place[u] + 1] += _cost_of_losing(families, place, u, v)
+                u, use = row_of(users, index)[0], row_of(users, index)[1]
+                changes[place[u] + 1] += _cost_of_losing(families, uses, place, u, use)
             new = _draw_place(own, changes, n_nodes, temperature, luck[2 * v])
             _shift(place, n_nodes, new, 1)
             place[v] = new
@@ -125,24 +147,35 @@ def _sum_own_families(families: _Families, place: Ints, v: int, own: Floats) -> 
 
 
 @lean_helper
-def _cost_of_losing(families: _Families, place: Ints, u: int, v: int) -> float:
-    """Return the change in the score of `u` when `v`, which stands first, moves behind it."""
-    starts, scores, parents, width = families
-    using = lacking = -math.inf
-    for family in range(starts[u], starts[u + 1]):
-        if scores[family] < lacking - _NEGLIGIBLE:
-            break
-        allowed, uses = True, False
-        for at in range(family * width, (family + 1) * width):
-            if parents[at] < 0 or not allowed:
+def _cost_of_losing(families: _Families, uses: _Uses, place: Ints, u: int, use: int) -> float:
+    """Return the change in the score of `u` when a parent that stands first moves behind it."""
+    first, n_families = families.starts[u], families.starts[u + 1] - families.starts[u]
+    using = lacking = -math.inf  # the best scores, to which the sums are relative
+    using_sum = lacking_sum = 0.0
+    for word in range((n_families + 63) >> 6):
+        banned, masks = 0, word * uses.n_uses
+        for other in range(uses.starts[u], uses.starts[u + 1]):
+            banned |= uses.masks[masks + other] * (place[uses.parents[other]] > place[u])
+        allowed = ~banned
+        while allowed:
+            lowest = allowed & -allowed
+            family = (word << 6) + popcount(lowest - 1)
+            if family >= n_families or families.scores[first + family] < lacking - _NEGLIGIBLE:
                 break
-            allowed = place[parents[at]] < place[u]
-            uses |= parents[at] == v
-        if allowed and uses:
-            using = _log_add(using, scores[family])
-        elif allowed:
-            lacking = _log_add(lacking, scores[family])
-    return lacking - _log_add(using, lacking)
+            score, allowed = families.scores[first + family], allowed ^ lowest
+            if not lowest & uses.masks[masks + use]:
+                lacking_sum += math.exp(score - lacking) if lacking_sum else 1.0
+                lacking = lacking if lacking > score else score
+            elif score >= using - _NEGLIGIBLE:
+                using_sum += math.exp(score - using) if using_sum else 1.0
+                using = using if using > score else score
+            else:
+                allowed &= ~uses.masks[masks + use]
+        if allowed:
+            break
+    if not using_sum:
+        return 0.0
+    return -_log_add(using - lacking + math.log(using_sum / lacking_sum), 0.0)
 
 
 @lean_helper

@@ -7,10 +7,12 @@ from copy import copy
 import numpy as np
 
 from .._typing import Array
+from .additive.regression import ROWS_PER_CURVE
 from .codes import SCREENED
 from .families import Family
 from .screens import Screen
 from .state import State
+from .surfaces import LEAST_SHAPE, MOST_ROWS_AT_ONCE, Surfaces
 from .terms import Columns, Factors, Term
 
 
@@ -86,6 +88,23 @@ class Model:
         return max(verdict.statistic - verdict.dof, 0) / (
             2 * math.log(2) * self.state.family.n_rows
         )
+
+    def fit_in_place_of(self, column: int, rival: int) -> float:
+        """Return the log likelihood, by Akaike's criterion, of a rival in all a column's terms."""
+        trial, depths = self.copy(), self.depths()
+        trial.drop([column])
+        trial.deepen(
+            (tuple(sorted({*factors} - {column} | {rival})), depth)
+            for factors, depth in depths.items()
+            if column in factors
+        )
+        verdict = trial.state.look(trial.terms_with(rival))
+        return verdict.statistic / 2 - verdict.dof
+
+    def lacking_surfaces(self) -> dict[Factors, int]:
+        """Return the best joint terms that the kept columns still need, with their depths."""
+        room = min(self.state.family.n_informative / ROWS_PER_CURVE, MOST_ROWS_AT_ONCE)
+        return Surfaces(self.columns, self.kept, LEAST_SHAPE).find(self.screen, room)
 
     def include(self, columns: Sequence[int]) -> None:
         """Give some columns the curves that they must have, and fit."""

@@ -116,6 +116,11 @@ class State:
         return self._standardiser @ self._residuals_at(self._slopes)
 
     @property
+    def n_left(self) -> float:
+        """The residuals' degrees of freedom."""
+        return max(self.family.n_rows - len(self), 1)
+
+    @property
     def predictor(self) -> Floats:
         """The linear predictor at the point."""
         return self._combine(self._anchor)
@@ -173,6 +178,21 @@ class State:
             axis=2
         )
 
+    def responses_of(self, other: "State") -> tuple[Floats, float]:
+        """Return the residuals of a changed copy on this scale, and the chi-square that it loses.
+
+        Of graded classes, that is the trend alone if it shows the blocks more clearly.
+        """
+        standardiser = self._standardiser
+        if self.family.is_graded and self.places:
+            at = self._places_of(self.places)
+            whole, trend = self._statistics(at, self._orthonormal(at)[1])
+            standardiser = standardiser[
+                : 1 if log_one_tail(*trend) < log_one_tail(*whole) else None
+            ]
+        lost = standardiser @ (other._scatter - self._scatter) @ standardiser.T
+        return standardiser @ other._residuals_at(other._slopes), float(lost.trace())
+
     def owed(self, rows: Floats, units: Sequence[Collection[Hashable]]) -> Floats:
         """Return, for each unit of blocks, the squares of other rows that it alone accounts for."""
         cross = self._cross(rows)
@@ -200,7 +220,7 @@ class State:
                 parts[part] = self._by_groups(standard, residuals[:size], dof)
             else:
                 seen = (residuals[:size] ** 2 / np.maximum(family.weights, 1)).sum(axis=0) @ spread
-                usual = dof + 2 * (effects[:size] ** 2).sum() / self._n_left
+                usual = dof + 2 * (effects[:size] ** 2).sum() / self.n_left
                 parts[part] = statistic / max(seen / max(usual, 1), 1), dof
         return _best_of(parts)
 
@@ -223,14 +243,10 @@ class State:
         """How many responses are tested together: all, and a trend by itself."""
         return [self.family.n_responses, 1][: 1 + self.family.is_graded]
 
-    @property
-    def _n_left(self) -> float:
-        return max(self.family.n_rows - len(self), 1)
-
     def _statistics(self, at: Ints, effects: Floats) -> list[tuple[float, float]]:
         """Return Wald's chi-square for each of the `_parts`, and its dof."""
         rank = round(len(at) - self._ridge * sum(self._covariance[at, at].tolist()))
-        standard, n_left, parts = self._standardiser @ effects, self._n_left, []
+        standard, n_left, parts = self._standardiser @ effects, self.n_left, []
         for size in self._parts:
             statistic = float(np.vdot(standard[:size], standard[:size]))
             if self.family.is_quadratic:  # Bartlett's, as if the canonical correlations were alike
@@ -275,7 +291,7 @@ class State:
         """Only least squares leaves the scale to be estimated."""
         if not self.family.is_quadratic:
             return np.eye(len(scatter))
-        return _inverse_root(scatter / self._n_left + _ROUNDING * np.eye(len(scatter)))
+        return _inverse_root(scatter / self.n_left + _ROUNDING * np.eye(len(scatter)))
 
     def _residuals_at(self, slopes: Floats) -> Floats:
         return self.point.residuals - self.point.curvature(self._combine(slopes - self._anchor))

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._table.row_order import order_by_content
+from .._table.table import offsets_of
 from .._typing import Array, Floats, Ints
 from .additive.bases import Terms
 from .codes import ALL_ROWS, DEEPEST, SCREENED, Codes, Curves
@@ -73,6 +74,19 @@ class Columns:
         rows = self.terms.narrow(column, design.n_terms[column])
         depths = np.clip(np.arange(len(rows)) - design.n_leading[column] + 2, 1, DEEPEST)
         return Curves(rows, depths).between(0, depth)
+
+    def closeness(self, columns: Sequence[int]) -> Floats:
+        """Return how much of their leading terms' variance each two columns have in common."""
+        if not columns:
+            return np.empty((0, 0))
+        among = np.array(columns)
+        self.terms.prepare(among, self.design.n_tested)
+        rows = self.terms.stack(among, lengths := self.design.n_leading[among])
+        squares, starts = ((rows * self.weights) @ rows.T) ** 2, offsets_of(lengths)[:-1]
+        shared = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
+        own = np.maximum(shared.diagonal(), 1e-300)
+        shares: Floats = shared / np.maximum.outer(own, own)
+        return shares
 
     def blocks(self, factors: Factors, shallow: int, deep: int) -> dict[Term, Array]:
         """Return the rows of each term of some columns, between two depths."""

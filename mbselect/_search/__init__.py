@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from .auto import auto
+from .auto import auto_by_tests
 from .grow_shrink import fast_iamb, grow_shrink, iamb, inter_iamb, kiamb
 from .judge import Judge
 from .koller_sahami import koller_sahami
@@ -15,7 +15,7 @@ from .topology import hiton_mb, ipcmb, mmmb, pcmb
 Algorithm: TypeAlias = Callable[[Judge, Node], Found]
 
 ALGORITHMS: dict[str, Algorithm] = {
-    "auto": auto,
+    "auto": auto_by_tests,
     "stmb": stmb,
     "stmb-paper": stmb_as_printed,
     "ipcmb": ipcmb,

@@ -15,7 +15,7 @@ from .._scores import Score
 from .._scores.confirmed import JointScore
 from .._stats.power import LOG_P_OF_A_HINT
 from ..ci._base import DOF, HAS_POWER, LOG_P, STATISTIC
-from .averaging import THOROUGH, Effort, Votes
+from .averaging import Votes
 from .judge import Judge
 from .modelled import TargetModel
 from .nodes import Node, union, without
@@ -29,51 +29,50 @@ _MOST_JOINT_GAIN = 0.15
 
 
 def auto(
-    judge: Judge,
-    target: Node,
-    score: Score | None = None,
-    effort: Effort = THOROUGH,
-    model: TargetModel | None = None,
-) -> Found:
-    """Fit the target's model, average graphs around it, and let tests complete the blanket."""
-    if score is None:
-        return _by_tests(judge, target)
+    judge: Judge, target: Node, score: Score, model: TargetModel | None
+) -> tuple[Found, Votes]:
+    """Fit the target's model, average graphs around it, and let tests complete the blanket.
+
+    Also return the graphs' votes, if they can be believed without tests.
+    """
     dependent = judge.dependent(judge.outside(target), target)
     if judge.exhausted or not (dependent or model):
-        return Found(dependent, [])
+        return Found(dependent, []), Votes()
     score = score.suited_to([target, *dependent[:REGION]])
     if dependent and not score.is_additive:
         # Tables of counts see more of categories than a model does, so it only proposes.
         votes = vote_ever_wider(judge, target, score, dependent)
         proposed = model.search_beside(votes.blanket(target).members, dependent) if model else []
-        return settle(judge, target, score, votes, proposed)
-    return _by_regression(judge, target, score, effort, model, dependent)
+        found = settle(judge, target, score, votes, proposed)
+    else:
+        found, votes = _by_regression(judge, target, score, model, dependent)
+    return found, Votes() if score.needs_confirming([target, *votes.joined[target]]) else votes
 
 
 def _by_regression(
     judge: Judge,
     target: Node,
     score: Score,
-    effort: Effort,
     model: TargetModel | None,
     dependent: list[Node],
-) -> Found:
+) -> tuple[Found, Votes]:
     # A regression bears a large set, so growing shows at once where the blanket lies.
     grown = grow(judge, target, [], dependent, glancing=True) if dependent else []
     if judge.exhausted:
-        return Found(union(grown, dependent), [])
+        return Found(union(grown, dependent), []), Votes()
     if model is None:
-        return settle(judge, target, score, vote_around(judge, target, score, grown, effort))
+        votes = vote_around(judge, target, score, grown)
+        return settle(judge, target, score, votes), votes
     fitted = model.search(grown)
     if not fitted and not dependent:  # so noise gives a member no more often than alpha
-        return Found([], [])
+        return Found([], []), Votes()
     # The model is one of the target's mean, so it drops what tells only about the spread.
     unfitted = judge.dependent(without(grown, *fitted), target, fitted, len(judge.nodes))
     members = fitted + shrink(judge, target, unfitted, fitted)
     votes, gains = Votes(), model.joint_gains()
     if score.is_additive and gains.max() < _MOST_JOINT_GAIN * score.n_rows:
-        votes = vote_around(judge, target, JointScore(score, target, gains), members, effort)
-    return settle(judge, target, score, votes, members, model)
+        votes = vote_around(judge, target, JointScore(score, target, gains), members)
+    return settle(judge, target, score, votes, members, model), votes
 
 
 def settle(
@@ -174,8 +173,8 @@ def _drop_idle(judge: Judge, target: Node, voted: list[Node], others: list[Node]
     return left
 
 
-def _by_tests(judge: Judge, target: Node) -> Found:
-    """Run STMB, then add what its small sets hid: among many parents, each one is weak."""
+def auto_by_tests(judge: Judge, target: Node) -> Found:
+    """With no score, run STMB and add what its small sets hid: among many parents, each is weak."""
     found = stmb(judge, target)
     missed = grow(judge, target, found.members, judge.suspects(judge.outside(target), target))
     if not missed:

@@ -24,8 +24,8 @@ class Effort(NamedTuple):
     refinements: int
 
 
-THOROUGH = Effort(chains=8, sweeps=20, samples=10, refinements=2)
-BRIEF = Effort(chains=4, sweeps=4, samples=8, refinements=1)  # for a region that growing has found
+# With half of this, the seed changes the blanket of one real table in five.
+_EFFORT = Effort(chains=8, sweeps=20, samples=10, refinements=2)
 
 
 # Where nodes average more parents than this, hidden causes or exact ties have left no sparse graph
@@ -99,7 +99,7 @@ def merge_copies(score: Score, columns: Iterable[Node]) -> tuple[Votes, Ints]:
     return votes, nodes
 
 
-def average_graphs(score: Score, columns: Iterable[Node], penalty: float, effort: Effort) -> Votes:
+def average_graphs(score: Score, columns: Iterable[Node], penalty: float, seed: int = 0) -> Votes:
     """Sample graphs over `columns`, each parent costing `penalty` in log probability."""
     votes, nodes = merge_copies(score, columns)
     if len(nodes) < 2:
@@ -107,24 +107,24 @@ def average_graphs(score: Score, columns: Iterable[Node], penalty: float, effort
     families = Families(score, nodes, penalty)
     families.search()
 
-    random = np.random.RandomState(0)  # the legacy generator's stream is frozen for good
-    places = [random.permutation(len(nodes)).astype(np.int64) for _ in range(effort.chains)]
-    for _ in range(effort.refinements):
+    random = np.random.RandomState(seed)  # the legacy generator's stream is frozen for good
+    places = np.array([random.permutation(len(nodes)) for _ in range(_EFFORT.chains)], np.int64)
+    for _ in range(_EFFORT.refinements):
         # A node's best sets overall are mostly its children; the graphs show which it can have.
         packed, numbers = families.pack()
-        drawn = sample(packed, places[: len(places) // 2], effort.sweeps, 2, score.n_rows, random)
+        drawn = sample(packed, places[: len(places) // 2], _EFFORT.sweeps, 2, score.n_rows, random)
         if (packed.parents[drawn] >= 0).sum(axis=2).mean() > MOST_MEAN_PARENTS:
             return Votes()
         families.explore_around(numbers[drawn])
     packed, _ = families.pack()
-    drawn = sample(packed, places, 2 * effort.sweeps, effort.samples, score.n_rows, random)
+    drawn = sample(packed, places, 2 * _EFFORT.sweeps, _EFFORT.samples, score.n_rows, random)
     votes.count(nodes, packed.parents[drawn])
     return votes
 
 
 def sample(
     packed: Packed,
-    places: list[Ints],
+    places: Ints,
     n_sweeps: int,
     n_samples: int,
     n_rows: float,
@@ -133,9 +133,8 @@ def sample(
     """Cool each chain from a heat that melts any order, then draw a family for each node."""
     temperatures = np.append(np.geomspace(max(n_rows / 100, 2), 1, n_sweeps), np.ones(n_samples))
     drawn = np.empty((len(places), n_samples, len(places[0])), np.int64)
-    for place, graphs in zip(places, drawn, strict=True):
-        uniforms = random.random_sample((len(temperatures), len(place), 2))
-        _kernels.sample_graphs(*packed, temperatures, uniforms, place, graphs)
+    uniforms = random.random_sample((len(places), len(temperatures), places.shape[1], 2))
+    _kernels.sample_graphs(*packed, temperatures, uniforms, places, drawn)
     return drawn.reshape(-1, len(places[0]))
 
 

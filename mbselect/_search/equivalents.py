@@ -1,13 +1,14 @@
 """Dropped columns that could stand in for a selected one (after Statnikov et al. 2013)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .._stats.power import LOG_P_OF_A_HINT
 from .._typing import Bools, Floats, Ints
-from ..ci._base import HAS_POWER, LOG_P, net_effects
+from ..ci._base import HAS_POWER, LOG_P, net_effects, upper_bounds
 from .judge import Judge, Screen
 from .nodes import Node, Nodes
-from .undecided import upper_bounds
 
 # A stand-in must be shown to hold at least this share of what the member tells. On few rows a
 # noisy proxy would otherwise pass, merely because no test can show its loss.
@@ -15,17 +16,27 @@ _LEAST_HELD = 0.75
 
 
 def find_equivalents(
-    judge: Judge, target: Node, contexts: dict[Node, Nodes], selected: list[Node]
+    judge: Judge,
+    target: Node,
+    contexts: dict[Node, Nodes],
+    undecided: Sequence[Node],
+    others: Sequence[Node] = (),
 ) -> dict[Node, list[Node]]:
-    """Return, for each selected node, the dropped ones that tell what it tells about the target.
+    """Return, for each kept node, the nodes that tell what it tells about the target.
 
     Those in `contexts` are tested, each given its own: a spouse tells nothing without its child.
+    The `undecided` have only copies, and are not kept if they are equivalents themselves.
     """
-    dropped = judge.outside(target, selected)
-    if not len(dropped) or judge.exhausted:
+    sure = [*contexts, *others]
+    if not len(dropped := judge.outside(target, sure)) or judge.exhausted:
         return {}
-    tested = _tell_the_same(judge, target, contexts, dropped)
-    return {x: sorted({*tested.get(x, ()), *judge.copies(dropped, x, selected)}) for x in selected}
+    tested, kept = _tell_the_same(judge, target, contexts, dropped), [*sure, *undecided]
+    equivalents: dict[Node, list[Node]] = {}
+    for x in [*contexts, *undecided]:
+        if not any(x in found for found in equivalents.values()):
+            left = np.setdiff1d(dropped, [*equivalents, x])
+            equivalents[x] = sorted({*tested.get(x, ()), *judge.copies(left, x, kept)})
+    return equivalents
 
 
 def _tell_the_same(

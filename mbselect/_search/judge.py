@@ -32,6 +32,7 @@ class Rules:
     max_tests: int = 1_000_000
     symmetry: str = "and"
     least_effects: Floats | None = None  # for each column, in bits net of chance
+    seed: int = 0  # of whatever is sampled
 
 
 class Judge:

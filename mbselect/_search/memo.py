@@ -1,7 +1,7 @@
 """Results of tests, kept so that none is computed twice. They do not depend on alpha."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,6 +29,7 @@ class Memo:
         self._keys = np.empty((0, 2), np.uint64)
         self._slots = np.empty(0, np.int64)
         self._idle_tests = [test]
+        self.searches: dict[Hashable, Any] = {}  # what each has learnt, as plain data
         self._lock = threading.Lock()
 
     @property

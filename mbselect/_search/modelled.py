@@ -3,13 +3,13 @@
 import math
 from collections.abc import Collection, Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.levels import Levels
 from .._model.model import Model
-from .._model.sources import sources_of
 from .._model.stepwise import Stepwise
 from .._model.terms import Columns, Factors
 from .._progress import announce
@@ -22,6 +22,17 @@ from .nodes import Node, Spans, pad, union, without
 # terms leave; and on more, up to a limit, where one class or the events are rare.
 _INFORMATIVE_ROWS, _MOST_ROWS = 2**12, 2**15
 _WORTH_SAMPLING = 1.5  # times the rows needed; a sample has to be coded afresh
+
+
+class JointTerms(NamedTuple):
+    """What is kept of a fitted model, for the members of a blanket."""
+
+    depths: dict[Factors, int]
+    partners: dict[Node, list[Node]]  # of each node that clearly has joint terms
+    log_p: dict[Node, float]  # of all such a member's terms
+    bits: dict[Node, float]  # that it adds to the others, if the model sees all its levels
+    in_order: dict[Node, float]  # what each member adds to those before it, if any has a partner
+    unsearched: list[str]  # the joint effects that the table was too wide for
 
 
 class TargetModel:
@@ -42,7 +53,7 @@ class TargetModel:
         self._judge, self._target, self._spans = judge, target, spans
         self._finds_pairs, self._is_misread = finds_pairs, is_misread
         self._columns, self._needed = columns, list[Node]()
-        self._stepwise = self._start(_rows_needed(columns, target), spans.columns(judge.forced))
+        self._stepwise = self._start(rows_needed(columns, target), spans.columns(judge.forced))
 
     @property
     def _model(self) -> Model:
@@ -108,7 +119,7 @@ class TargetModel:
         judge, nodes = self._judge, [*members, *self._judge.forced]
         if self._is_misread[self._spans.columns([self._target, *nodes])].any():
             return []
-        needed, is_narrow = [x for x in members if x in self._needed], self.sees_levels_of(nodes)
+        needed, is_narrow = [x for x in members if x in self._needed], self._sees_levels_of(nodes)
         if is_narrow and not without(self._spans.columns(nodes), *self._model.kept):
             return needed
         joint = self.partners_among(nodes) if is_narrow else {}
@@ -117,7 +128,7 @@ class TargetModel:
             return without(needed, *compress(single, looks[:, LOG_P] > judge.log_level(1)))
         return needed
 
-    def sees_levels_of(self, nodes: Sequence[Node]) -> bool:
+    def _sees_levels_of(self, nodes: Sequence[Node]) -> bool:
         """Tell whether none of these has more levels than the model tells apart."""
         n_leading = self._columns.design.n_leading
         return bool((n_leading[self._spans.columns(nodes)] <= MOST_DENSE_TERMS).all())
@@ -155,17 +166,28 @@ class TargetModel:
             gains[column] = max(verdict.statistic / 2 - verdict.dof, 0)
         return (gains * self._columns.table.n_rows / model.state.family.n_rows).round(2)
 
-    def contributions(self, members: Sequence[Node]) -> tuple[dict[Node, float], dict[Node, float]]:
-        """Return the bits that each member adds to the others, and to those before it in an order.
-
-        That order is the reverse of backward elimination, so partners come side by side.
-        """
+    def summary(self, members: Sequence[Node]) -> JointTerms:
+        """Measure what the members that have partners add, with the model fitted to the blanket."""
+        partners, depths = (
+            self.partners_among([*members, *self._judge.forced]),
+            self._model.depths(),
+        )
+        if not partners or self._judge.exhausted:
+            return JointTerms(depths, partners, {}, {}, {}, self._unsearched)
         model, spans = self._model.copy(), self._spans
         model.include(spans.columns(members))
         if others := without(model.kept, *spans.columns([*members, *self._judge.forced])):
             model.drop(others)
-        to_all = {x: model.bits(spans.columns([x])) for x in members}
-        bits, partners, in_order = dict(to_all), self.partners_among(members), dict[Node, float]()
+        joint = {x: spans.columns([x]) for x in members if x in partners}
+        log_p = {x: model.state.look(model.terms_with(*own)).log_p for x, own in joint.items()}
+        bits = {x: model.bits(own) for x, own in joint.items() if self._sees_levels_of([x])}
+        in_order = self._in_order(model, members) if self._sees_levels_of(members) else {}
+        return JointTerms(depths, partners, log_p, bits, in_order, self._unsearched)
+
+    def _in_order(self, model: Model, members: Sequence[Node]) -> dict[Node, float]:
+        """Take a model apart, and reverse that order; so partners come side by side."""
+        spans, partners, in_order = self._spans, self.partners_among(members), dict[Node, float]()
+        bits = {x: model.bits(spans.columns([x])) for x in members}
         while bits:
             # A drop lowers only its partners' bits, so the others' are lower bounds.
             weakest = min(reversed(bits), key=lambda x: round(bits[x], 6))
@@ -174,19 +196,10 @@ class TargetModel:
                 in_order = {weakest: bits.pop(weakest)} | in_order
                 model.drop(spans.columns([weakest]))
                 bits |= {x: 0.0 for x in partners.get(weakest, ()) if x in bits}
-        return to_all, in_order
-
-    def sources(self, nodes: Sequence[Node], members: Sequence[Node]) -> dict[Node, list[Node]]:
-        """Return, for each node that is a noisy function of a few members, those members."""
-        spans = self._spans
-        single = [x for x in nodes if x not in spans.nodes()]
-        found = sources_of(
-            self._model.columns, single, spans.columns([*members, *self._judge.forced])
-        )
-        return {x: without(spans.nodes_of(own), *self._judge.forced) for x, own in found.items()}
+        return in_order
 
     @property
-    def unsearched(self) -> list[str]:
+    def _unsearched(self) -> list[str]:
         """Say which joint effects the table was too wide for."""
         proposals, notes = self._stepwise.proposals, []
         if self._finds_pairs and proposals.n_paired < len(proposals.is_open):
@@ -197,7 +210,7 @@ class TargetModel:
         return notes
 
 
-def _rows_needed(columns: Columns, target: Node) -> int:
+def rows_needed(columns: Columns, target: Node) -> int:
     """Return on how many rows to choose the model; all, if a sample would save little."""
     n_stored, height = columns.table.n_stored, _INFORMATIVE_ROWS
     if n_stored > height:

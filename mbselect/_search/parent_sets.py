@@ -21,8 +21,6 @@ class Packed(NamedTuple):
     starts: Ints
     parents: Ints
     scores: Floats
-    user_starts: Ints
-    users: Ints
 
 
 class Families:
@@ -121,13 +119,7 @@ class Families:
         kept = np.flatnonzero(self._pays(np.arange(len(scores))))
         kept = kept[np.lexsort((-scores[kept], self._children[kept]))]
         children, parents = self._children[kept], self._owners[self._parents[kept]]
-        used, users = np.divmod(
-            np.unique((parents * n_nodes + children[:, None])[parents >= 0]), n_nodes
-        )
-        ends = np.arange(n_nodes + 1)
-        return Packed(
-            children.searchsorted(ends), parents, scores[kept], used.searchsorted(ends), users
-        ), kept
+        return Packed(children.searchsorted(np.arange(n_nodes + 1)), parents, scores[kept]), kept
 
     def _extend(self, families: Ints, with_any: Bools) -> Ints:
         """Try one more parent, any or from the shortlist; return the new families worth keeping."""

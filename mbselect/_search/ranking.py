@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from .._stats.power import LOG_P_OF_A_HINT
 from .._stats.ties import rounded
 from .._typing import Floats, Ints
-from ..ci._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, net_effects
+from ..ci._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, net_effects, upper_bounds
+from .evidence import Evidence
 from .judge import Judge
 from .nodes import Node
-from .undecided import upper_bounds
+from .probabilities import Chances
 
 _MOST_STEPS = 48  # each costs a batch of tests, with a larger set than the last
 _STEPS_PAST, _FEWEST_STEPS = 4, 10  # past the selection, and in all; short lists are asked for most
@@ -26,34 +28,46 @@ class Ranking:
     scores: dict[Node, float] = field(default_factory=dict)
 
 
-def rank(
-    judge: Judge,
-    target: Node,
-    forced: list[Node],
-    members: list[Node],
-    by_model: dict[Node, float],
-    undecided: list[Node],
-    spare: list[Node],
-    n_wanted: int,
-) -> Ranking:
-    """Order the forced nodes and the members, then the undecided, the others and the spare.
+class Tiers(NamedTuple):
+    """The nodes whose place is decided. All others come between the `padding` and the `spare`."""
 
-    Each tier goes by forward selection, unless the members come in order `by_model`, with bits.
+    forced: list[Node]
+    members: list[Node]
+    undecided: list[Node]
+    padding: list[Node]
+    spare: list[Node]
+
+
+def rank(judge: Judge, target: Node, tiers: Tiers, evidence: Evidence, n_wanted: int) -> Ranking:
+    """Order each tier by forward selection, unless the fitted model has ordered the members.
+
     What a node adds to the blanket is mostly chance, so from there on the most that it may add is
-    weighed by what it tells alone. After a few such steps the rest follow by the latter alone.
+    weighed by what it tells alone, and by its probability. After a few such steps the rest follow
+    by that weight alone.
     """
-    ranking = Ranking()
-    for tier, is_proven in ((forced, True), (members, True), (undecided, False)):
-        if tier is members and by_model:
-            ranking.order += by_model
-            ranking.scores |= by_model
-            continue
-        nodes, strengths = _by_strength(judge, target, tier)
-        weights = None if is_proven else strengths
-        idle = _select_forward(judge, target, ranking, nodes, weights, _MOST_STEPS)
+    ranking, by_model = Ranking(), evidence.joint.in_order if evidence.joint else {}
+
+    def append(tier: list[Node], is_proven: bool) -> None:
+        nodes, weights = _by_strength(judge, target, tier, None if is_proven else evidence.chances)
+        idle = _select_forward(
+            judge, target, ranking, nodes, None if is_proven else weights, _MOST_STEPS
+        )
         ranking.order += idle
 
-    others, strengths = _by_strength(judge, target, judge.outside(target, ranking.order + spare))
+    append(tiers.forced, is_proven=True)
+    if by_model and by_model.keys() == set(tiers.members):
+        ranking.order += by_model
+        ranking.scores |= by_model
+    else:
+        append(tiers.members, is_proven=True)
+    append(tiers.undecided, is_proven=False)
+    for node in tiers.padding:
+        append([node], is_proven=True)
+
+    outside = judge.outside(target, ranking.order + tiers.spare)
+    others, strengths = _by_strength(
+        judge, target, outside, evidence.chances if judge.has_first_look else None
+    )
     n_steps = min(max(len(ranking.order) + _STEPS_PAST, _FEWEST_STEPS, n_wanted), _MOST_STEPS)
     size = min(_CONTENDERS * max(n_steps - len(ranking.order), 0), np.count_nonzero(strengths))
     if size and not judge.has_first_look:  # counting is so quick that idle steps would show
@@ -63,16 +77,20 @@ def rank(
     # Tables of counts bear no large set, and pay dearly for one.
     select = _select_forward if judge.has_first_look else _select_by_pairs
     idle = select(judge, target, ranking, others[:size], strengths[:size], n_steps)
-    ranking.order += others[size:].tolist() + idle + spare
+    ranking.order += others[size:].tolist() + idle + tiers.spare
     return ranking
 
 
-def _by_strength(judge: Judge, target: Node, nodes: Sequence[Node] | Ints) -> tuple[Ints, Floats]:
-    """Sort nodes by the bits that each tells alone."""
+def _by_strength(
+    judge: Judge, target: Node, nodes: Sequence[Node] | Ints, chances: Chances | None
+) -> tuple[Ints, Floats]:
+    """Sort nodes by the bits that each tells alone, times any probability that it has."""
     if not len(nodes):
         return np.empty(0, np.int64), np.empty(0)
-    strengths = rounded(_bits(judge.measures(nodes, target)))
-    order = np.argsort(-strengths, kind="stable")
+    strengths = _bits(judge.measures(nodes, target))
+    if chances:
+        strengths = np.maximum(strengths, 1e-9) * chances.probabilities[nodes]
+    order = np.argsort(-(strengths := rounded(strengths)), kind="stable")
     return np.asarray(nodes)[order], np.maximum(strengths[order], 0)
 
 

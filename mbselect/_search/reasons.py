@@ -1,17 +1,21 @@
 """Tests that are run after a search, so that every reason speaks of kept nodes alone."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._model.sources import sources_of
 from .._stats.power import LOG_P_OF_A_HINT
 from .._stats.ties import rounded
 from ..ci._base import HAS_POWER, LOG_P, net_effects
+from .contest import Arena
 from .judge import Judge
-from .modelled import TargetModel
+from .modelled import rows_needed
 from .nodes import Node, pad, union, without
 from .record import Record
 from .steps import Found, separator_among
+
+Partners: TypeAlias = dict[Node, list[Node]]
 
 _MOST_NAMED = 3
 
@@ -25,7 +29,7 @@ class Contribution(NamedTuple):
 
 
 def complete_record(
-    judge: Judge, record: Record, found: Found, model: TargetModel | None
+    judge: Judge, record: Record, found: Found, arena: Arena | None, partners: Partners
 ) -> dict[Node, list[Node]]:
     """Give every node a deciding test whose set is within the blanket.
 
@@ -43,9 +47,9 @@ def complete_record(
 
     most_named = min(max(1, len(members) - 1), _MOST_NAMED + 1) + len(judge.forced)
     leading = _blame_one_member(judge, target, unexplained(most_named), members)
-    if model:
+    if arena:
         strongest = judge.ranked(unexplained(most_named), target)
-        for node, sources in model.sources(strongest, members).items():
+        for node, sources in _sources(judge, target, strongest, members, arena).items():
             judge.part(np.array([node]), target, sources)
             leading[node] = sources
     if nodes := unexplained(len(kept)):
@@ -55,23 +59,33 @@ def complete_record(
                 separator = separator_among(judge, node, target, members, among=1)
                 judge.restate([node] * (separator is not None), target, separator, among=1)
         judge.restate(unexplained(len(kept)), target, members, among)
-    if model and len(members) > _MOST_NAMED:
-        _link_beside_few(judge, target, record.not_linked_within(members, kept), members, model)
+    if arena and len(members) > _MOST_NAMED:
+        _link_beside_few(judge, target, record.not_linked_within(members, kept), members, partners)
     if not judge.exhausted and (nodes := record.not_linked_within(members, kept)):
         judge.restate(nodes, target, pad([without(members, x) for x in nodes]), among=1)
     return leading
 
 
+def _sources(
+    judge: Judge, target: Node, nodes: list[Node], members: list[Node], arena: Arena
+) -> dict[Node, list[Node]]:
+    """Return, for each node that is a noisy function of a few members, those members."""
+    columns, spans = arena.columns.sample(rows_needed(arena.columns, target)), arena.spans
+    single, kept = without(nodes, *spans.nodes()), spans.columns([*members, *judge.forced])
+    found = sources_of(columns, single, kept)
+    return {x: without(spans.nodes_of(own), *judge.forced) for x, own in found.items()}
+
+
 def _link_beside_few(
-    judge: Judge, target: Node, nodes: list[Node], members: list[Node], model: TargetModel
+    judge: Judge, target: Node, nodes: list[Node], members: list[Node], partners: Partners
 ) -> None:
     """Record a test that each member passes given a few others, which costs less than given all."""
-    partners = model.partners_among(members)
     strongest = judge.ranked(members, target) if nodes else []
     for x in nodes:
         others = np.array(without(members, x))
         best = others[rounded(judge.looks(x, target, others[:, None])[:, LOG_P]).argmin()]
-        given = without(union(partners.get(x, ()), [int(best)], strongest), x)[:_MOST_NAMED]
+        given = union(partners.get(x, ()), [int(best)], strongest)
+        given = [z for z in given if z in others][:_MOST_NAMED]
         if not judge.exhausted and judge.results(x, target, given)[0, LOG_P] < judge.log_level(1):
             judge.restate([x], target, given, among=1)
 

@@ -1,6 +1,7 @@
 """The record of which test decided each column's fate."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,13 @@ class Record:
         self._linked = np.full((n_columns, 2), NO_TEST)
         self._weakest = np.full(n_columns, -np.inf)
         self._is_apart = np.zeros(n_columns, bool)
+
+    def at_level(self, shift: float) -> "Record":
+        """Return a copy in which every test's log level is higher by `shift`."""
+        record = copy(self)
+        vars(record).update({name: copy(value) for name, value in vars(self).items()})
+        record._batches = [(sets, results, level + shift) for sets, results, level in self._batches]
+        return record
 
     def add(self, queries: Queries, results: Floats, linked: Bools, log_level: float) -> None:
         """Note verdicts on distinct columns; tests that do not involve the target are ignored."""

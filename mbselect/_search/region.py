@@ -9,7 +9,7 @@ from .._progress import announce
 from .._scores import Score
 from .._stats.power import LOG_P_OF_A_HINT
 from ..ci._base import DOF, LOG_P, N_ROWS, STATISTIC
-from .averaging import LEAST_PENALTY, MOST_MEAN_PARENTS, THOROUGH, Effort, Votes, average_graphs
+from .averaging import LEAST_PENALTY, MOST_MEAN_PARENTS, Votes, average_graphs
 from .judge import Judge
 from .nodes import Node, pad, union, without
 from .steps import Found, misleading
@@ -28,7 +28,6 @@ def vote(
     judge: Judge,
     score: Score,
     region: list[Node],
-    effort: Effort = THOROUGH,
     is_whole_table: bool = False,
 ) -> Votes:
     """Average graphs over the nodes of a region that the score supports."""
@@ -41,12 +40,10 @@ def vote(
         n_pairs = math.comb(len(nodes), 2)  # so noise gets graphs no more often than alpha
         is_related = any(judge.dependent(judge.outside(x), x, among=n_pairs) for x in nodes)
         return average_table(score, nodes if is_related else [], penalty)
-    return average_graphs(score, [] if judge.exhausted else nodes, penalty, effort)
+    return average_graphs(score, [] if judge.exhausted else nodes, penalty, judge.rules.seed)
 
 
-def vote_around(
-    judge: Judge, target: Node, score: Score, members: list[Node], effort: Effort
-) -> Votes:
+def vote_around(judge: Judge, target: Node, score: Score, members: list[Node]) -> Votes:
     """Score the members together with the nearest relatives of each, and of the target."""
     if len(members) > _MOST_SCORED_MEMBERS or not score.supports([target, *members]):
         return Votes()
@@ -55,8 +52,7 @@ def vote_around(
     screens = [(outside, target, members), (outside, target, [])]
     nearest = judge.nearest(screens + [(outside, x, [target]) for x in members], REGION)
     region = union([target], members, *zip(*nearest, strict=True))
-    size = REGION if effort is THOROUGH else min(REGION, REGION // 2 + 2 * len(members))
-    return vote(judge, score, region[:size], effort)
+    return vote(judge, score, region[:REGION])
 
 
 def vote_ever_wider(judge: Judge, target: Node, score: Score, dependent: list[Node]) -> Votes:

@@ -51,7 +51,7 @@ def average_table(score: Score, columns: list[int], penalty: float) -> Votes:
     is_plain = score.widths(nodes) == 1  # other pairs have no z statistic
 
     random = np.random.RandomState(0)  # the legacy generator's stream is frozen for good
-    places = [random.permutation(len(nodes)).astype(np.int64) for _ in range(_EFFORT.chains)]
+    places = np.array([random.permutation(len(nodes)) for _ in range(_EFFORT.chains)], np.int64)
     for n_done in range(_EFFORT.refinements):
         packed, numbers = families.pack()
         drawn = sample(packed, places, _EFFORT.sweeps, 1, score.n_rows, random)

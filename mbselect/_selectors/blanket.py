@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import Any, TypeVar
 
+import numpy as np
 from sklearn.utils.metadata_routing import WARN
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +15,7 @@ from .._io.targets import MULTI_OUTPUT, SURVIVAL
 from .._selection import select
 from .._settings import Settings
 from .._typing import Bools
+from .._wording import ROLES
 from ..ci._base import CITest, abilities_of
 from .base import TableSelector, column_labels
 
@@ -59,6 +61,10 @@ class BlanketSelector(TableSelector):
         self.ranking_, self.scores_ = selection.ranking, selection.scores
         self.blanket_, self.n_tests_ = selection.blanket, selection.blanket.n_tests
         self.is_categorical_, self.target_type_ = selection.is_categorical, selection.target_type
+        if selection.probabilities is not None:
+            self.probabilities_ = selection.probabilities
+        elif hasattr(self, "probabilities_"):  # from a fit with another search
+            del self.probabilities_
         self._evidence = selection.evidence
         return self
 
@@ -156,3 +162,13 @@ def explain_as(selector: BlanketSelector, support: Bools, is_plain: bool = False
     """Explain a fitted selector, as if it kept the columns of `support`."""
     ranking, scores = (getattr(selector, name, None) for name in ("ranking_", "scores_"))
     return explain(selector._evidence, column_labels(selector), support, ranking, scores, is_plain)
+
+
+def cut_of(selector: BlanketSelector) -> float | None:
+    """Return the probability from which a fitted selector keeps columns, if it goes by one."""
+    evidence, roles = selector._evidence, selector._evidence["role"]
+    is_member = np.isin(roles, [ROLES.index("direct"), ROLES.index("spouse")])
+    if evidence["fdr"] and is_member.any():
+        return float(selector.probabilities_[is_member].min())
+    cut: float | None = evidence["cut"]
+    return cut

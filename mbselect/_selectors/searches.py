@@ -14,9 +14,12 @@ class MarkovBlanketSelector(BlanketSelector):
     Parameters
     ----------
     alpha : float or "auto", default="auto"
-        At each step of the search, the chance of keeping any column that does not belong.
-        "auto" is 0.01, and with the default test also keeps, as "undecided", related columns
-        that the rows are too few to rule out.
+        At each step of the search, the chance of keeping any column that does not belong. With the
+        default search, a smaller one never keeps more. "auto" is 0.01, and with the default test
+        also keeps, as "undecided", the columns that are likely enough to help a model.
+    fdr : float, optional
+        Keep the likeliest columns, as many as hold the expected share of false ones to this. They
+        are then ``blanket_``, and none is undecided. It needs the default alpha, search and test.
     ci_test : str or CITest, default="auto"
         The test of independence: "auto", "pooled", "g", "chi2", "cmi", "regression", "fisher-z",
         "permutation", or an object from `mbselect.ci`.
@@ -36,8 +39,8 @@ class MarkovBlanketSelector(BlanketSelector):
         ``support_`` is cut to the first so many columns of ``ranking_``. ``blanket_`` is not.
     min_effect : float or "auto", default="auto"
         A column that adds fewer bits than this, net of chance, counts as adding nothing. "auto" is
-        0.002 with ``alpha="auto"``, the default test and over about 9,000 rows, and otherwise 0.
-        It is less for a rare class or flag.
+        0.002 with ``alpha="auto"``, the default test, no `fdr` and over about 9,000 rows, and
+        otherwise 0. It is less for a rare class or flag.
     feature_groups : mapping from name to columns, optional
         Columns that are tested, ranked, kept and explained as one, such as a factor's dummies.
     missing : {"level", "omit"}, default="level"
@@ -47,6 +50,8 @@ class MarkovBlanketSelector(BlanketSelector):
         With None, alpha is the level of each single test.
     max_tests : int, default=1_000_000
         The budget for the whole fit. At it, the search keeps what it has not ruled out.
+    random_state : int, RandomState or None, default=0
+        Seeds the graphs and the sets of columns that the default search samples.
     cache : FitCache, optional
         Shares work between fits on the same data.
     n_jobs : int, optional
@@ -69,6 +74,10 @@ class MarkovBlanketSelector(BlanketSelector):
         Which columns are selected.
     blanket_ : Blanket
         What the search found, without forced, undecided or padding columns.
+    probabilities_ : ndarray of float
+        The chance that each column is in the blanket; only with the default search and test.
+        Near-copies share theirs, and of exact copies one has it all. It is NaN for a forced
+        column, and for all if the search ran out of budget. For several targets it is the highest.
     ranking_ : ndarray of int
         Each column's place, from 1. The first k are the best k that the selector can name, and
         the selected columns come first. The columns of a feature group share a place.
@@ -102,6 +111,7 @@ class MarkovBlanketSelector(BlanketSelector):
         self,
         alpha: float | str = "auto",
         *,
+        fdr: float | None = None,
         ci_test: Any = "auto",
         max_conditioning_size: int | None = 3,
         algorithm: str = "auto",
@@ -117,11 +127,13 @@ class MarkovBlanketSelector(BlanketSelector):
         missing: str = "level",
         correction: str | None = "bonferroni",
         max_tests: int = 1_000_000,
+        random_state: Any = 0,
         cache: FitCache | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self.alpha = alpha
+        self.fdr = fdr
         self.ci_test = ci_test
         self.max_conditioning_size = max_conditioning_size
         self.algorithm = algorithm
@@ -137,6 +149,7 @@ class MarkovBlanketSelector(BlanketSelector):
         self.missing = missing
         self.correction = correction
         self.max_tests = max_tests
+        self.random_state = random_state
         self.cache = cache
         self.n_jobs = n_jobs
         self.verbose = verbose

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,6 +25,7 @@ from .._typing import Bools, Floats
 Test = TypeVar("Test", bound="CITest")
 
 LOG_P, STATISTIC, DOF, HAS_POWER, EFFECT_SIZE, N_ROWS = range(6)  # the columns of a batch's results
+_ONE_SIDED_Z = 1.645  # at 95%
 
 
 class CIResult(NamedTuple):
@@ -349,3 +351,12 @@ def net_effects(results: Floats) -> Floats:
     )
     effects: Floats = results[:, EFFECT_SIZE] - by_chance
     return effects
+
+
+def upper_bounds(results: Floats) -> Floats:
+    """Bound each effect in bits, as if it had one degree of freedom; 0 if it is determined."""
+    # A test without power says nothing, which is as if its p-value were a half.
+    has_power = results[:, HAS_POWER] > 0
+    z = -ndtri(np.where(has_power, np.exp(np.maximum(results[:, LOG_P], -700)), 0.5) / 2)
+    bounds = (z + _ONE_SIDED_Z) ** 2 / (2 * math.log(2) * np.maximum(results[:, N_ROWS], 1))
+    return np.where(has_power & (results[:, DOF] == 0), 0.0, bounds)

@@ -6,6 +6,7 @@ from ._blanket import BlanketDisplay
 from ._comparison import ComparisonDisplay
 from ._contexts import ContextDisplay
 from ._effect import EffectDisplay
+from ._probability import ProbabilityDisplay
 from ._size import SizeDisplay
 from ._stability import StabilityDisplay
 
@@ -15,6 +16,7 @@ __all__ = [
     "ComparisonDisplay",
     "ContextDisplay",
     "EffectDisplay",
+    "ProbabilityDisplay",
     "SizeDisplay",
     "StabilityDisplay",
 ]

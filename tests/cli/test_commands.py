@@ -125,7 +125,7 @@ def test_the_report_is_self_contained_and_names_stay_text(run, table, path):
     assert HOSTILE in texts
     assert not {"b", "script", "link", "a"} & {tag for tag, _ in tags}
     sources = [attributes["src"] for _, attributes in tags if "src" in attributes]
-    assert len(sources) == 4
+    assert len(sources) == 5
     for source in sources:
         picture = base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
         assert HOSTILE in ElementTree.fromstring(picture).itertext()

@@ -13,6 +13,7 @@ from sklearn.linear_model import RidgeClassifier
 from mbselect import (
     Explanation,
     JMISelector,
+    MarkovBlanketSelector,
     MarkovBlanketSelectorCV,
     StabilitySelector,
     STMBSelector,
@@ -23,6 +24,7 @@ from mbselect.plot import (
     BlanketDisplay,
     ComparisonDisplay,
     EffectDisplay,
+    ProbabilityDisplay,
     SizeDisplay,
     StabilityDisplay,
 )
@@ -57,6 +59,7 @@ def blanket_of(names):
 DISPLAYS = {
     "blanket": blanket_of,
     "alpha": lambda names: AlphaPathDisplay([0.01, 0.1], np.ones((2, len(names))), names),
+    "probability": lambda names: ProbabilityDisplay(*np.ones((2, len(names))), names, cut=0.5),
     "stability": lambda names: StabilityDisplay(np.ones(len(names)), names, threshold=0.6),
     "comparison": lambda names: ComparisonDisplay(names, *np.ones((3, len(names)))),
 }
@@ -218,3 +221,22 @@ def test_effects_on_survival_and_with_dates_and_missing_values():
         ax.figure,
     )
     assert means[0, 0] < 0.5 < 2 < means[0, 9]
+
+
+@pytest.mark.parametrize(
+    ("given", "cut"), [({}, 1500 / 5500), ({"fdr": 0.01}, 1), ({"alpha": 0.1}, None)]
+)
+def test_the_probabilities_are_drawn_in_order_with_their_cut(data, given, cut):
+    selector = MarkovBlanketSelector(always_include=["spouse"], **given).fit(*data)
+    display = ProbabilityDisplay.from_estimator(selector)
+    widths = [bar.get_width() for bar in display.ax_.patches]
+    assert widths == sorted(selector.probabilities_[selector.probabilities_ >= 0.02], reverse=True)
+    lines = [line.get_xdata()[0] for line in display.ax_.lines]
+    assert lines == ([] if cut is None else [pytest.approx(cut, abs=0.01)])
+
+
+def test_a_selector_without_probabilities_cannot_be_drawn_so(data):
+    with pytest.raises(TypeError, match="Fit a MarkovBlanketSelector"):
+        ProbabilityDisplay.from_estimator(STMBSelector().fit(*data))
+    with pytest.raises(NotFittedError):
+        ProbabilityDisplay.from_estimator(MarkovBlanketSelector())

@@ -64,7 +64,7 @@ def test_sampled_families_match_exact_enumeration_of_orders():
 
     drawn = np.empty((20_000, 4), np.int64)
     uniforms = np.random.default_rng(0).random((len(drawn), 4, 2))
-    _kernels.sample_graphs(*packed, np.ones(len(drawn)), uniforms, np.arange(4), drawn)
+    _kernels.sample_graphs(*packed, np.ones(len(drawn)), uniforms, np.arange(4)[None], drawn[None])
     observed = np.bincount(drawn.ravel(), minlength=len(listed)) / len(drawn)
     assert (exact / total > 0.05).sum() > 4
     np.testing.assert_allclose(observed, exact / total, atol=0.02)
@@ -123,18 +123,17 @@ def test_many_weak_parents_are_all_found():
     assert MarkovBlanketSelector().fit(X, y).blanket_.members == tuple(range(40))
 
 
-@pytest.mark.parametrize(("n_rows", "least", "most"), [(80, 2, 8), (3000, 1, 1)])
+@pytest.mark.parametrize(("n_rows", "least", "most"), [(80, 1, 8), (3000, 0, 0)])
 def test_only_few_rows_leave_columns_undecided(n_rows, least, most):
     rng = np.random.default_rng(0)
-    cause = rng.normal(size=n_rows)
-    X = np.column_stack([cause, cause[:, None] + rng.normal(size=(n_rows, 8)) / 2])
-    y = cause + rng.normal(size=n_rows) / 2
-    generous = STMBSelector().fit(X, y)
-    assert least <= generous.support_.sum() <= most
-    assert STMBSelector(0.01).fit(X, y).blanket_.members == (0,)
+    X = rng.normal(size=(n_rows, 9))
+    y = X[:, 0] + X[:, 1:4].sum(axis=1) / 8 + rng.normal(size=n_rows) / 2
+    generous, strict = STMBSelector().fit(X, y), STMBSelector(0.01).fit(X, y)
+    n_undecided = generous.support_.sum() - strict.support_.sum()
+    assert least <= n_undecided <= most
     doubtful = [row for row in generous.explain() if "too few rows" in row["reason"]]
-    assert [row["role"] for row in doubtful] == ["undecided"] * (generous.support_.sum() - 1)
-    assert generous.blanket_.members == (0,)
+    assert [row["role"] for row in doubtful] == ["undecided"] * n_undecided
+    assert generous.blanket_.members == strict.blanket_.members
 
 
 def test_the_default_test_sees_curves_on_both_sides_and_three_way_products():

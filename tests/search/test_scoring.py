@@ -13,7 +13,7 @@ from mbselect._model.additive.regression import Regressions
 from mbselect._scores import Score
 from mbselect._scores.dirichlet import DirichletScore
 from mbselect._scores.regression import RegressionScore
-from mbselect._search.averaging import THOROUGH, average_graphs
+from mbselect._search.averaging import average_graphs
 from mbselect.ci import DSeparationTest, GTest, Queries
 from mbselect.datasets import make_discrete_network
 from tests.reference import draw_dag, true_blanket
@@ -63,7 +63,7 @@ def test_votes_and_blankets_follow_the_exact_posterior(n_rows, seed):
     frame = pd.DataFrame(make_discrete_network(n_rows, 4, random_state=seed).data)
     penalty = 1.0  # the documented prior for so few columns
     exact = exact_shares(frame, penalty)
-    votes = average_graphs(DirichletScore(GTest().fit(frame).table_), range(4), penalty, THOROUGH)
+    votes = average_graphs(DirichletScore(GTest().fit(frame).table_), range(4), penalty)
     blankets = find_all_blankets(frame)
     for a, b in combinations(range(4), 2):
         assert votes.share(a, b) == pytest.approx(exact[a, b], abs=0.2)  # 80 draws: 3.5 errors

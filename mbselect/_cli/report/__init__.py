@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from ... import __version__
@@ -11,7 +12,13 @@ from ..._explanation import as_cells, by_importance
 from ..._selectors.blanket import explain_as
 from ..._selectors.stability import StabilitySelector
 from ..._wording import Row, listed
-from ...plot import AlphaPathDisplay, BlanketDisplay, EffectDisplay, StabilityDisplay
+from ...plot import (
+    AlphaPathDisplay,
+    BlanketDisplay,
+    EffectDisplay,
+    ProbabilityDisplay,
+    StabilityDisplay,
+)
 from ...plot._effect import kept_profiles
 from ..task import Task
 from .directions import direction
@@ -28,6 +35,8 @@ _TERMS = {
     "Spouse": "A column of the blanket that some others seem to account for, or that tells "
     "nothing alone, yet that adds something once the rest of the blanket is known.",
     "Undecided": "A column that is kept because the rows are too few to rule it out.",
+    "Probability": "The chance that a column is in the blanket, if the fitted model is about "
+    "right. Columns that are much alike share one chance among them.",
     "p-value": "How often chance alone would give a link as strong as the one seen in the test "
     "that decided on the column. The search chose these tests after seeing the data, so their "
     "p-values are not valid for inference.",
@@ -57,6 +66,7 @@ def make_report(selector: Any, task: Task, source: str, notes: list[str]) -> str
         warnings.simplefilter("ignore")
         body = [
             *_answer(selector, same, task, rows, source, len(notes)),
+            *_probabilities(selector),
             *_stand_ins(selector),
             *_dropped(rows, task.name),
             *(
@@ -115,6 +125,20 @@ def _answer(
             "together, and not what causes what. The bars show the margin of error.",
         ),
         picture(display, "The target along each chosen column"),
+    ]
+
+
+def _probabilities(selector: Any) -> list[str]:
+    if not np.any(getattr(selector, "probabilities_", 0) > 0):
+        return []
+    words = (
+        "Each bar is the chance that a column tells something that no other column does. Columns "
+        "that are much alike share one chance, so each of them may have a short bar."
+    )
+    return [
+        tag("h2", "How sure is each choice?"),
+        tag("p", words),
+        picture(ProbabilityDisplay.from_estimator(selector), "The probability of each column"),
     ]
 
 
@@ -213,6 +237,6 @@ def _detail(selector: Any, task: Task) -> list[str]:
         tag("h3", "The test that decided on each column"),
         table(heading, cells, selector.support_.sum()),
         tag("h3", "Does the choice depend on alpha?"),
-        tag("p", "A blue cell is a column that is chosen at that alpha. Stand-ins may take turns."),
+        tag("p", "A blue cell is a column that is chosen at that alpha."),
         picture(path, "The selection by alpha"),
     ]
