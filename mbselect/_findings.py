@@ -88,7 +88,10 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         roles[nodes] = ROLES.index(role)
     scores[list(ranking.scores)] = list(ranking.scores.values())
     places = np.full(len(source.labels), len(source.labels)) + np.arange(len(source.labels))
-    places[ranking.order] = np.arange(len(ranking.order))  # those set aside come last
+    order = np.append(ranking.order, table.screened.columns).astype(np.int64)
+    places[order] = np.arange(len(order))  # those set aside for other reasons come last
+    is_measured = table.schema.continuous.copy()
+    is_measured[table.screened.columns] = True
     features, probabilities, rivalries = bundles.node_of[:target], None, []
     if plan.score:
         probabilities = np.full(len(source.labels), np.nan)
@@ -102,7 +105,7 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         places=places[features],
         scores=scores[features],
         probabilities=None if probabilities is None else probabilities[features],
-        is_categorical=~table.schema.continuous[:target],
+        is_categorical=~is_measured[:target],
         target_type=type_of_target(table, target),
         equivalents={
             column: bundles.columns(others)

@@ -5,20 +5,23 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ._blanket import Blanket
+from ._bundles import read_feature_groups
 from ._cache import borrow
 from ._decision import Decision
 from ._dependence import warn_of_dependent_rows
 from ._encoding import encode
 from ._encoding.declared import check_target, declared_types
 from ._encoding.identifiers import warn_of_set_aside
-from ._encoding.screen import may_be_screened, surviving_share
+from ._encoding.kinds import Options
+from ._encoding.screen import may_be_screened
 from ._io.labels import positions_of
-from ._io.source import Source
+from ._io.source import MemorySource, Source
 from ._plan import Plan
 from ._progress import announce, progress, warn
 from ._search.budget import Budget
 from ._search.evidence import Evidence, measure_shortfalls
 from ._search.memo import Memo
+from ._search.nodes import union
 from ._search.pairs import add_pairs
 from ._search.probabilities import weigh
 from ._search.record import Record
@@ -33,6 +36,8 @@ from .exceptions import BudgetWarning, LeakageWarning
 
 Report = Callable[[int], object]
 
+_SCREENING = ("auto", "stmb", "ipcmb")  # the other searches are there for comparison, as published
+
 
 @contextmanager
 def fitting(settings: Settings, source: Source, target: int) -> Iterator[tuple[Memo, Report]]:
@@ -41,19 +46,25 @@ def fitting(settings: Settings, source: Source, target: int) -> Iterator[tuple[M
         f"Blanket of {source.labels[target]!r}", "tests", None, settings.verbose
     ) as report:
         announce("typing and coding the columns")
-        with encoded(settings, source, target) as memo:
+        screens = settings.algorithm in _SCREENING and settings.interactions is not True
+        with encoded(settings, source, target, screens) as memo:
             yield memo, report
 
 
 @contextmanager
-def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[Memo]:
-    """Encode the data and bind the test to it, or borrow both from the cache."""
+def encoded(
+    settings: Settings, source: Source, target: int | None, screens: bool = False
+) -> Iterator[Memo]:
+    """Encode the data and bind the test to it, or borrow both from the cache.
+
+    A large sparse matrix is always screened, and a wide dense table if the caller `screens`.
+    """
     test = make_test(settings.ci_test)
     check_takes(test, source)
     declared = declared_types(source, settings.categorical_features, target, settings.target_type)
     options = options_for(test, declared, target)
     if may_be_screened(source) and target is not None:
-        options = replace(options, protected=tuple(forced_columns(settings, source, target)))
+        options = _with_screen(options, settings, source, target, screens)
     if settings.missing == "omit":
         options = replace(options, uses_absence=False)
 
@@ -72,6 +83,17 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
         if target is not None:
             warn_of_set_aside(source, memo.test.table_, target)
         yield memo
+
+
+def _with_screen(
+    options: Options, settings: Settings, source: Source, target: int, screens: bool
+) -> Options:
+    """Say which columns a screen must spare, and whether a dense table is to have one."""
+    assert isinstance(source, MemorySource)
+    spared = forced_columns(settings, source, target)
+    if screens := screens and options.reads_order and source.raw.sparse is None:
+        spared += union(*read_feature_groups(settings.feature_groups, source.features).values())
+    return replace(options, protected=tuple(spared), screens_dense=screens)
 
 
 def select_nodes(
@@ -122,8 +144,8 @@ def _search(plan: Plan, memo: Memo, target: int, report: Report, weighs: bool) -
         )
     if weighs:
         announce("weighing the columns")
-        sizes = len(judge.nodes) / surviving_share(table), len(table.labels)
-        chances = weigh(judge, target, found.members, votes, plan.arena(memo, joint), *sizes)
+        arena, n_columns = plan.arena(memo, joint), len(table.labels)
+        chances = weigh(judge, target, found.members, votes, arena, table.screened, n_columns)
         evidence = replace(evidence, chances=chances)
     return evidence
 

@@ -115,6 +115,8 @@ class Plan:
         notes = joint.unsearched if joint else []
         if self.lacks_rows and self.interactions == "auto":
             notes = ["pairs of columns were not searched, which takes a dense table in memory"]
+        if (share := self.rules.surviving_share) < 1:
+            notes = [f"a screen left {100 * share:.2g}% of the columns to be searched", *notes]
         return "; ".join([str(self), *notes])
 
     def __str__(self) -> str:
@@ -172,8 +174,8 @@ def make_plan(
     asked = DEFAULT_ALPHA if isinstance(settings.alpha, str) else settings.alpha
     alpha = asked if score is None or target is None else DEFAULT_ALPHA
     alpha_ratio = asked / alpha
-    if settings.correction:  # the columns that a screen removed had their chance too
-        alpha *= surviving_share(table) / n_targets
+    if settings.correction:
+        alpha /= n_targets
     rules = Rules(
         alpha=alpha,
         max_conditioning_size=settings.max_conditioning_size,
@@ -181,6 +183,7 @@ def make_plan(
         max_tests=settings.max_tests,
         symmetry=settings.symmetry,
         least_effects=least_effects if min_effect else None,
+        surviving_share=surviving_share(table),
         seed=_seed(settings.random_state),
     )
     conditions = tuple(column for column in forced if column not in schema.set_aside)

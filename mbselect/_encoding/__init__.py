@@ -8,7 +8,7 @@ from .._table.table import StoredTable
 from .dense import encode_dense
 from .kinds import Options
 from .partitioned import encode_partitions
-from .screen import densify_survivors
+from .screen import densify_survivors, encode_shortlist
 from .sparse import encode_sparse
 
 
@@ -16,7 +16,9 @@ def encode(source: Source, options: Options) -> StoredTable:
     """Type and code every column."""
     table: StoredTable
     options = replace(options, finds_labels=source.groups is None)
-    if isinstance(source, MemorySource):
+    if isinstance(source, MemorySource) and options.screens_dense:
+        table = encode_shortlist(source.raw, options)
+    elif isinstance(source, MemorySource):
         encode_raw = encode_dense if source.raw.sparse is None else encode_sparse
         table = encode_raw(source.raw, options, source.weights)
         if options.reads_order and not table.has_values:

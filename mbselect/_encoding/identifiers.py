@@ -95,7 +95,7 @@ def warn_of_set_aside(source: Source, table: StoredTable, target: int) -> None:
     Each stored row counts once, as it does when a column is judged to be an identifier.
     """
     schema = table.schema
-    tested = CONSTANT, EMPTY, SCREENED_OUT  # or with nothing to test
+    tested = CONSTANT, EMPTY, *SCREENED_OUT  # or with nothing to test
     unused = {at: why for at, why in schema.set_aside.items() if why not in tested}
     if isinstance(source, MemorySource):  # those that reading gave up on have had their warning
         unused = {at: why for at, why in unused.items() if at not in source.raw.unusable}

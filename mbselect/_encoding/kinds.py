@@ -31,7 +31,8 @@ class Options:
     uses_absence: bool = True
     reads_order: bool = False  # whether the test uses the order and the values of numbers
     finds_labels: bool = True  # not among groups, whose rows agree whatever a value means
-    protected: tuple[int, ...] = ()  # columns of a sparse matrix that no screen may remove
+    screens_dense: bool = False  # whether a wide table's measurements may be screened
+    protected: tuple[int, ...] = ()  # columns that no screen may remove
 
     def __post_init__(self) -> None:
         check_count("n_bins", self.n_bins, 2, optional=True)

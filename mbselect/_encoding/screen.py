@@ -1,4 +1,4 @@
-"""Give a large sparse matrix a dense one's statistics, on the columns that survive a screen."""
+"""Encode only the columns that survive a screen: of a large sparse matrix, or a wide dense one."""
 
 from dataclasses import replace
 
@@ -16,22 +16,48 @@ from .._table.table import StoredTable
 from .._typing import Floats, Ints
 from .dense import encode_dense
 from .kinds import Options
+from .shortlist import FEWEST_SCREENED, screen_measurements
 
-SCREENED_OUT = "a screen of the sparse matrix found others more related to the target"
+_LESS_RELATED = "a screen of the sparse matrix found others more related to the target"
+_NO_SIGN = "a screen of all the columns found no sign that it adds to those that tell most"
+SCREENED_OUT = _LESS_RELATED, _NO_SIGN
 _FEWEST_SURVIVORS = 64  # room for any blanket that a search would score, with its relatives
 _SURVIVING_CELLS = 2**24  # 128 MB
 _LIKELY_CHILDREN = 8  # of the strongest columns, whose own relatives may be spouses
 
 
 def may_be_screened(source: Source) -> bool:
-    """Tell whether a source is a sparse matrix so wide that some columns may not survive."""
-    is_sparse = isinstance(source, MemorySource) and source.raw.sparse is not None
-    return is_sparse and source.n_features > _FEWEST_SURVIVORS
+    """Tell whether a source is so wide that some columns may not survive.
+
+    The screen of a dense table counts every row as one, so it takes no weights or groups.
+    """
+    if not isinstance(source, MemorySource):
+        return False
+    if source.raw.sparse is not None:
+        return source.n_features > _FEWEST_SURVIVORS
+    n_floats = sum(len(at.positions) for at in source.raw.blocks if at.values.dtype.kind == "f")
+    return n_floats > FEWEST_SCREENED and source.weights is None and source.groups is None
+
+
+def encode_shortlist(raw: RawTable, options: Options) -> StoredTable:
+    """Encode a dense table, less the measurements that show no sign of mattering."""
+    if (screened := screen_measurements(raw, options)) is None:
+        return encode_dense(raw, options, None)
+    blocks = [(block, ~np.isin(block.positions, screened.columns)) for block in raw.blocks]
+    left = [
+        block if kept.all() else Block(block.positions[kept], block.values.T[kept].T, block.coded)
+        for block, kept in blocks
+        if kept.any()
+    ]
+    table = encode_dense(replace(raw, blocks=left), options, None)
+    table.schema.set_aside |= dict.fromkeys(screened.columns.tolist(), _NO_SIGN)
+    table.screened = screened
+    return table
 
 
 def surviving_share(table: StoredTable) -> float:
     """Return the share of the columns that passed the screen, which is 1 if there was none."""
-    n_screened = sum(reason == SCREENED_OUT for reason in table.schema.set_aside.values())
+    n_screened = sum(reason in SCREENED_OUT for reason in table.schema.set_aside.values())
     return 1 - n_screened / max(n_screened + len(table.schema.usable()), 1)
 
 
@@ -59,7 +85,7 @@ def densify_survivors(table: StoredTable, raw: RawTable, options: Options) -> St
     dense = encode_dense(
         replace(raw, blocks=[block] * bool(len(survivors)) + raw.blocks), options, table.weights
     )
-    screened = dict.fromkeys(np.setdiff1d(columns, survivors).tolist(), SCREENED_OUT)
+    screened = dict.fromkeys(np.setdiff1d(columns, survivors).tolist(), _LESS_RELATED)
     dense.schema.set_aside |= screened | {
         at: why for at, why in table.schema.set_aside.items() if at < width
     }

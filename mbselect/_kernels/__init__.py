@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from .counting import count_sparse as count_sparse
     from .counting import count_tables as count_tables
     from .families import score_families as score_families
+    from .histograms import add_to_histograms as add_to_histograms
+    from .locating import bin_columns as bin_columns
+    from .locating import interpolate as interpolate
     from .memo import find_or_add as find_or_add
     from .memo import refill as refill
     from .orders import sample_graphs as sample_graphs
@@ -21,9 +24,12 @@ if TYPE_CHECKING:
     from .sets import sample_sets as sample_sets
 
 _MODULES = {
+    "add_to_histograms": "histograms",
+    "bin_columns": "locating",
     "count_sparse": "counting",
     "count_tables": "counting",
     "find_or_add": "memo",
+    "interpolate": "locating",
     "pack_by_columns": "packing",
     "pack_by_rows": "packing",
     "ranges_by_columns": "packing",

@@ -123,6 +123,21 @@ def _add_where(_: Any, cells: Any, start: Any, word: Any, step: Any) -> Any:
     return numba.void(cells, numba.int64, numba.uint64, numba.uint32), generate
 
 
+def _add_eight(_: Any, sums: Any, start: Any, values: Any, first: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = ir.VectorType(ir.FloatType(), 8).as_pointer()
+        place, source = (
+            builder.bitcast(builder.gep(data, [at]), lanes)
+            for data, at in (arguments[:2], arguments[2:])
+        )
+        total = builder.fadd(builder.load(place, align=4), builder.load(source, align=4))
+        builder.store(total, place, align=4)
+        return context.get_dummy_value()
+
+    singles = numba.types.CPointer(numba.float32)
+    return numba.void(singles, numba.int64, singles, numba.int64), generate
+
+
 def _gather_bits(_: Any, codes: Any, start: Any, mask: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         codes, start, mask = arguments
@@ -167,6 +182,8 @@ def _row_of(_: Any, array: Any, row: Any) -> Any:
 
 # Add `step` to each of 64 cells from `start` whose bit is set in `word`: a few masked vector adds.
 add_where: Callable[[Any, int, Any, Any], None] = intrinsic(_add_where)
+# Add 8 values from `first` to 8 sums from `start`, both by `pointer` and in single precision.
+add_eight: Callable[[Any, int, Any, int], None] = intrinsic(_add_eight)
 # Return a word with a bit for each of 64 bytes from `start`, set where the byte meets `mask`.
 gather_bits: Callable[[Any, int, Any], Any] = intrinsic(_gather_bits)
 # Return ``value - low`` at the width of both, unsigned if whole. numba's own would take 64 bits.

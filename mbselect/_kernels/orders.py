@@ -17,11 +17,15 @@ from .compiler import kernel, lean_helper, pointer, popcount, row_of
 
 # Sums of probabilities are cut off at terms this far below the largest in logarithm, about 1e-4.
 _NEGLIGIBLE = 9.0
+# A family's weight is the exponential of its score modulo this, so that sums take no exponentials.
+_PERIOD = 300.0
+_WRAP = math.exp(-_PERIOD)
 
 
 class _Families(NamedTuple):
     starts: Ints
     scores: Floats
+    weights: Floats
     parents: Ints  # `width` for each family, padded with negative numbers
     width: int
 
@@ -60,10 +64,11 @@ def sample_graphs(
     by_parent, ends = np.argsort(used, kind="stable"), np.arange(n_nodes + 1)
     by_child = users.searchsorted(ends), used, masks
     lists = used[by_parent].searchsorted(ends), np.column_stack([users[by_parent], by_parent])
-    own, changes = np.full(n_nodes, -np.inf), np.zeros(n_nodes)
+    weights = np.exp(scores % _PERIOD)
+    own, changes = np.full((2, n_nodes), -np.inf), np.zeros(n_nodes)
     for luck, place, drawn in zip(uniforms, places, graphs, strict=True):
         _sample_graphs(
-            starts, parents, scores, *by_child, *lists, temperatures,
+            starts, parents, scores, weights, *by_child, *lists, temperatures,
             luck.reshape(len(temperatures), -1), place, drawn, own, changes,
         )  # fmt: skip
 
@@ -73,6 +78,7 @@ def _sample_graphs(
     starts: Ints,
     parents: Ints,
     scores: Floats,
+    weights: Floats,
     use_starts: Ints,
     used: Ints,
     masks: Ints,
@@ -91,20 +97,23 @@ def _sample_graphs(
     the other nodes' scores lose there. `_draw_place` leaves both empty for the next move. `users`
     lists, for each node, the nodes that have it in a family, with the number of that use.
     """
-    families = _Families(pointer(starts), pointer(scores), pointer(parents), parents.shape[1])
+    families = _Families(
+        pointer(starts), pointer(scores), pointer(weights), pointer(parents), parents.shape[1]
+    )
     uses = _Uses(pointer(use_starts), pointer(used), pointer(masks), len(used))
     place, own, changes = pointer(places), pointer(own_buffer), pointer(changes_buffer)
+    sums = row_of(own_buffer, 1)
     n_nodes, n_sweeps = len(places), len(temperatures)
     for sweep in range(n_sweeps):
         temperature, luck = pointer(temperatures)[sweep], row_of(uniforms, sweep)
         for v in range(n_nodes):
             _shift(place, n_nodes, place[v], -1)
             place[v] = -1
-            _sum_own_families(families, place, v, own)
+            _sum_own_families(families, place, v, own, sums)
             for index in range(pointer(user_starts)[v], pointer(user_starts)[v + 1]):
                 u, use = row_of(users, index)[0], row_of(users, index)[1]
                 changes[place[u] + 1] += _cost_of_losing(families, uses, place, u, use)
-            new = _draw_place(own, changes, n_nodes, temperature, luck[2 * v])
+            new = _draw_place(own, sums, changes, n_nodes, temperature, luck[2 * v])
             _shift(place, n_nodes, new, 1)
             place[v] = new
 
@@ -139,19 +148,22 @@ def _earliest_place(families: _Families, family: int, place: Ints) -> int:
 
 
 @lean_helper
-def _sum_own_families(families: _Families, place: Ints, v: int, own: Floats) -> None:
-    """Add each family of `v` to `own`, at the earliest place that allows it."""
+def _sum_own_families(families: _Families, place: Ints, v: int, own: Floats, sums: Floats) -> None:
+    """Add up the families of `v` by the earliest place that allows them, relative to the best."""
     for family in range(families.starts[v], families.starts[v + 1]):
-        at = _earliest_place(families, family, place)
-        own[at] = _log_add(own[at], families.scores[family])
+        at, score = _earliest_place(families, family, place), families.scores[family]
+        if own[at] == -math.inf:
+            own[at], sums[at] = score, 1.0
+        elif score > own[at] - _NEGLIGIBLE:
+            sums[at] += math.exp(score - own[at])
 
 
 @lean_helper
 def _cost_of_losing(families: _Families, uses: _Uses, place: Ints, u: int, use: int) -> float:
     """Return the change in the score of `u` when a parent that stands first moves behind it."""
     first, n_families = families.starts[u], families.starts[u + 1] - families.starts[u]
-    using = lacking = -math.inf  # the best scores, to which the sums are relative
-    using_sum = lacking_sum = 0.0
+    using = lacking = -math.inf  # the best scores of the allowed families with it, and without
+    using_best = lacking_best = using_sum = lacking_sum = 0.0
     for word in range((n_families + 63) >> 6):
         banned, masks = 0, word * uses.n_uses
         for other in range(uses.starts[u], uses.starts[u + 1]):
@@ -159,39 +171,53 @@ def _cost_of_losing(families: _Families, uses: _Uses, place: Ints, u: int, use: 
         allowed = ~banned
         while allowed:
             lowest = allowed & -allowed
-            family = (word << 6) + popcount(lowest - 1)
-            if family >= n_families or families.scores[first + family] < lacking - _NEGLIGIBLE:
+            family = first + (word << 6) + popcount(lowest - 1)
+            if family >= first + n_families or families.scores[family] < lacking - _NEGLIGIBLE:
                 break
-            score, allowed = families.scores[first + family], allowed ^ lowest
+            score, weight, allowed = (
+                families.scores[family],
+                families.weights[family],
+                allowed ^ lowest,
+            )
             if not lowest & uses.masks[masks + use]:
-                lacking_sum += math.exp(score - lacking) if lacking_sum else 1.0
-                lacking = lacking if lacking > score else score
+                if not lacking_sum:
+                    lacking, lacking_best = score, weight
+                lacking_sum += weight if weight <= lacking_best else weight * _WRAP
             elif score >= using - _NEGLIGIBLE:
-                using_sum += math.exp(score - using) if using_sum else 1.0
-                using = using if using > score else score
+                if not using_sum:
+                    using, using_best = score, weight
+                using_sum += weight if weight <= using_best else weight * _WRAP
             else:
                 allowed &= ~uses.masks[masks + use]
         if allowed:
             break
     if not using_sum:
         return 0.0
-    return -_log_add(using - lacking + math.log(using_sum / lacking_sum), 0.0)
+    ratio = using_sum / using_best / (lacking_sum / lacking_best)
+    if using > lacking + _NEGLIGIBLE:
+        return lacking - using - math.log(ratio)
+    return -math.log(1 + ratio * math.exp(using - lacking))
 
 
 @lean_helper
 def _draw_place(
-    own: Floats, changes: Floats, n_places: int, temperature: float, uniform: float
+    own: Floats, sums: Floats, changes: Floats, n_places: int, temperature: float, uniform: float
 ) -> int:
     """Draw a place in proportion to the tempered score of the order, and empty both buffers."""
     allowed, change, best = -math.inf, 0.0, -math.inf
     for at in range(n_places):
-        allowed, change = _log_add(allowed, own[at]), change + changes[at]
+        if own[at] > allowed - 2 * _NEGLIGIBLE:
+            allowed = _log_add(allowed, own[at] + math.log(sums[at]))
+        change += changes[at]
         own[at] = score = (allowed + change) / temperature
         best = score if score > best else best
     total, last, weight = 0.0, math.inf, 0.0
     for at in range(n_places):
         if own[at] != last:  # most neighbours score the same
-            last, weight = own[at], math.exp(own[at] - best)
+            last, weight = (
+                own[at],
+                math.exp(own[at] - best) if own[at] > best - 4 * _NEGLIGIBLE else 0,
+            )
         total += weight
         own[at], changes[at] = total, 0.0
     drawn = 0

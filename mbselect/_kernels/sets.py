@@ -2,7 +2,7 @@
 
 A set has a fixed number of *seats*. A move empties one, and draws its next holder from all the
 blocks at once, or leaves it empty; so correlated blocks trade places freely. A holder has a *form*:
-one of the scales of the prior on its slopes, and either its leading terms or all of them.
+one of two scales of the prior on its slopes, and either its leading terms or all of them.
 
 The terms lie in *layers*: the first of every block, then the second, and so on, with the longest
 blocks first. So a step of every block's own Cholesky factorisation is one loop that vectorises.
@@ -16,8 +16,8 @@ import numpy as np
 from .._typing import Floats, Ints
 from .compiler import helper, kernel, lean_helper, pointer, row_of
 
-_EMPTY = -1
-_UNDERFLOW, _LEAST = -700.0, 1e-300  # near the least double, in logarithm and as it is
+_EMPTY, _N_FORMS = -1, 4
+_UNDERFLOW, _LEAST = -400.0, 1e-130  # their product is still a double with all its digits
 _ONES, _GAINS, _NARROWING, _LEFT = range(4)  # the first rows of the work space
 
 
@@ -56,7 +56,7 @@ def sample_sets(
 
     `products` has a row for each term, and a column for each term and then each response. `ends`
     has the layers of each block's last leading term and last term. `ridges` has each term's prior
-    precision at each scale. A holder is ``block * n_forms + form``, or -1, and a form is
+    precision at each scale. A holder is ``4 * block + form``, or -1, and a form is
     ``2 * scale + has_all_terms``. Beside k holders, a block's prior odds in a form are
     ``exp(log_prior) * (form_weight + holders in that form) / (n_rivals - k)``. Each sweep takes the
     noise's precision to be its chi-square over what is left of the responses' `scatter`.
@@ -98,7 +98,7 @@ def _sample_sets(
     weights_and_factors: Floats,
 ) -> None:
     """Run the sweeps. In `open_priors`, a block that has a seat has no chance of another."""
-    n_terms, depth, n_forms, n_seats = len(products), len(layers) - 1, len(form_weights), len(seats)
+    n_terms, depth, n_seats = len(products), len(layers) - 1, len(seats)
     n_responses, n_effects = products.shape[1] - n_terms, weights_and_factors.shape[1]
     work = _Work(
         pointer(cells), cells.shape[1], _LEFT + depth + n_responses,
@@ -117,18 +117,26 @@ def _sample_sets(
                         _rotate_to_end(work, owners, at, n_rows)
                         n_rows -= 1
                         scatter += _take_out(work, n_rows, -1.0)
-                priors[holder // n_forms] = pointer(log_priors)[holder // n_forms]
-                in_form[holder % n_forms] -= 1
+                priors[holder // _N_FORMS] = pointer(log_priors)[holder // _N_FORMS]
+                in_form[holder % _N_FORMS] -= 1
                 n_held, is_weighed = n_held - 1, False
             if sweep >= 0:
                 if not is_weighed:  # empty seats in a row have the same choice
-                    for scale in range(n_forms // 2):
-                        _factorise(work, row_of(ridges, scale))
+                    for form in range(_N_FORMS):
+                        if not form & 1:
+                            _factorise(work, row_of(ridges, form >> 1))
                         _weigh(
-                            work, pointer(ends), priors, precision, scale, n_forms, weights, factors
+                            work,
+                            pointer(ends),
+                            priors,
+                            precision,
+                            form,
+                            in_form[form],
+                            weights,
+                            factors,
                         )
                     staying = (n_rivals - n_held) * (n_seats - n_held)
-                    total = _normalise(weights, factors, in_form, n_forms, n_effects, staying)
+                    total = _normalise(weights, factors, n_effects, staying)
                 luck, holder, is_weighed = row_of(uniforms, sweep)[seat] * total, _EMPTY, True
                 for effect in range(n_effects):
                     pointer(chances)[effect] += weights[effect] * (1 / total)
@@ -136,7 +144,7 @@ def _sample_sets(
                     luck -= weights[effect]
                 holders[seat] = row_of(drawn, sweep)[seat] = holder
             if holder != _EMPTY:
-                block, form = holder // n_forms, holder % n_forms
+                block, form = holder // _N_FORMS, holder % _N_FORMS
                 for layer in range(row_of(ends, block)[form % 2] + 1):
                     term = work.layers[layer] + block
                     _append(
@@ -238,7 +246,7 @@ def _factorise(work: _Work, ridges: Floats) -> None:
         before = layers[layer - 1] if layer else 0
         for at in range(size):
             narrowing = cells[_NARROWING * width + before + at] if layer else 1.0
-            narrowing *= ridges[start + at] * cells[inverses + at] * cells[inverses + at]
+            narrowing *= math.sqrt(ridges[start + at]) * cells[inverses + at]
             cells[_NARROWING * width + start + at] = narrowing + _LEAST
             cells[_GAINS * width + start + at] = (
                 cells[_GAINS * width + before + at] if layer else 0.0
@@ -254,39 +262,35 @@ def _weigh(
     ends: Ints,
     log_priors: Floats,
     precision: float,
-    scale: int,
-    n_forms: int,
+    form: int,
+    form_weight: float,
     exponents: Floats,
     factors: Floats,
 ) -> None:
-    """Write each block's weight in one scale's two forms, as an exponential times a factor."""
-    for at in range(2 * work.layers[1]):
-        block = at >> 1
-        term, effect = work.layers[ends[at]] + block, block * n_forms + 2 * scale + (at & 1)
+    """Write each block's weight in one form, as an exponential times a factor."""
+    for block in range(work.layers[1]):
+        term, effect = work.layers[ends[2 * block + (form & 1)]] + block, block * _N_FORMS + form
         exponent = log_priors[block] + work.cells[_GAINS * work.width + term] * precision / 2
         narrowing = work.cells[_NARROWING * work.width + term]
-        if work.n_responses == 1:
-            exponents[effect], factors[effect] = exponent, math.sqrt(narrowing)
-        else:  # a power could underflow
-            exponents[effect], factors[effect] = (
-                exponent + work.n_responses / 2 * math.log(narrowing),
-                1,
-            )
+        if work.n_responses > 1:  # a power could underflow
+            exponent, narrowing = exponent + work.n_responses * math.log(narrowing), 1.0
+        exponents[effect], factors[effect] = exponent, narrowing * form_weight
 
 
 @lean_helper
-def _normalise(
-    weights: Floats, factors: Floats, in_form: Floats, n_forms: int, n_effects: int, staying: float
-) -> float:
+def _normalise(weights: Floats, factors: Floats, n_effects: int, staying: float) -> float:
     """Turn exponents into weights; return their total, with that of the seat's `staying` empty."""
     best = 0.0
     for effect in range(n_effects):
         best = weights[effect] if weights[effect] > best else best
-    total, form = staying * math.exp(-best), 0
+    total = staying * math.exp(-best)
     for effect in range(n_effects):
-        below = weights[effect] - best
-        weights[effect] = (
-            math.exp(below) * factors[effect] * in_form[form] if below > _UNDERFLOW else 0
-        )
-        total, form = total + weights[effect], form + 1 if form + 1 < n_forms else 0
+        # Squaring a Taylor series vectorises, as `math.exp` does not. It is good to six digits.
+        small = (weights[effect] - best) / 1024
+        power = 1 + small * (1 + small * (1 / 2 + small * (1 / 6 + small / 24)))
+        power = power if small > _UNDERFLOW / 1024 else 0.0
+        for _ in range(10):
+            power *= power
+        weights[effect] = power * factors[effect]
+        total += weights[effect]
     return total

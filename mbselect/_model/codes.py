@@ -94,7 +94,7 @@ class Codes:
             standard = scale.standardise(values)
             for sentinel in scale.sentinels:
                 standard[values == sentinel] = np.nan
-            return standard, np.interp(standard, scale.grid, ndtri(scale.ranks))
+            return standard, scale.interpolate(standard, ndtri(scale.ranks))
         levels = table.codes(column)
         is_present = np.arange(table.levels[column]) != schema.missing_code[column]
         counts = np.bincount(levels, table.weights, len(is_present)) * is_present

@@ -42,6 +42,7 @@ class Levels:
     log_level: Callable[[int], float]
     least: Floats
     n_candidates: int
+    n_before_screen: int
     n_informative: float
 
     def to_enter(self, term: Term, kept: Collection[int]) -> Bar:
@@ -59,7 +60,7 @@ class Levels:
             return math.log(SHAPE_LEVEL / (2 * n_choices if n_old > 1 else 1))
         share = _JOINT_SHARE if n_new + n_old > 1 else _CURVE_SHARE if depth > 1 else _LINE_SHARE
         # Even without a correction among columns, joint terms pay for being more than those.
-        surplus = max(math.comb(self.n_candidates, n_new) * n_choices / self.n_candidates, 1)
+        surplus = max(math.comb(self.n_before_screen, n_new) * n_choices / self.n_before_screen, 1)
         return math.log(share / surplus) + self.log_level(self.n_candidates)
 
     def to_stay(self, column: int, joint: Collection[Factors], n_kept: int) -> Bar:

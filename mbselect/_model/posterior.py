@@ -31,8 +31,8 @@ _WARM_UP, _BATCH = 5, 20  # sweeps
 _SPARE_SEATS = 12  # beyond the holders, whose number changes by less than this in a batch
 _SETTLED, _UNLIKELY = 0.002, 0.02  # a chance so near to 1 or 0 after the first batch is not refined
 _STANDARD_ERROR = 0.01  # of every chance, at which sampling ends
-_FEWEST_BATCHES, _MOST_WORK = 3, 3e8  # multiplications, which take about a twentieth of a second
-_WORK_OF_A_WEIGHT = 70  # in multiplications, for each term
+_FEWEST_BATCHES, _MOST_WORK = 3, 1.3e8  # multiplications, which take about 30 milliseconds
+_WORK_OF_A_WEIGHT = 50  # in multiplications, for each term
 
 
 class Prior(NamedTuple):

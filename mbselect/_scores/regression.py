@@ -47,6 +47,7 @@ class RegressionScore(Score):
         self.n_rows, leading = regressions.n_rows, self._design.n_leading
         self._columns = np.tile(np.arange(len(leading)), 2)
         self._lengths = np.append(leading, self._design.n_tested)
+        self._costs: dict[int, Floats] = {}  # of each form, by the number of responses
 
     def supports(self, nodes: Sequence[int]) -> bool:
         return bool((self._design.n_leading[list(nodes)] <= MOST_DENSE_TERMS).all())
@@ -87,17 +88,15 @@ class RegressionScore(Score):
 
         None costs less than under Akaike's criterion, however many share one effect.
         """
-        widths, by_family = np.unique(n_responses, return_inverse=True)
-        forms, by_parent = np.unique(parents, return_inverse=True)
-        leading = self._design.n_leading[self._columns[forms]]
-        costs = np.zeros((len(widths), len(forms)))
-        for terms, size in (
-            (leading, _LINE_SIZE),
-            (self._lengths[forms] - leading, _CURVE_SIZE),
-        ):
-            dof = np.outer(widths, terms * (forms != NO_COLUMN))
-            costs += dof / 2 * np.log(math.e**2 + self.n_rows * size / np.maximum(dof, 1))
-        total: Floats = costs[by_family[:, None], by_parent.reshape(parents.shape)].sum(axis=1)
+        total = np.empty(len(parents))
+        for width in np.flatnonzero(np.bincount(n_responses)).tolist():
+            if width not in self._costs:
+                leading = self._design.n_leading[self._columns]
+                dof = width * np.array([leading, self._lengths - leading])
+                sizes = self.n_rows * np.array([[_LINE_SIZE], [_CURVE_SIZE]]) / np.maximum(dof, 1)
+                # A last entry is for the padding.
+                self._costs[width] = np.append((dof / 2 * np.log(math.e**2 + sizes)).sum(axis=0), 0)
+            total[n_responses == width] = self._costs[width][parents[n_responses == width]].sum(1)
         return total
 
     def information(self, nodes: Ints) -> Floats:

@@ -119,7 +119,7 @@ class Contest:
     def _surplus_of_tests(self, log_p: dict[Node, float]) -> dict[Node, float]:
         """Return by how much a test's log p-value is below the regression's, where that matters."""
         judge, target, members = self._judge, self._target, self._members
-        nodes, results = [x for x in members if log_p[x] > _SURE_LOG_P], []
+        nodes, results = [x for x in members if log_p[x] > judge.log_level(len(judge.nodes))], []
         if nodes:
             results += [*judge.results(nodes, target, pad([without(members, x) for x in nodes]))]
         if others := self._others:

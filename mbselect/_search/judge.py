@@ -32,6 +32,7 @@ class Rules:
     max_tests: int = 1_000_000
     symmetry: str = "and"
     least_effects: Floats | None = None  # for each column, in bits net of chance
+    surviving_share: float = 1.0  # of the columns, if a screen has set the others aside
     seed: int = 0  # of whatever is sampled
 
 
@@ -62,6 +63,11 @@ class Judge:
         return self._questions.nodes
 
     @property
+    def n_candidates(self) -> float:
+        """How many nodes there were before any screen."""
+        return len(self.nodes) / self.rules.surviving_share
+
+    @property
     def forced(self) -> Nodes:
         """The nodes that join every conditioning set."""
         return self._questions.forced
@@ -90,7 +96,11 @@ class Judge:
 
     def log_level(self, among: int) -> float:
         """Return the logarithm of the p-value at which one of `among` tests rejects."""
-        return math.log(self.rules.alpha / (max(among, 1) if self.rules.correction else 1))
+        if not self.rules.correction:
+            return math.log(self.rules.alpha)
+        # Where most of the nodes take part, those that a screen removed had their chance too.
+        share = self.rules.surviving_share if 2 * among > len(self.nodes) else 1
+        return math.log(self.rules.alpha * share / max(among, 1))
 
     def is_negligible(self, nodes: Any, results: Floats) -> Bools:
         """Tell which nodes' effects fall short of the least that counts."""

@@ -89,7 +89,8 @@ class TargetModel:
         candidates, least = np.sort(self._spans.columns(nodes)), np.zeros(len(columns.table.labels))
         if judge.rules.least_effects is not None:
             least = 2 * math.log(2) * family.n_rows * judge.rules.least_effects
-        levels = Levels(judge.log_level, least, len(candidates), family.n_informative)
+        n_candidates = round(len(candidates) / judge.rules.surviving_share)
+        levels = Levels(judge.log_level, least, len(candidates), n_candidates, family.n_informative)
         return Stepwise(Model(columns, family), candidates, fixed, levels, self._finds_pairs)
 
     def _search_more_rows(self) -> None:

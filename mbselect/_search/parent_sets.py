@@ -39,7 +39,7 @@ class Families:
         self._children, self._keys = np.arange(len(nodes)), tokens[: len(nodes)]
         self._parents = np.full((len(nodes), 1), NO_COLUMN)
         self._sizes, self._fits = np.zeros(len(nodes), np.int64), score.without_parents(nodes)
-        self._by_key = np.argsort(self._keys)
+        self._index_keys()
         self._shortlists = np.zeros((len(nodes), len(self._forms) - 1), bool)
         self._tried: dict[int, Bools] = {}
 
@@ -184,8 +184,12 @@ class Families:
             np.append(self._fits, fits[new]),
         )
         self._keys = np.append(self._keys, keys[new])
-        self._by_key = np.argsort(self._keys)
+        self._index_keys()
         return np.arange(known, len(self._keys))
+
+    def _index_keys(self) -> None:
+        self._by_key = np.argsort(self._keys)
+        self._sorted_keys = self._keys[self._by_key]
 
     def _keys_of(self, children: Ints, parents: Ints) -> Words:
         keys: Words = self._keys[children] + self._tokens[parents].sum(axis=1, dtype=np.uint64)
@@ -193,7 +197,7 @@ class Families:
 
     def _find(self, keys: Words) -> Ints:
         """Return the families with these keys, or -1."""
-        places = self._keys.searchsorted(keys, sorter=self._by_key)
+        places = self._sorted_keys.searchsorted(keys)
         families = self._by_key[np.minimum(places, len(self._keys) - 1)]
         return np.where(self._keys[families] == keys, families, -1)
 
@@ -206,7 +210,9 @@ class Families:
 
     def _pays(self, families: Ints) -> Bools:
         """Tell which families are not far below a subset; an unknown one counts as empty."""
-        subsets = self._find(self._keys[families, None] - self._tokens[self._parents[families]])
+        parents = self._parents[families]
+        subsets, at = np.full(parents.shape, -1), (parents != NO_COLUMN).nonzero()
+        subsets[at] = self._find(self._keys[families[at[0]]] - self._tokens[parents[at]])
         subsets = np.where(subsets < 0, self._children[families, None], subsets)
         scores = self._scores
         pays: Bools = scores[subsets].max(axis=1) < scores[families] + _MARGIN

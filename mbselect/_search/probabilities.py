@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._model.posterior import Prior
-from .._typing import Bools, Floats
+from .._typing import Bools, Floats, Ints
 from ..ci._base import DOF, HAS_POWER, LOG_P
 from .averaging import MOST_MEAN_PARENTS, Votes
 from .contest import LOG_P_OF_A_CHANCE, Arena, Contest, Rivalry
@@ -25,7 +25,7 @@ _SPARSE_MEAN_PARENTS = 2.5
 
 
 class Chances(NamedTuple):
-    """By position: each node's chance, and whether it adds too little to count in any case."""
+    """By position: each node's chance, and whether it shows too little ever to be kept."""
 
     probabilities: Floats
     is_negligible: Bools
@@ -38,13 +38,20 @@ def weigh(
     members: list[Node],
     votes: Votes,
     arena: Arena | None,
-    n_candidates: float,
+    screened: tuple[Ints, Floats],
     n_columns: int,
 ) -> Chances:
-    """Weigh all nodes, starting from a search's blanket. Without an `arena` there is no contest."""
+    """Weigh all nodes, starting from a search's blanket. Without an `arena` there is no contest.
+
+    Columns that were `screened` out come with the log p-values of the screen's rough tests.
+    """
     members, outside = judge.ranked(members, target), judge.outside(target, members)
-    prior, random = Prior.of(len(members), n_candidates), np.random.RandomState(judge.rules.seed)
+    prior, random = (
+        Prior.of(len(members), judge.n_candidates),
+        np.random.RandomState(judge.rules.seed),
+    )
     chances, is_negligible = np.zeros(n_columns), np.zeros(n_columns, bool)
+    chances[screened[0]], is_negligible[screened[0]] = prior.chance(screened[1]), True
     if len(outside):
         looks = judge.looks(outside, target, members)
         if (is_hinted := looks[:, LOG_P] < LOG_P_OF_A_CHANCE).any():

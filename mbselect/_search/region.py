@@ -31,7 +31,7 @@ def vote(
     is_whole_table: bool = False,
 ) -> Votes:
     """Average graphs over the nodes of a region that the score supports."""
-    n_nodes = max(len(judge.nodes) if judge.rules.correction else 0, score.fewest_rivals)
+    n_nodes = max(judge.n_candidates if judge.rules.correction else 0, score.fewest_rivals)
     # Minus the log prior odds of an edge: at alpha 0.01, a node expects two parents.
     penalty = max(math.log(n_nodes / (200 * judge.rules.alpha)), LEAST_PENALTY)
     nodes = [x for x in union(region, judge.forced) if score.supports([x])]

@@ -1,14 +1,15 @@
 """A table in memory, held as bit planes."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import reduce
+from itertools import chain
 
 import numpy as np
 
 from .. import _kernels
 from .._io.raw import RawTable
 from .._typing import Array, Bools, Floats, Ints
-from .._workers import slices
+from .._workers import allowed_threads, slices, thread_map
 from .queries import NO_COLUMN, Queries
 from .schema import Schema
 from .table import StoredTable, offsets_of
@@ -17,6 +18,7 @@ _WORD = 64  # rows
 NO_WEIGHTS = np.empty(0)
 _FEWEST_ROWS_TO_FOCUS = 50_000
 _MOST_FOCUSED = 20
+_CHUNKS_AT_ONCE = 8
 
 
 class PackedTable(StoredTable):
@@ -62,11 +64,14 @@ class PackedTable(StoredTable):
         if self.n_stored <= height:
             return work(self)
         chunks = slices(self.planes.shape[1], height // _WORD)
-        total: Any = sum(
-            work(self._chunk(words, slice(_WORD * words.start, _WORD * words.stop)))
-            for words in chunks
-        )
-        return np.asarray(total)
+
+        def on_chunk(words: slice) -> Floats:
+            return work(self._chunk(words, slice(_WORD * words.start, _WORD * words.stop)))
+
+        # A few at a time, so that their results take little room; the order of the sum is fixed.
+        batches = (chunks[some] for some in slices(len(chunks), _CHUNKS_AT_ONCE))
+        parts = (thread_map(on_chunk, batch, allowed_threads()) for batch in batches)
+        return reduce(np.add, chain.from_iterable(parts))
 
     def take(self, rows: Ints) -> StoredTable:
         part = PackedTable(self.schema, self._raw.take(rows), _taken(self.weights, rows))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from .. import _kernels
 from .._typing import Array, Bools, Floats
 
 _FENCE = 20.0  # central ranges; so far off, a value is taken for an error and drawn in
@@ -13,6 +14,7 @@ _FENCE = 20.0  # central ranges; so far off, a value is taken for an error and d
 _SENTINEL_SHARE = 0.01
 _MOST_KURTOSIS = 20.0  # above it a few rows would decide a test, so normal scores lead instead
 _RANKS = ndtr(np.linspace(-4.0, 4.0, 40))
+_WORTH_COMPILING = 256  # rows; the kernel is five times as fast as NumPy, but a first fit waits
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -32,7 +34,7 @@ class Scale:
     @classmethod
     def of(cls, values: Array, counts: Floats) -> "Scale":
         """Fit to at least two sorted distinct values, with their counts."""
-        numbers = values.astype(np.float64)
+        numbers = values.astype(np.float64, copy=False)
         is_sentinel = _find_sentinels(numbers, counts)
         sentinels = tuple(numbers[is_sentinel].tolist())
         if sentinels:
@@ -59,13 +61,22 @@ class Scale:
 
     def standardise(self, column: Floats) -> Floats:
         """Return standard scores, with values beyond the fences drawn in."""
-        return (_within(column, self.unit, self.fences) - self.mean) / self.deviation
+        scores = _within(column, self.unit, self.fences)
+        scores -= self.mean
+        scores /= self.deviation
+        return scores
+
+    def interpolate(self, scores: Floats, heights: Floats) -> Floats:
+        """Return a function of standard scores that has these heights on the grid."""
+        if len(scores) < _WORTH_COMPILING:
+            return np.asarray(np.interp(scores, self.grid, heights))
+        return _kernels.interpolate(scores, self.grid, heights)
 
 
 def _within(numbers: Floats, unit: float, fences: tuple[float, float]) -> Floats:
     with np.errstate(over="ignore"):
-        scaled: Floats = np.minimum(np.maximum(numbers / unit, fences[0]), fences[1])
-    return scaled
+        scaled: Floats = numbers / unit
+    return scaled.clip(*fences, out=scaled)
 
 
 def _central_range(numbers: Floats) -> tuple[float, float, float]:

@@ -34,7 +34,11 @@ class Coding:
         """Return each value's code."""
         if self.n_levels == 1:
             return np.zeros(len(column), np.int16)
-        codes = self.starts[1:].searchsorted(column, "right").astype(np.int16)
+        codes: Array
+        if len(self.starts) <= MOST_PLAIN_LEVELS:  # so few comparisons are quicker than a search
+            codes = (column >= self.starts[1:, None]).sum(axis=0, dtype=np.int16)
+        else:
+            codes = self.starts[1:].searchsorted(column, "right").astype(np.int16)
         if self.pools_the_rest:
             codes[self.starts[codes] != column] = len(self.starts)
         if self.has_missing:

@@ -64,6 +64,13 @@ class CodedRows(NamedTuple):
     weights: Floats | None
 
 
+class Screened(NamedTuple):
+    """Measurements that a screen has set aside, the most promising first."""
+
+    columns: Ints
+    log_p: Floats  # of a rough test of what each adds to the columns that tell most
+
+
 class StoredTable(Table):
     """What the engine asks of a table, however it is stored. It computes no statistic.
 
@@ -75,6 +82,7 @@ class StoredTable(Table):
     has_values = True  # False where reading every column's numbers would cost too much
     groups: Ints | None = None  # each row's, unless the rows are independent
     survival: Survival | None = None  # what the separate target's column stands for
+    screened = Screened(np.empty(0, np.int64), np.empty(0))
 
     def __init__(self, schema: Schema, n_stored: int, weights: Floats | None) -> None:
         self.schema, self.labels, self.levels = schema, schema.labels, schema.levels

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from benchmarks import scale, speed
+from benchmarks import measurements, scale, speed
 from benchmarks.planted import planted
 from mbselect import STMBSelector
 
@@ -67,3 +67,12 @@ def test_only_the_first_process_has_an_empty_cache(tmp_path):
         "open(os.path.join(folder, 'compiled'), 'w').close()"
     )
     assert log.read_text().split() == ["0", "1"]
+
+
+def test_the_tables_of_measurements_hold_their_blankets(tmp_path, monkeypatch):
+    monkeypatch.setattr(measurements, "SHAPES", [(1500, 30)])
+    monkeypatch.setattr(measurements, "best_time", lambda work: (2.0, work()))
+    measurements.main(["--parts", "shapes", "--peers", "LightGBM", "--output", str(tmp_path)])
+    records = pd.read_csv(tmp_path / "measurements_shapes.csv")[:-1]
+    assert records["wrong"].tolist() == [0, 0]
+    assert records["speed-up"].tolist() == pytest.approx((records["LightGBM"] / 2).tolist())

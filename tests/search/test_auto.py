@@ -64,7 +64,9 @@ def test_sampled_families_match_exact_enumeration_of_orders():
 
     drawn = np.empty((20_000, 4), np.int64)
     uniforms = np.random.default_rng(0).random((len(drawn), 4, 2))
-    _kernels.sample_graphs(*packed, np.ones(len(drawn)), uniforms, np.arange(4)[None], drawn[None])
+    _kernels.sample_graphs(
+        *packed, np.ones(len(drawn)), uniforms[None], np.arange(4)[None], drawn[None]
+    )
     observed = np.bincount(drawn.ravel(), minlength=len(listed)) / len(drawn)
     assert (exact / total > 0.05).sum() > 4
     np.testing.assert_allclose(observed, exact / total, atol=0.02)

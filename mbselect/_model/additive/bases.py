@@ -17,8 +17,10 @@ _LEADING_TOLERANCE = 1e-9
 _CURVE_TOLERANCE = 1e-5
 _RIDGE = 1e-12  # lets a factorisation pass through terms that are exactly redundant
 
-_KEPT_BYTES = 2**29
-_CHUNK_CELLS = 2**22  # of terms that exist at a time, where they cannot all be kept: 32 MB
+# A long table is read in few passes, so making its terms again is quicker than keeping many.
+_KEPT_BYTES, _KEPT_SHARE_IF_LONG = 2**29, 0.25
+_CHUNK_CELLS = 3 * 2**20  # of terms that a thread makes at a time, where they cannot all be kept
+_SHORT_ROWS = 2**16  # in a longer table, a few rows of all columns are read faster than one column
 _BATCH_CELLS = 2**17  # of terms that are standardised at a time, so that they stay in cache
 
 
@@ -67,7 +69,8 @@ class Terms:
     ) -> None:
         self.design, self.table, self.bases = design, table, {} if bases is None else bases
         self._kept: dict[int, Any] = {}
-        self._room = _KEPT_BYTES
+        self._is_long = table.n_stored > _SHORT_ROWS
+        self._room = self._most_bytes = _KEPT_BYTES * (_KEPT_SHARE_IF_LONG if self._is_long else 1)
 
     def of(self, column: int, n_terms: int) -> Any:
         """Return a prepared column's first terms, one to a row. They must not be written to."""
@@ -145,7 +148,7 @@ class Terms:
 
     def holds(self, n_terms: int) -> bool:
         """Tell whether so many terms can be had on all the rows at once."""
-        return self.table.in_memory and 8 * self.table.n_stored * n_terms <= 0.75 * _KEPT_BYTES
+        return self.table.in_memory and 8 * self.table.n_stored * n_terms <= 0.75 * self._most_bytes
 
     def prepare(self, columns: Ints, n_terms: Ints) -> None:
         """Work out the bases of narrow columns, as far as `n_terms` says for each of the table's.
@@ -158,7 +161,7 @@ class Terms:
         ]
         if not len(new := np.array(lacking, np.int64)):
             return
-        if self.holds(n_terms[new].max()):
+        if self.holds(n_terms[new].sum() if self._is_long else n_terms[new].max()):
             batches, room = [], self._room
             for batch in _batches(self.table, new, n_terms):
                 size = 8 * self.table.n_stored * n_terms[batch].sum()
@@ -168,7 +171,7 @@ class Terms:
                 for column, terms in kept:
                     self._keep(column, terms)
             return
-        flat = self.total(partial(_flat_moments, new, n_terms), n_terms[new].max())
+        flat = self.total(partial(_flat_moments, new, n_terms), n_terms[new].sum())
         for batch in _by_length(n_terms, new):
             length = n_terms[batch[0]]
             moments, flat = np.split(flat, [len(batch) * length * (length + 1)])
@@ -218,7 +221,10 @@ def _batches(table: StoredTable, columns: Ints, n_terms: Ints) -> Iterator[Ints]
 
 def _raw(terms: Terms, batch: Ints, n_terms: Ints) -> Floats:
     """Return a batch's terms as the design gives them."""
-    return np.array([terms.design.terms(terms.table, at, n_terms[at]) for at in batch.tolist()])
+    raw = np.empty((len(batch), n_terms[batch[0]], terms.table.n_stored))
+    for column, out in zip(batch.tolist(), raw, strict=True):
+        terms.design.fill(terms.table, column, out)
+    return raw
 
 
 def _moments(raw: Floats, weights: Floats | None) -> Floats:

@@ -87,17 +87,20 @@ class Design:
             rows = np.flatnonzero(terms >= 0)
             cells = np.ones(len(rows)), (terms[rows], rows)
             return sparse.csr_array(cells, shape=(n_terms, table.n_stored))
-        out = np.zeros((n_terms, table.n_stored))
-        if column in self._indicated:
-            out[: len(self._indicated[column])] = self._indicated[column][:, None] == table.codes(
-                column
-            )
-        elif self.schema.continuous[column]:
+        return self.fill(table, column, np.empty((n_terms, table.n_stored)))
+
+    def fill(self, table: StoredTable, column: int, out: Floats) -> Floats:
+        """Write a narrow column's first terms to the rows of an array, and return it."""
+        if self.schema.continuous[column]:
             self._fill_measurement(column, table.values(column), out)
+            return out
+        out[:] = 0
+        if (indicated := self._indicated.get(column)) is not None:
+            out[: len(indicated)] = indicated[:, None] == table.codes(column)
         elif self._linear and table.levels[column] > 2:
             out[0] = self._unit_range(column, table.values(column))
         elif column not in self.schema.set_aside:
-            out[:] = self._by_grade(column)[:n_terms, table.codes(column)]
+            out[:] = self._by_grade(column)[: len(out), table.codes(column)]
         return out
 
     def scale(self, column: int) -> Scale:
@@ -126,11 +129,11 @@ class Design:
         out[0] = scores = scale.standardise(values)
         curves = out[n_leading:]
         if scale.is_heavy_tailed and not self._linear:
-            out[0], curves[:1] = np.interp(scores, scale.grid, ndtri(scale.ranks)), scores
+            out[0], curves[:1] = scale.interpolate(scores, ndtri(scale.ranks)), scores
         else:
             curves[:1] = scores * scores
         if len(curves) > 1:
-            curves[1] = np.interp(scores, scale.grid, np.cos(np.pi * scale.ranks))
+            curves[1] = scale.interpolate(scores, np.cos(np.pi * scale.ranks))
             twice = 2 * curves[1]
             for k in range(2, len(curves)):  # Chebyshev's recurrence gives cos(k * angle)
                 np.multiply(twice, curves[k - 1], out=curves[k])
