@@ -23,10 +23,13 @@ FEWEST_SCREENED = 1024  # measurements; so many cost a search about a second
 _MOST_CLASSES = 32  # a target with more values is read by their order alone
 _MOST_RESPONSES = 8  # which one pass multiplies
 # How many columns survive by each sign. Each is several times what a blanket is likely to need.
-_BY_RESIDUAL, _BY_ITSELF, _BY_SPREAD, _BY_PRODUCT, _BY_PAIR = 48, 24, 8, 12, 8
+_BY_RESIDUAL, _BY_ITSELF, _BY_SHAPE, _BY_PRODUCT, _BY_PAIR = 48, 24, 16, 12, 8
 _RELATIVES = 8  # of each likely member: its other parents, and the children that outshine them
 _MOST_ALIKE, _ALIKE = 64, 0.8  # columns survive if the regression holds this share of them
 _CHANCE_SURVIVORS = 10  # besides, all survive that only so many columns of noise would match
+_MOST_HINTED = (
+    8  # columns outside the regression that count as likely members, if they show as much
+)
 _MOST_PARTNERS, _MOST_PAIRED = 16, 5  # likely members that multiply all columns; or whose pairs do
 _PAIR_WORK = 6e9  # multiplications, as for the model's own screen of pairs
 
@@ -52,17 +55,22 @@ def screen_measurements(raw: RawTable, options: Options) -> Screened | None:
 
     beside, residuals, held = regression.log_p(), regression.residuals(), regression.held[:, 0]
     by_chance = math.log(_CHANCE_SURVIVORS / table.n_columns)
-    spread = _log_p_against(table, np.linalg.norm(residuals, axis=0, keepdims=True))
-    hints = np.minimum(beside, spread)
-    hinted = best(hints, min((may_go & (hints < by_chance)).sum(), _MOST_PAIRED)).tolist()
+    # A cause of the spread shows in the residuals' size, and a child may follow a curve of y.
+    shapes = np.vstack(
+        [np.linalg.norm(residuals, axis=0), *table.curves(np.array([target]))[0, 1:]]
+    )
+    squares = table.n_rows * table.products(unit_rows(shapes)) ** 2
+    by_shape = np.minimum(log_p_of(squares[:, :, :1]), log_p_of(squares[:, :, 1:-1]))
+    hints, may_go[regression.columns] = np.minimum(beside, by_shape), False
+    hinted = best(hints, min((may_go & (hints < by_chance)).sum(), _MOST_HINTED)).tolist()
     likely = np.array(list(dict.fromkeys(regression.columns + hinted)), np.int64)
     survivors = [
         likely,
         best(beside, max(_BY_RESIDUAL, (beside < by_chance).sum())),
         best(alone, _BY_ITSELF),
-        best(spread, _BY_SPREAD),
+        best(by_shape, _BY_SHAPE),
         best(-held, min(_MOST_ALIKE, (held > _ALIKE).sum())),
-        *(best(-ties, 1 + _RELATIVES) for ties in _ties(table, likely, target)),
+        *(best(-ties, _RELATIVES) for ties in _ties(table, likely, target)),
         best(-_products(table, residuals, likely), _BY_PRODUCT),
         _pairs(table, residuals, hints, target),
     ]
@@ -80,10 +88,6 @@ def _responses(raw: RawTable, target: int) -> Array:
         rows += list(codes == np.argsort(-counts, kind="stable")[:_MOST_RESPONSES, None])
     basis = np.linalg.qr(unit_rows(np.array(rows, np.float64)).T)[0].T
     return basis[: min(len(classes) - 1, _MOST_RESPONSES)].astype(np.float32)
-
-
-def _log_p_against(table: Binned, rows: Array) -> Floats:
-    return log_p_of(table.n_rows * table.products(unit_rows(rows)) ** 2)
 
 
 def _ties(table: Binned, likely: Ints, target: int) -> Array:
