@@ -14,6 +14,7 @@ from ._typing import Floats
 
 # At so many rows, a column is worth keeping for prediction if it is as likely to belong as not.
 # The odds that it needs grow with the rows, since an effect that is still in doubt is ever smaller.
+# On the benchmark's tuning tables, skill is flat from half of this to twice.
 _ROWS_FOR_EVEN_ODDS = 4000
 
 
@@ -45,13 +46,11 @@ def for_prediction(evidence: Evidence, cut: float) -> Decision:
     """Keep the search's blanket and, as undecided, the other nodes whose chance is over `cut`."""
     if (chances := evidence.chances) is None:
         return Decision(evidence.found, [], [])
-    others = without(_likeliest(chances), *evidence.found.members)
-    set_chances = [rivalry.chance for rivalry in chances.rivalries]
-    if not evidence.found.members and max(chances.probabilities.max(), *set_chances, 0) < 0.5:
-        others = []  # noise has its likeliest columns too
-    return Decision(
-        evidence.found, others[: np.count_nonzero(chances.probabilities[others] > cut)], []
-    )
+    members, probabilities = evidence.found.members, chances.probabilities
+    if not members and not chances.rivalries and probabilities.max() < 0.5:
+        return Decision(evidence.found, [], [])  # noise has its likeliest columns too
+    likely = [x for x in _likeliest(chances) if probabilities[x] > cut]
+    return Decision(evidence.found, without(likely, *members), [])
 
 
 def n_within(descending: Floats, rate: float) -> int:
@@ -65,9 +64,7 @@ def cut_for_prediction(n_rows: float) -> float:
     return n_rows / (n_rows + _ROWS_FOR_EVEN_ODDS)
 
 
-def _likeliest(chances: Chances | None) -> list[Node]:
-    if chances is None:
-        return []
+def _likeliest(chances: Chances) -> list[Node]:
     probabilities = rounded(chances.probabilities * ~chances.is_negligible)
     order = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities)]
     nodes: list[Node] = order.tolist()
@@ -77,7 +74,6 @@ def _likeliest(chances: Chances | None) -> list[Node]:
 def _with_roles(evidence: Evidence, kept: list[Node], order: list[Node]) -> Decision:
     is_kept = set(kept)
     members = [x for x in union(evidence.found.members, kept) if x in is_kept]
-    spouses = [x for x in members if x in evidence.found.spouses]
-    spouses += [x for x in without(members, *evidence.found.members) if x in evidence.spouses]
+    spouses = [x for x in members if x in evidence.spouses]
     found = Found(without(members, *spouses), spouses)
     return Decision(found, [], [x for x in order if x not in is_kept])

@@ -21,7 +21,7 @@ from ._progress import announce, progress, warn
 from ._search.budget import Budget
 from ._search.evidence import Evidence, measure_shortfalls
 from ._search.memo import Memo
-from ._search.nodes import union
+from ._search.nodes import union, without
 from ._search.pairs import add_pairs
 from ._search.probabilities import weigh
 from ._search.record import Record
@@ -139,9 +139,8 @@ def _search(plan: Plan, memo: Memo, target: int, report: Report, weighs: bool) -
     judge = plan.judge(memo, budget)
     if plan.score:
         shortfalls = measure_shortfalls(judge, target, found.members, votes, joint)
-        evidence = replace(
-            evidence, shortfalls=shortfalls, spouses=votes.blanket(target, 0).spouses
-        )
+        spouses = found.spouses + without(votes.blanket(target, 0).spouses, *found.members)
+        evidence = replace(evidence, shortfalls=shortfalls, spouses=spouses)
     if weighs:
         announce("weighing the columns")
         arena, n_columns = plan.arena(memo, joint), len(table.labels)

@@ -92,22 +92,18 @@ class Wording:
 
     def _why_dropped(self, node: int) -> str:
         evidence, target = self._evidence, self.target
-        if evidence["fdr"] and (chance := self.probability(node)) >= _WORTH_A_WORD:
+        chance, log_p = self.probability(node), evidence["log_p"][node]
+        is_hinted = chance >= _WORTH_A_WORD or (chance >= 0 and log_p < LOG_P_OF_A_HINT)
+        if evidence["fdr"] and is_hinted and not evidence["negligible"][node]:
             reason = f"is in the blanket with probability {_as_chance(chance)}"
-            if not evidence["negligible"][node]:
-                return f"{reason}, which is too little at this false discovery rate"
-        if node in evidence["short_of_alpha"] and not (
-            evidence["log_level"][node] < evidence["log_p"][node] < LOG_P_OF_A_HINT
-        ):
+            return f"{reason}, which is too little at this false discovery rate"
+        log_level = evidence["log_level"][node]
+        if node in evidence["short_of_alpha"] and not log_level < log_p < LOG_P_OF_A_HINT:
             return f"may tell about {target}, but the evidence fell short of this alpha"
         if not evidence["parted"][node]:
             related = f"is related to {target}, but only through the selected columns"
             return str(evidence["notes"].get(node, related))
-        once, log_p, log_level = (
-            self._once(node),
-            evidence["log_p"][node],
-            evidence["log_level"][node],
-        )
+        once = self._once(node)
         if evidence["lacked_power"][node]:
             return f"too little data to tell whether it says anything about {target}{once}"
         if evidence["negligible"][node] and log_p < LOG_P_OF_A_HINT:

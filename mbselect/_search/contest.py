@@ -82,16 +82,14 @@ class Contest:
         surplus = self._surplus_of_tests(log_p)
         if nodes:
             # What the tests cannot confirm is owed to uneven spread, a bent link or a joint term.
-            handicaps = [
-                2 * max(-surplus.get(x, 0) - _LENIENCE, 0) * (x not in seated) for x in nodes
-            ]
-            posterior = average_sets(blocks, start, np.array(handicaps), prior, random)
+            # It counts against a node, or in other sets the same fault would bring it in.
+            refuted = [0 if x in seated else -surplus.get(x, 0) - _LENIENCE for x in nodes]
+            posterior = average_sets(blocks, start, 2 * np.maximum(refuted, 0), prior, random)
             self.chances.update(zip(nodes, posterior.chances.tolist(), strict=True))
             self.rivalries += self._rivalries(nodes, posterior)
         for x, own in surplus.items():  # such as an effect on the spread
-            self.chances[x] = 1 - (1 - self.chances[x]) / (
-                1 + math.expm1(max(own, 0)) / prior.n_rivals
-            )
+            odds = math.expm1(max(own, 0)) / prior.n_rivals
+            self.chances[x] = (self.chances[x] + odds) / (1 + odds)
         for x in self._partnered:
             self._share_joint_terms(x)
 
@@ -112,9 +110,8 @@ class Contest:
         """Test a member given the others: its leading terms or all, whichever show more."""
         terms = self._model.terms_with(*self._spans.columns([member]))
         leading = [term for term in terms if term.depth == len(term.factors) == 1]
-        return min(
-            (self._model.state.look(own).log_p for own in (leading, terms) if own), default=0
-        )
+        looks = [self._model.state.look(unit) for unit in (leading, terms) if unit]
+        return min((look.log_p for look in looks), default=0)
 
     def _surplus_of_tests(self, log_p: dict[Node, float]) -> dict[Node, float]:
         """Return by how much a test's log p-value is below the regression's, where that matters."""
@@ -148,8 +145,7 @@ class Contest:
             # The chances are smoother than the draws, which say only how far they overlap.
             chance = chances[together].sum() * is_drawn.sum() / max(draws[:, together].sum(), 1)
             if len(together) > 1 and chance > 0.5:
-                chance = np.clip(chance, chances[together[0]], 1)
-                yield Rivalry(tuple(nodes[at] for at in together), float(chance))
+                yield Rivalry(tuple(nodes[at] for at in together), min(float(chance), 1.0))
 
     def _share_joint_terms(self, member: Node) -> None:
         """Divide a member's chance among it and its rivals, by how each fits in all its terms."""
@@ -182,11 +178,9 @@ def _contestants(judge: Judge, target: Node, members: list[Node], outside: Ints)
         return []
     screens = [(outside, target, members), (outside, target, [])]
     screens += [(outside, x, [target]) for x in members]
+    bounds = [(LOG_P_OF_A_CHANCE, _MOST_CONTESTANTS)] * 2 + [(_SURE_LOG_P, _NEAREST)] * len(members)
     lists = []
-    for (_, node, given), looks in zip(screens, judge.looks_at(screens), strict=True):
-        level, most = (
-            (LOG_P_OF_A_CHANCE, _MOST_CONTESTANTS) if node == target else (_SURE_LOG_P, _NEAREST)
-        )
+    for screen, looks, (level, most) in zip(screens, judge.looks_at(screens), bounds, strict=True):
         if len(related := outside[looks[:, LOG_P] < level]):
-            lists += judge.nearest([(related, node, given)], most)
+            lists += judge.nearest([(related, *screen[1:])], most)
     return [x for x in union(*zip_longest(*lists)) if x is not None][:_MOST_CONTESTANTS]

@@ -33,7 +33,7 @@ class Evidence:
         By how much that level's logarithm would have to rise for each node to be kept. None if the
         search ran at the caller's level, and serves no other.
     spouses : list
-        The other nodes that are to be called spouses, should they be kept.
+        The nodes that are to be called spouses, should they be kept.
     budget : Budget
         What the search has left of it.
     """

@@ -46,10 +46,7 @@ def weigh(
     Columns that were `screened` out come with the log p-values of the screen's rough tests.
     """
     members, outside = judge.ranked(members, target), judge.outside(target, members)
-    prior, random = (
-        Prior.of(len(members), judge.n_candidates),
-        np.random.RandomState(judge.rules.seed),
-    )
+    prior = Prior.of(len(members), judge.n_candidates)
     chances, is_negligible = np.zeros(n_columns), np.zeros(n_columns, bool)
     chances[screened[0]], is_negligible[screened[0]] = prior.chance(screened[1]), True
     if len(outside):
@@ -64,21 +61,26 @@ def weigh(
 
     contest = arena and Contest(judge, target, members, outside, arena)
     if contest:
-        contest.run(prior, random)
+        contest.run(prior, np.random.RandomState(judge.rules.seed))
         chances[list(contest.chances)] = list(contest.chances.values())
     elif members:
         looks = judge.measures(members, target, pad([without(members, x) for x in members]))
         chances[members] = prior.chance(looks[:, LOG_P])
 
-    by_graphs, by_regression = (
-        _by_graphs(votes, target, [*members, *outside.tolist()], judge.forced),
-        chances.copy(),
-    )
+    by_graphs = _by_graphs(votes, target, [*members, *outside.tolist()], judge.forced)
+    raised = chances.copy()
     for x, chance in by_graphs.items():
         # A chain that has stuck with one of several rivals speaks only for them all.
         rivals = [z for z in contest.rivals_of(x) if by_graphs.get(z, 0) < 0.5] if contest else []
-        chances[x] += max(1 - by_regression[[x, *rivals]].sum(), 0) * chance
-    return Chances(chances, is_negligible, contest.rivalries if contest else [])
+        raised[x] += max(1 - chances[[x, *rivals]].sum(), 0) * chance
+    rivalries = [
+        Rivalry(
+            nodes,
+            float(np.clip(chance + (raised - chances)[[*nodes]].sum(), raised[[*nodes]].max(), 1)),
+        )
+        for nodes, chance in (contest.rivalries if contest else ())
+    ]
+    return Chances(raised, is_negligible, rivalries)
 
 
 def _by_graphs(votes: Votes, target: Node, nodes: list[Node], forced: Nodes) -> dict[Node, float]:

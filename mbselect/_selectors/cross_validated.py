@@ -43,7 +43,8 @@ from .searches import MarkovBlanketSelector
 # whole ladder costs under three fits on all columns.
 _RUNG = 1.6
 
-# Of the best score. The usual standard error would give away several points on a small table.
+# Of the best score. The usual standard error would give away several points on a small table. On
+# the benchmark's tuning tables, skill is flat from 0 to twice this, and then falls.
 _AUTO_TOLERANCE = 0.005
 
 
