@@ -43,14 +43,14 @@ def by_fdr(evidence: Evidence, rate: float) -> Decision:
 
 
 def for_prediction(evidence: Evidence, cut: float) -> Decision:
-    """Keep the search's blanket and, as undecided, the other nodes whose chance is over `cut`."""
-    if (chances := evidence.chances) is None:
-        return Decision(evidence.found, [], [])
-    members, probabilities = evidence.found.members, chances.probabilities
-    if not members and not chances.rivalries and probabilities.max() < 0.5:
-        return Decision(evidence.found, [], [])  # noise has its likeliest columns too
-    likely = [x for x in _likeliest(chances) if probabilities[x] > cut]
-    return Decision(evidence.found, without(likely, *members), [])
+    """Keep the usual blanket and, as undecided, the other nodes whose chance is over `cut`."""
+    found, chances = by_alpha(evidence, 1).found, evidence.chances
+    if chances is None:
+        return Decision(found, [], [])
+    if not found.members and not chances.rivalries and chances.probabilities.max() < 0.5:
+        return Decision(found, [], [])  # noise has its likeliest columns too
+    likely = [x for x in _likeliest(chances) if chances.probabilities[x] > cut]
+    return Decision(found, without(likely, *found.members), [])
 
 
 def n_within(descending: Floats, rate: float) -> int:

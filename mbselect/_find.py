@@ -93,7 +93,7 @@ def find_blanket(
     forced = forced_columns(settings, source, position)
     with fitting(settings, source, position) as (memo, report):
         plan = make_plan(settings, memo, forced, position)
-        evidence, decision = select_nodes(plan, memo, source, position, report, fdr is not None)
+        evidence, decision = select_nodes(plan, memo, source, position, report)
     return as_blanket(decision.found, source.labels, evidence.n_tests)
 
 

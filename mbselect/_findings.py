@@ -58,9 +58,7 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         bundles = Bundles(groups, table.schema)
         forced = bundles.nodes(forced)
         plan = make_plan(settings, memo, forced, target, bundles.spans, n_targets)
-        # Other searches need chances only for the undecided, which many rows all but rule out.
-        weighs = plan.score is not None or (plan.cut is not None and plan.cut < 0.5)
-        evidence, decision = select_nodes(plan, memo, source, target, report, weighs)
+        evidence, decision = select_nodes(plan, memo, source, target, report)
         budget = copy(evidence.budget)
         reasons = _find_reasons(plan, memo, budget, evidence, decision)
         found, equivalents = decision.found, reasons.equivalents

@@ -19,12 +19,13 @@ from ._io.source import MemorySource, Source
 from ._plan import Plan
 from ._progress import announce, progress, warn
 from ._search.budget import Budget
-from ._search.evidence import Evidence, measure_shortfalls
+from ._search.evidence import Evidence
 from ._search.memo import Memo
 from ._search.nodes import union, without
 from ._search.pairs import add_pairs
-from ._search.probabilities import weigh
+from ._search.probabilities import related, weigh
 from ._search.record import Record
+from ._search.shortfalls import measure_shortfalls
 from ._search.steps import Found
 from ._settings import Settings
 from ._stats.leakage import determines
@@ -97,14 +98,14 @@ def _with_screen(
 
 
 def select_nodes(
-    plan: Plan, memo: Memo, source: Source, target: int, report: Report, weighs: bool
+    plan: Plan, memo: Memo, source: Source, target: int, report: Report
 ) -> tuple[Evidence, Decision]:
-    """Search, unless the cache has the evidence, and decide. With `weighs`, find chances too."""
+    """Search, unless the cache has the evidence, and decide."""
     announce(str(plan))
     # Other searches are for one alpha alone, so only their tests are worth keeping.
-    kept, key = memo.searches if plan.score else {}, (target, plan.search_key, weighs)
+    kept, key = memo.searches if plan.score else {}, (target, plan.search_key)
     if key not in kept:
-        kept[key] = _search(plan, memo, target, report, weighs)
+        kept[key] = _search(plan, memo, target, report)
     evidence: Evidence = kept[key]
     decision = plan.decide(evidence)
     announce(f"{len(decision.found.members)} columns kept after {evidence.n_tests} tests")
@@ -122,7 +123,7 @@ def select_nodes(
     return evidence, decision
 
 
-def _search(plan: Plan, memo: Memo, target: int, report: Report, weighs: bool) -> Evidence:
+def _search(plan: Plan, memo: Memo, target: int, report: Report) -> Evidence:
     table = memo.test.table_
     budget, record = Budget(plan.rules.max_tests), Record(target, len(table.labels))
     judge = plan.judge(memo, budget, record, report)
@@ -133,20 +134,22 @@ def _search(plan: Plan, memo: Memo, target: int, report: Report, weighs: bool) -
         found = add_pairs(judge, target, found)
     joint = model.summary(found.members) if model else None
     evidence = Evidence(found, judge.n_tests, judge.exhausted, budget, record, joint)
-    if judge.exhausted:
+    judge = plan.judge(memo, budget)
+    outside = judge.outside(target, found.members)
+    if plan.score is None:  # it needs chances only for the undecided, which many rows rule out
+        may_doubt = plan.cut is not None and plan.cut < 0.5 and not judge.exhausted
+        outside = related(judge, target, outside) if may_doubt else outside[:0]
+    if judge.exhausted or not (plan.score or len(outside)):
         return evidence
 
-    judge = plan.judge(memo, budget)
-    if plan.score:
-        shortfalls = measure_shortfalls(judge, target, found.members, votes, joint)
-        spouses = found.spouses + without(votes.blanket(target, 0).spouses, *found.members)
-        evidence = replace(evidence, shortfalls=shortfalls, spouses=spouses)
-    if weighs:
-        announce("weighing the columns")
-        arena, n_columns = plan.arena(memo, joint), len(table.labels)
-        chances = weigh(judge, target, found.members, votes, arena, table.screened, n_columns)
-        evidence = replace(evidence, chances=chances)
-    return evidence
+    announce("weighing the columns")
+    given = votes, plan.arena(memo, joint), table.screened, len(table.labels)
+    chances = weigh(judge, target, found.members, outside, *given)
+    if plan.score is None:
+        return replace(evidence, chances=chances)
+    shortfalls = measure_shortfalls(judge, target, found.members, chances, joint)
+    spouses = found.spouses + without(votes.blanket(target, 0).spouses, *found.members)
+    return replace(evidence, chances=chances, shortfalls=shortfalls, spouses=spouses)
 
 
 def forced_columns(settings: Settings, source: Source, target: int) -> list[int]:

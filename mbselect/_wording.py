@@ -99,7 +99,7 @@ class Wording:
             return f"{reason}, which is too little at this false discovery rate"
         log_level = evidence["log_level"][node]
         if node in evidence["short_of_alpha"] and not log_level < log_p < LOG_P_OF_A_HINT:
-            return f"may tell about {target}, but the evidence fell short of this alpha"
+            return f"may tell about {target}, but the evidence fell short"
         if not evidence["parted"][node]:
             related = f"is related to {target}, but only through the selected columns"
             return str(evidence["notes"].get(node, related))
@@ -134,7 +134,7 @@ class Wording:
             and node not in evidence["acts_with"]
         ):
             why = evidence["notes"].get(node, "was not ruled out by the search")
-            if evidence["fdr"]:
+            if evidence["fdr"] or (node not in evidence["notes"] and self.probability(node) >= 0):
                 why = f"is in the blanket with probability {_as_chance(self.probability(node))}"
             return f"{why}, though no single test shows that it adds to {others}"
         if not bits >= _LEAST_BITS:

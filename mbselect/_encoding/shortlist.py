@@ -51,7 +51,7 @@ def screen_measurements(raw: RawTable, options: Options) -> Screened | None:
 
     def best(log_p: Array, count: int) -> Ints:
         """Return the columns that may go and have the lowest figures; 0 stands for no sign."""
-        return least(np.where(may_go, log_p, 0), min(count, np.count_nonzero(may_go & (log_p < 0))))
+        return least(np.where(may_go, log_p, 0), min(count, int((may_go & (log_p < 0)).sum())))
 
     beside, residuals, held = regression.log_p(), regression.residuals(), regression.held[:, 0]
     by_chance = math.log(_CHANCE_SURVIVORS / table.n_columns)
@@ -142,5 +142,6 @@ def _pairs(table: Binned, residuals: Array, hints: Floats, target: int) -> Ints:
         return np.array(found)
 
     found = np.concatenate(thread_map(best_partners, range(table.n_tiles), allowed_threads()), 2)
-    best = [kind[1:, least(-kind[0], min(_BY_PAIR, np.count_nonzero(kind[0])))] for kind in found]
+    shown = [kind[:, kind[0] > 0] for kind in found]
+    best = [kind[1:, least(-kind[0], _BY_PAIR)] for kind in shown]
     return np.concatenate(best, axis=None).astype(np.int64)

@@ -120,7 +120,7 @@ class Contest:
         if nodes:
             results += [*judge.results(nodes, target, pad([without(members, x) for x in nodes]))]
         if others := self._others:
-            seen = judge.looks(others, target, members)[:, LOG_P]
+            seen = judge.looks(others, target, bearable(judge, members))[:, LOG_P]
             seen = np.minimum(seen, [log_p[x] + _LENIENCE for x in others])
             others = [x for x, own in zip(others, seen, strict=True) if own < LOG_P_OF_A_CHANCE]
         if others:
@@ -172,11 +172,17 @@ def _fit(arena: Arena, target: Node, kept: list[int]) -> Model:
     return model
 
 
+def bearable(judge: Judge, members: list[Node]) -> list[Node]:
+    """Return as many of the first members as a pass over all nodes can be conditioned on."""
+    sizes = range(len(members), -1, -1)
+    return next(members[:size] for size in sizes if judge.can_condition_on(members[:size]))
+
+
 def _contestants(judge: Judge, target: Node, members: list[Node], outside: Ints) -> list[Node]:
     """Return the nodes that may add to the members, or take the place of one."""
     if not len(outside):
         return []
-    screens = [(outside, target, members), (outside, target, [])]
+    screens = [(outside, target, bearable(judge, members)), (outside, target, [])]
     screens += [(outside, x, [target]) for x in members]
     bounds = [(LOG_P_OF_A_CHANCE, _MOST_CONTESTANTS)] * 2 + [(_SURE_LOG_P, _NEAREST)] * len(members)
     lists = []

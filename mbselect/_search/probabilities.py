@@ -13,7 +13,7 @@ from .._model.posterior import Prior
 from .._typing import Bools, Floats, Ints
 from ..ci._base import DOF, HAS_POWER, LOG_P
 from .averaging import MOST_MEAN_PARENTS, Votes
-from .contest import LOG_P_OF_A_CHANCE, Arena, Contest, Rivalry
+from .contest import LOG_P_OF_A_CHANCE, Arena, Contest, Rivalry, bearable
 from .judge import Judge
 from .nodes import Node, Nodes, pad, without
 
@@ -22,6 +22,7 @@ from .nodes import Node, Nodes, pad, without
 _MOST_BY_GRAPHS, _SHARE_POWER = 0.9, 3
 # Graphs with more parents for each node are ever more likely to be mimicking hidden causes.
 _SPARSE_MEAN_PARENTS = 2.5
+_FALSE_RELATIONS = 0.2  # lenient, since the nodes that pass are then weighed
 
 
 class Chances(NamedTuple):
@@ -36,21 +37,22 @@ def weigh(
     judge: Judge,
     target: Node,
     members: list[Node],
+    outside: Ints,
     votes: Votes,
     arena: Arena | None,
     screened: tuple[Ints, Floats],
     n_columns: int,
 ) -> Chances:
-    """Weigh all nodes, starting from a search's blanket. Without an `arena` there is no contest.
+    """Weigh a search's members and some nodes `outside`; without an `arena`, by tests alone.
 
     Columns that were `screened` out come with the log p-values of the screen's rough tests.
     """
-    members, outside = judge.ranked(members, target), judge.outside(target, members)
+    members = judge.ranked(members, target)
     prior = Prior.of(len(members), judge.n_candidates)
     chances, is_negligible = np.zeros(n_columns), np.zeros(n_columns, bool)
     chances[screened[0]], is_negligible[screened[0]] = prior.chance(screened[1]), True
     if len(outside):
-        looks = judge.looks(outside, target, members)
+        looks = judge.looks(outside, target, bearable(judge, members))
         if (is_hinted := looks[:, LOG_P] < LOG_P_OF_A_CHANCE).any():
             looks[is_hinted] = judge.results(outside[is_hinted], target, members)
         is_negligible[outside] = judge.is_negligible(outside, looks)
@@ -81,6 +83,17 @@ def weigh(
         for nodes, chance in (contest.rivalries if contest else ())
     ]
     return Chances(raised, is_negligible, rivalries)
+
+
+def related(judge: Judge, target: Node, nodes: Ints) -> Ints:
+    """Return the nodes that Benjamini and Hochberg's screen finds related to the target."""
+    if not len(nodes):
+        return nodes
+    log_p = judge.measures(nodes, target)[:, LOG_P]
+    ordered, ranks = np.sort(log_p), np.arange(1, len(nodes) + 1)
+    passing = ordered[ordered <= np.log(_FALSE_RELATIONS * ranks / len(nodes))]
+    found: Ints = nodes[log_p <= passing.max(initial=-np.inf)]
+    return found
 
 
 def _by_graphs(votes: Votes, target: Node, nodes: list[Node], forced: Nodes) -> dict[Node, float]:

@@ -46,9 +46,11 @@ def rank(judge: Judge, target: Node, tiers: Tiers, evidence: Evidence, n_wanted:
     by that weight alone.
     """
     ranking, by_model = Ranking(), evidence.joint.in_order if evidence.joint else {}
+    # Only the default search weighs every node, and on tables of counts the rest go by pairs.
+    chances = evidence.chances if evidence.shortfalls is not None and judge.has_first_look else None
 
     def append(tier: list[Node], is_proven: bool) -> None:
-        nodes, weights = _by_strength(judge, target, tier, None if is_proven else evidence.chances)
+        nodes, weights = _by_strength(judge, target, tier, None if is_proven else chances)
         idle = _select_forward(
             judge, target, ranking, nodes, None if is_proven else weights, _MOST_STEPS
         )
@@ -65,9 +67,7 @@ def rank(judge: Judge, target: Node, tiers: Tiers, evidence: Evidence, n_wanted:
         append([node], is_proven=True)
 
     outside = judge.outside(target, ranking.order + tiers.spare)
-    others, strengths = _by_strength(
-        judge, target, outside, evidence.chances if judge.has_first_look else None
-    )
+    others, strengths = _by_strength(judge, target, outside, chances)
     n_steps = min(max(len(ranking.order) + _STEPS_PAST, _FEWEST_STEPS, n_wanted), _MOST_STEPS)
     size = min(_CONTENDERS * max(n_steps - len(ranking.order), 0), np.count_nonzero(strengths))
     if size and not judge.has_first_look:  # counting is so quick that idle steps would show

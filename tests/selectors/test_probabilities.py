@@ -16,6 +16,7 @@ from benchmarks.discoveries import errors
 from benchmarks.systems import make_system
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector, _fit, find_blanket
 from mbselect._decision import n_within
+from mbselect.ci import MixedTest
 from mbselect.datasets import make_discrete_network
 from mbselect.exceptions import BudgetWarning
 from mbselect.plot import AlphaPathDisplay
@@ -115,6 +116,15 @@ def test_a_stricter_setting_never_keeps_more(seed):
 def test_nor_does_it_on_real_tables(name):
     X, y = mixed_tables.load(mixed_tables.SOURCES[name])
     assert_nested(X[:800], y[:800])
+
+
+def test_a_column_that_is_all_but_sure_joins_the_blanket_though_its_test_falls_short():
+    X, y, true, _ = designs.make_study("chain", 0)
+    selector = MarkovBlanketSelector(0.01).fit(X, y)
+    sure = set(X.columns[selector.probabilities_ > 0.96])
+    assert sure <= set(selector.blanket_.members) & true
+    test, others = MixedTest().fit(X, y=y), set(selector.blanket_.members)
+    assert max(test.test(x, "y", others - {x}).p_value for x in sure) > 0.01 / X.shape[1]
 
 
 def test_two_members_that_are_alike_do_not_both_go_at_a_small_alpha():
