@@ -20,10 +20,12 @@ import time
 import warnings
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
@@ -117,6 +119,18 @@ def reliability(data: str, seeds: range) -> Records:
     ]
 
 
+def draw_reliability(records: pd.DataFrame, path: Path) -> None:
+    """Plot the share that is true against the mean probability."""
+    figure = Figure(figsize=(4.2, 4), layout="constrained")
+    ax = figure.subplots()
+    ax.plot([0, 1], [0, 1], color="grey", linestyle="--", linewidth=1)
+    for (data, own), marker in zip(records.groupby("data", sort=False), "os", strict=False):
+        ax.plot(own["probability"], own["true"], marker=marker, label=data)
+    ax.set(xlabel="mean probability", ylabel="share that is in the blanket")
+    ax.legend(frameon=False)
+    figure.savefig(path, dpi=90)
+
+
 def overlaps(table: str) -> dict[str, Any]:
     """Compare two seeds' blankets, their selections, and their picks at the rate."""
     X, y, _, _ = next(splits(table))
@@ -159,6 +173,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             )
             table = markdown(records.set_index(["data", "range"]), {"columns": ".0f"})
             write(options.output, "reliability", records, {"reliability": table})
+            draw_reliability(records, options.output / "reliability.png")
         if "seeds" in options.parts:
             records = pd.DataFrame(map(overlaps, with_progress(options.tables)))
             table = markdown(with_mean(records.set_index("table")))

@@ -67,9 +67,8 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
 
         announce("ranking the columns")
         n_lacking = n_wanted - len(bundles.columns([*forced, *found.members, *undecided]))
-        padding = list(
-            islice((x for x in decision.next_in_line if x not in spare), max(n_lacking, 0))
-        )
+        in_line = (x for x in decision.next_in_line if x not in spare)
+        padding = list(islice(in_line, max(n_lacking, 0)))
         tiers = Tiers(list(plan.forced), found.members, undecided, padding, spare)
         judge = replace(plan, forced=()).judge(memo, budget)
         ranking = rank(judge, target, tiers, evidence, n_wanted)

@@ -224,13 +224,9 @@ class Wording:
 
 def _as_chance(probability: float) -> str:
     """Write a probability, which is too rough ever to be 0 or 1."""
-    return (
-        "over 0.99"
-        if probability > 0.99
-        else "under 0.01"
-        if probability < 0.01
-        else f"{probability:.2f}"
-    )
+    if probability > 0.99:
+        return "over 0.99"
+    return "under 0.01" if probability < 0.01 else f"{probability:.2f}"
 
 
 def listed(labels: Sequence[Hashable]) -> str:

@@ -15,7 +15,14 @@ DOCS = Path(__file__).parents[1] / "docs"
     "page",
     [
         *("../README.md", "algorithms.md", "claims.md", "custom-tests.md", "data.md"),
-        *("model.md", "rows-and-targets.md", "sizes.md", "speed.md", "tests.md"),
+        *(
+            "model.md",
+            "probabilities.md",
+            "rows-and-targets.md",
+            "sizes.md",
+            "speed.md",
+            "tests.md",
+        ),
     ],
 )
 def test_examples(page):

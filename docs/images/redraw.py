@@ -14,7 +14,13 @@ from mbselect import (
     MarkovBlanketSelectorCV,
     StabilitySelector,
 )
-from mbselect.plot import AlphaPathDisplay, ComparisonDisplay, SizeDisplay, StabilityDisplay
+from mbselect.plot import (
+    AlphaPathDisplay,
+    ComparisonDisplay,
+    ProbabilityDisplay,
+    SizeDisplay,
+    StabilityDisplay,
+)
 
 FOLDER = Path(__file__).resolve().parent
 
@@ -46,6 +52,9 @@ def redraw(example: dict[str, Any], folder: Path) -> None:
     stable = StabilitySelector(strict, n_resamples=20, random_state=0).fit(*few)
     displays = {
         "blanket": example["blanket"],
+        "probabilities": ProbabilityDisplay.from_estimator(
+            MarkovBlanketSelector(fdr=0.1).fit(*few)
+        ),
         "effects": example["effects"],
         "size": SizeDisplay.from_estimator(MarkovBlanketSelectorCV(selector=strict).fit(X, y)),
         "alpha-path": AlphaPathDisplay.from_estimator(strict, *few),

@@ -14,7 +14,7 @@ from .._workers import allowed_threads, slices, thread_map
 N_CURVES = 5  # a line, a bend, a step, a wave, and a flag for missing values
 _N_BINS = 32  # even in normal scores, so that a line loses under 1% of its variance
 _STARTS = ndtr(np.linspace(-2.6, 2.6, _N_BINS - 1))  # of the bins after the first, as ranks
-_LANES = 8  # rows of values that one pass over the codes adds up
+LANES = 8  # rows of values that one pass over the codes adds up
 _TILE_CELLS = 2**18  # of values that a thread sorts at a time, so that they stay in cache
 _NEW_SHARE = 0.01  # of a curve that those before it must leave, for it to count
 
@@ -37,7 +37,7 @@ class Binned:
 
     def __init__(self, raw: RawTable) -> None:
         self.n_rows, self.n_columns = raw.n_rows, len(raw.labels)
-        width = max(_TILE_CELLS // raw.n_rows, _LANES)  # fewer would waste most of each cache line
+        width = max(_TILE_CELLS // raw.n_rows, LANES)  # fewer would waste most of each cache line
         pieces = [(at, some) for at in raw.blocks for some in slices(len(at.positions), width)]
         self._tiles = thread_map(lambda piece: _bin(*piece), pieces, allowed_threads())
         self.is_measured, self._places = (
@@ -60,19 +60,19 @@ class Binned:
 
     def products(self, rows: Array) -> Array:
         """Multiply every curve by some rows of values; the shape is (columns, curves, those)."""
-        lanes = np.zeros((-(-len(rows) // _LANES), _LANES, self.n_rows), np.float32)
+        lanes = np.zeros((-(-len(rows) // LANES), LANES, self.n_rows), np.float32)
         lanes.reshape(-1, self.n_rows)[: len(rows)] = rows
         lanes = np.ascontiguousarray(lanes.swapaxes(1, 2))
-        out = np.zeros((self.n_columns, N_CURVES, len(lanes), _LANES), np.float32)
+        out = np.zeros((self.n_columns, N_CURVES, len(lanes), LANES), np.float32)
 
         def multiply(tile: _Tile) -> None:
             for at, values in enumerate(lanes):
-                sums = np.zeros((len(tile.codes), _N_BINS + 1, _LANES), np.float32)
+                sums = np.zeros((len(tile.codes), _N_BINS + 1, LANES), np.float32)
                 _kernels.add_to_histograms(tile.codes, values, sums)
                 out[tile.positions, :, at] = tile.curves @ sums
 
         thread_map(multiply, self._tiles, allowed_threads())
-        return out.reshape(self.n_columns, N_CURVES, len(lanes) * _LANES)[:, :, : len(rows)]
+        return out.reshape(self.n_columns, N_CURVES, len(lanes) * LANES)[:, :, : len(rows)]
 
     def lines(self, number: int) -> tuple[Ints, Array]:
         """Return the columns of one of the `n_tiles`, and their lines."""
@@ -99,8 +99,8 @@ def _bin(block: Block, some: slice) -> _Tile:
     starts[:, 2::2] = np.nextafter(starts[:, 2::2], np.inf)
     codes = _kernels.bin_columns(values, np.sort(starts))
 
-    counts = np.zeros((len(codes), _N_BINS + 1, _LANES), np.float32)
-    _kernels.add_to_histograms(codes, np.ones((values.shape[1], _LANES), np.float32), counts)
+    counts = np.zeros((len(codes), _N_BINS + 1, LANES), np.float32)
+    _kernels.add_to_histograms(codes, np.ones((values.shape[1], LANES), np.float32), counts)
     counts = counts[: 1 if (counts[:, :, 0] == counts[0, :, 0]).all() else None, :, 0]
     return _Tile(block.positions[some], codes, _curves(counts.astype(np.float64)), is_measured)
 

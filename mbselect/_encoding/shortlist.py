@@ -15,21 +15,18 @@ from .._io.raw import RawTable
 from .._table.table import Screened
 from .._typing import Array, Floats, Ints
 from .._workers import allowed_threads, thread_map
-from .binned import Binned
-from .kinds import Options
+from .binned import LANES, Binned
+from .kinds import Options, Tally, is_plainly_categorical
 from .rough import UNRESOLVED, RoughRegression, least, log_p_of, unit_rows
 
 FEWEST_SCREENED = 1024  # measurements; so many cost a search about a second
-_MOST_CLASSES = 32  # a target with more values is read by their order alone
-_MOST_RESPONSES = 8  # which one pass multiplies
+_MOST_CLASSES = 17  # each is a response, which the work grows with
 # How many columns survive by each sign. Each is several times what a blanket is likely to need.
 _BY_RESIDUAL, _BY_ITSELF, _BY_SHAPE, _BY_PRODUCT, _BY_PAIR = 48, 24, 16, 12, 8
 _RELATIVES = 8  # of each likely member: its other parents, and the children that outshine them
 _MOST_ALIKE, _ALIKE = 64, 0.8  # columns survive if the regression holds this share of them
 _CHANCE_SURVIVORS = 10  # besides, all survive that only so many columns of noise would match
-_MOST_HINTED = (
-    8  # columns outside the regression that count as likely members, if they show as much
-)
+_MOST_HINTED = 8  # columns outside the regression that show enough to count as likely members
 _MOST_PARTNERS, _MOST_PAIRED = 16, 5  # likely members that multiply all columns; or whose pairs do
 _PAIR_WORK = 6e9  # multiplications, as for the model's own screen of pairs
 
@@ -38,11 +35,13 @@ def screen_measurements(raw: RawTable, options: Options) -> Screened | None:
     """Return the columns that need not be searched, or None if no screen can be trusted to pay."""
     target = options.target
     assert target is not None
-    table, responses = Binned(raw), _responses(raw, target)
+    if not len(responses := _responses(raw, target, options)):
+        return None
+    table = Binned(raw)
     may_go = table.is_measured.copy()
     declared = [at for at, is_category in options.categorical.items() if is_category]
     may_go[[*options.protected, *declared, target]] = False
-    if may_go.sum() < FEWEST_SCREENED or not len(responses):
+    if may_go.sum() < FEWEST_SCREENED:
         return None
     regression = RoughRegression(table, responses, target)
     alone = regression.log_p()
@@ -56,9 +55,8 @@ def screen_measurements(raw: RawTable, options: Options) -> Screened | None:
     beside, residuals, held = regression.log_p(), regression.residuals(), regression.held[:, 0]
     by_chance = math.log(_CHANCE_SURVIVORS / table.n_columns)
     # A cause of the spread shows in the residuals' size, and a child may follow a curve of y.
-    shapes = np.vstack(
-        [np.linalg.norm(residuals, axis=0), *table.curves(np.array([target]))[0, 1:]]
-    )
+    shapes = table.curves(np.array([target]))[0]
+    shapes[0] = np.linalg.norm(residuals, axis=0)
     squares = table.n_rows * table.products(unit_rows(shapes)) ** 2
     by_shape = np.minimum(log_p_of(squares[:, :, :1]), log_p_of(squares[:, :, 1:-1]))
     hints, may_go[regression.columns] = np.minimum(beside, by_shape), False
@@ -79,15 +77,20 @@ def screen_measurements(raw: RawTable, options: Options) -> Screened | None:
     return Screened(columns, beside[columns])
 
 
-def _responses(raw: RawTable, target: int) -> Array:
-    """Return orthonormal rows: the order of numbers, and then the commonest of few classes."""
+def _responses(raw: RawTable, target: int, options: Options) -> Array:
+    """Return orthonormal rows for the order of numbers, and for classes; none if those are many."""
     values, is_text = np.nan_to_num(raw.numbers(target)), target in raw.categories
-    classes, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    rows = [] if is_text else [ndtri((counts.cumsum() - counts / 2) / len(values))[codes]]
-    if is_text or len(classes) <= _MOST_CLASSES:
-        rows += list(codes == np.argsort(-counts, kind="stable")[:_MOST_RESPONSES, None])
+    tally = Tally.of(values, None)
+    codes, n_values = tally.values.searchsorted(values), len(tally.values)
+    has_classes = is_text or options.is_categorical(target, tally)
+    has_classes = has_classes or is_plainly_categorical(n_values, raw.n_rows)
+    if has_classes and n_values > _MOST_CLASSES:
+        return np.empty((0, raw.n_rows))
+    rows = [] if is_text else [ndtri(tally.mid_ranks())[codes]]
+    if has_classes:
+        rows += list(codes == np.argsort(-tally.counts, kind="stable")[:, None])
     basis = np.linalg.qr(unit_rows(np.array(rows, np.float64)).T)[0].T
-    return basis[: min(len(classes) - 1, _MOST_RESPONSES)].astype(np.float32)
+    return basis[: n_values - 1].astype(np.float32)
 
 
 def _ties(table: Binned, likely: Ints, target: int) -> Array:
@@ -105,8 +108,8 @@ def _products(table: Binned, residuals: Array, likely: Ints) -> Array:
     if pairs:  # what the members give together would hide the rest
         joint = np.linalg.qr(unit_rows(np.array(pairs)).T)[0]
         residuals = residuals - residuals @ joint @ joint.T
-    for start in range(0, len(factors), _MOST_RESPONSES):
-        rows = factors[start : start + _MOST_RESPONSES]
+    for start in range(0, len(factors), LANES):
+        rows = factors[start : start + LANES]
         squares = np.sum([table.products(unit_rows(rows * own)) ** 2 for own in residuals], axis=0)
         scores = np.maximum(scores, squares.max(axis=(1, 2)))
     return scores
@@ -134,9 +137,8 @@ def _pairs(table: Binned, residuals: Array, hints: Floats, target: int) -> Ints:
             kinds[1][at] = (changes**2).sum(axis=0) / np.maximum(1 - alike[at] ** 2, UNRESOLVED)
         found = []
         for scores in kinds:
-            scores[np.intersect1d(positions, firsts, True, True)[1:]] = scores[
-                positions == target
-            ] = 0
+            scores[np.intersect1d(positions, firsts, True, True)[1:]] = 0
+            scores[positions == target] = 0
             partners = scores.argmax(axis=1)
             found.append([scores[np.arange(len(scores)), partners], positions, firsts[partners]])
         return np.array(found)

@@ -105,6 +105,7 @@ def _sample_sets(
         _LEFT + 2 * (depth + n_responses), pointer(layers), depth, n_terms, n_responses,
     )  # fmt: skip
     weights, factors = pointer(weights_and_factors), row_of(weights_and_factors, 1)
+    lasts = pointer(ends)
     holders, owners, priors = pointer(seats), pointer(seat_of_row), pointer(open_priors)
     in_form, n_rows, n_held, total, precision = pointer(form_weights), 0, 0, 0.0, 0.0
     for sweep in range(-1, len(chi_squares)):  # the first only seats the given holders
@@ -125,16 +126,7 @@ def _sample_sets(
                     for form in range(_N_FORMS):
                         if not form & 1:
                             _factorise(work, row_of(ridges, form >> 1))
-                        _weigh(
-                            work,
-                            pointer(ends),
-                            priors,
-                            precision,
-                            form,
-                            in_form[form],
-                            weights,
-                            factors,
-                        )
+                        _weigh(work, lasts, priors, precision, form, in_form, weights, factors)
                     staying = (n_rivals - n_held) * (n_seats - n_held)
                     total = _normalise(weights, factors, n_effects, staying)
                 luck, holder, is_weighed = row_of(uniforms, sweep)[seat] * total, _EMPTY, True
@@ -147,9 +139,8 @@ def _sample_sets(
                 block, form = holder // _N_FORMS, holder % _N_FORMS
                 for layer in range(row_of(ends, block)[form % 2] + 1):
                     term = work.layers[layer] + block
-                    _append(
-                        work, n_rows, row_of(products, term), term, row_of(ridges, form // 2)[term]
-                    )
+                    ridge = row_of(ridges, form >> 1)[term]
+                    _append(work, n_rows, row_of(products, term), term, ridge)
                     scatter += _take_out(work, n_rows, 1.0)
                     owners[n_rows], n_rows = seat, n_rows + 1
                 priors[block], in_form[form] = -math.inf, in_form[form] + 1
@@ -194,10 +185,8 @@ def _rotate_to_end(work: _Work, owners: Ints, at: int, n_rows: int) -> None:
         cosine, sine = a / length, b / length
         for other in range(size + n_rows - 1):
             a, b = cells[upper + other], cells[lower + other]
-            cells[upper + other], cells[lower + other] = (
-                cosine * a + sine * b,
-                cosine * b - sine * a,
-            )
+            cells[upper + other] = cosine * a + sine * b
+            cells[lower + other] = cosine * b - sine * a
         owners[row] = owners[row + 1]
 
 
@@ -248,9 +237,8 @@ def _factorise(work: _Work, ridges: Floats) -> None:
             narrowing = cells[_NARROWING * width + before + at] if layer else 1.0
             narrowing *= math.sqrt(ridges[start + at]) * cells[inverses + at]
             cells[_NARROWING * width + start + at] = narrowing + _LEAST
-            cells[_GAINS * width + start + at] = (
-                cells[_GAINS * width + before + at] if layer else 0.0
-            )
+            gain = cells[_GAINS * width + before + at] if layer else 0.0
+            cells[_GAINS * width + start + at] = gain
         for response in range(depth, depth + work.n_responses):
             own = (work.own + response) * width + start
             _subtract(cells, _GAINS * width + start, own, own, -1.0, size)
@@ -263,7 +251,7 @@ def _weigh(
     log_priors: Floats,
     precision: float,
     form: int,
-    form_weight: float,
+    in_form: Floats,
     exponents: Floats,
     factors: Floats,
 ) -> None:
@@ -274,7 +262,7 @@ def _weigh(
         narrowing = work.cells[_NARROWING * work.width + term]
         if work.n_responses > 1:  # a power could underflow
             exponent, narrowing = exponent + work.n_responses * math.log(narrowing), 1.0
-        exponents[effect], factors[effect] = exponent, narrowing * form_weight
+        exponents[effect], factors[effect] = exponent, narrowing * in_form[form]
 
 
 @lean_helper

@@ -122,9 +122,8 @@ class _Chain:
         self.work = 0.0
 
         self._longest = np.argsort(-blocks.lengths, kind="stable")
-        layers, places = (
-            np.arange(blocks.lengths.max())[:, None] < blocks.lengths[self._longest]
-        ).nonzero()
+        has_layer = np.arange(blocks.lengths.max())[:, None] < blocks.lengths[self._longest]
+        layers, places = has_layer.nonzero()
         terms = offsets_of(blocks.lengths)[self._longest[places]] + layers
         across = np.append(terms, len(terms) + np.arange(blocks.n_responses))
         self._in_layers = (

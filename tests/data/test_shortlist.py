@@ -113,6 +113,15 @@ def test_other_targets(kind):
     assert {700, 800} <= set(MarkovBlanketSelector().fit(X, y).blanket_.members) <= {0, 700, 800}
 
 
+@pytest.mark.parametrize(("n_classes", "is_screened"), [(12, True), (20, False)])
+def test_a_marker_of_the_rarest_of_many_classes_is_found(n_classes, is_screened):
+    X, _ = wide(299)
+    classes = np.arange(299) % n_classes
+    X[:, 500] += 4 * (classes == n_classes - 1)
+    selector = MarkovBlanketSelector(0.01, interactions=False).fit(X, classes.astype(str))
+    assert (selector.blanket_.members, screened(selector).any()) == ((500,), is_screened)
+
+
 @pytest.mark.filterwarnings("ignore:The blanket has")
 def test_surviving_is_no_evidence():
     fits = [MarkovBlanketSelector(fdr=0.1).fit(*wide(100, seed)) for seed in range(10)]
