@@ -1,4 +1,4 @@
-"""Warn of rows that are plainly not independent, where the caller gave no groups."""
+"""Warn of rows that are plainly not independent, and of too few groups that are."""
 
 import math
 from itertools import combinations
@@ -12,7 +12,7 @@ from ._model.additive.bases import Terms
 from ._model.additive.design import Design
 from ._progress import warn
 from ._table.table import StoredTable
-from ._typing import Array, Floats, Ints, Words
+from ._typing import Array, Bools, Floats, Ints
 from .ci._base import CITest, abilities_of
 from .exceptions import DependentRowsWarning
 
@@ -22,11 +22,11 @@ _STRETCH = 64  # consecutive rows, in which a longer table is sampled
 _ROWS_OF_CATEGORIES = 1024  # which only the check for copies needs, and whose fit is far quicker
 _CLEAR = 5.0  # standard errors, which chance does not reach
 _FEWEST_COPIED, _COPIED_SHARE = 10, 0.1  # fewer copies raise a chi-square by under a fifth
-_TOLD_APART = 0.95  # of the distinct rows, by half of the columns; equal rows are then no accident
 _SHARED_VARIANCE = 0.05  # of the target's; in groups of twenty it doubles a chi-square
 _TIED_TOGETHER = 0.6  # of the pairs of values that chance would give: about two rows for each
 _OFF_THE_GRID = 20  # possible values for each one seen, so that rounding makes few of them equal
 _STRONG_CORRELATION = 0.4  # between neighbouring rows; in a column too, it adds 40% to a chi-square
+_FEWEST_GROUPS = 10  # with fewer, a column needs a t of over 5 to stand out among ten at 0.01
 
 _NOISE = "Each row counts as fresh evidence, so columns of noise may be selected."
 _COPIES = (
@@ -35,7 +35,13 @@ _COPIES = (
 )
 _CLASS_WEIGHTS = (
     "sample_weight holds whole numbers that depend only on the class, and whole weights count as "
-    f"repeated rows. {_NOISE} Leave the weights out, or divide them by their sum."
+    f"repeated rows. {_NOISE} If they are sampling weights or class weights, divide them by their "
+    "sum."
+)
+_FEW_GROUPS = (
+    "The rows are in only {} groups. Each group counts as one piece of evidence, and so few groups "
+    "support little or no test, so columns that matter may be missed. Pass finer groups. If these "
+    "are all the sites that you care about, make them a column in always_include instead."
 )
 _SERIES = (
     "What the selected columns leave unexplained shows strong serial correlation from row to row. "
@@ -47,11 +53,13 @@ def warn_of_dependent_rows(
     source: Source, test: CITest, target: int | None, kept: list[int]
 ) -> None:
     """Name the first sign of dependence that the rows show, with its remedy."""
-    if not isinstance(source, MemorySource) or source.groups is not None:
-        return
-    if not abilities_of(test).reads_data:
+    if not isinstance(source, MemorySource) or not abilities_of(test).reads_data:
         return
     table = test.table_
+    if source.groups is not None:
+        if table.groups is not None and (count := table.groups.max() + 1) < _FEWEST_GROUPS:
+            warn(_FEW_GROUPS.format(count), DependentRowsWarning)
+        return
     if target is not None and _are_class_weights(table, target):
         warn(_CLASS_WEIGHTS, DependentRowsWarning)
         return
@@ -100,20 +108,21 @@ class _Sample:
         self._share = min(size / raw.n_rows, 1.0)
 
     def has_copies(self) -> bool:
-        """Tell whether many rows are equal, although half of the columns tell the others apart."""
+        """Tell whether many rows are equal, although half of the columns single them out.
+
+        Rows that are equal by accident, such as those of inactive customers, have near neighbours.
+        """
         if len(self._columns) < 2:
             return False
         hashes = scramble(np.array(list(self._values.values()), np.float64))
         hashes *= salts(np.arange(len(hashes)))[:, None]
-        counts = np.sort(np.unique(hashes.sum(axis=0), return_counts=True)[1])
-        copies = counts[:-1] - 1  # the commonest row may be the empty one
+        _, firsts, counts = np.unique(hashes.sum(axis=0), return_index=True, return_counts=True)
+        copies = counts - 1
+        copies[copies.argmax()] = 0  # the commonest row may be the empty one
+        halves = (hashes[start : len(self._columns) : 2, firsts].sum(axis=0) for start in (0, 1))
+        copies = max((copies * _is_single(half) for half in halves), key=np.sum)
         is_many = copies.sum() >= _COPIED_SHARE * self._share * counts.sum()
-        if not is_many or np.count_nonzero(copies) < _FEWEST_COPIED:
-            return False
-        halves: list[Words] = [
-            hashes[start : len(self._columns) : 2].sum(axis=0) for start in (0, 1)
-        ]
-        return max(map(_n_distinct, halves)) >= _TOLD_APART * len(counts)
+        return bool(is_many and np.count_nonzero(copies) >= _FEWEST_COPIED)
 
     def repeated_measurements(self, target: int) -> tuple[int, ...]:
         """Return measurements that repeat beyond chance, in rows whose targets are alike."""
@@ -142,6 +151,12 @@ class _Sample:
             if are_unrelated and _are_alike(np.unique(keys, return_inverse=True)[1], y):
                 return pair
         return ()
+
+
+def _is_single(values: Array) -> Bools:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    is_single: Bools = counts[places] == 1
+    return is_single
 
 
 def _n_distinct(values: Array) -> int:

@@ -68,7 +68,7 @@ class DataWarning(UserWarning):
 
 
 class DependentRowsWarning(UserWarning):
-    """The rows are plainly not independent, so the tests overrate the evidence and keep noise.
+    """The rows are plainly not independent, or they come in too few groups to be tested.
 
     Examples
     --------

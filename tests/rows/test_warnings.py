@@ -82,6 +82,31 @@ def test_balanced_weights_keep_the_error_rate():
     assert n_found == 20
 
 
+@pytest.mark.parametrize(("n_groups", "is_few"), [(3, True), (9, True), (10, False)])
+def test_few_groups(n_groups, is_few):
+    X, y = rare_class(0, 0.5)
+    messages = warned(X[:900], y[:900], groups=np.arange(900) % n_groups)
+    assert [f"only {n_groups} groups" in message for message in messages] == [True] * is_few
+
+
+def inactive_customers(seed, n_flags, n_amounts, share):
+    random = np.random.default_rng(seed)
+    amounts = random.lognormal(size=(2000, n_amounts)) * (random.random((2000, 1)) > share)
+    X = np.hstack([random.integers(2, size=(2000, n_flags)), amounts])
+    return X, X[:, 0] + random.normal(size=2000) > 0.5
+
+
+@pytest.mark.parametrize("shape", [(4, 4, 0.4), (8, 2, 0.7), (2, 10, 0.2), (10, 10, 0.5)])
+def test_rows_that_are_equal_for_want_of_amounts_are_no_copies(shape):
+    for seed in range(5):
+        assert warned(*inactive_customers(seed, *shape)) == []
+
+
+def test_copies_are_seen_among_such_rows():
+    X, y = inactive_customers(0, 4, 4, 0.4)
+    assert "exact copies" in warned(np.tile(X, (2, 1)), np.tile(y, 2))[0]
+
+
 def ordinary_tables():
     for load in (load_iris, load_wine, load_breast_cancer, load_diabetes):
         yield load(return_X_y=True)
