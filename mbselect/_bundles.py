@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ._io.labels import positions_of
-from ._search.nodes import Node, Spans
-from ._table.schema import Schema
+from ._search.nodes import Node, Spans, union
+from ._stats.ties import signatures
+from ._table.table import StoredTable
 from ._typing import Ints
 
 
@@ -36,18 +37,18 @@ class Bundles:
     Attributes
     ----------
     node_of : ndarray of int
-        Each column's node: itself, or the first usable column of its group.
+        Each column's node: itself, or the first that its group is tested by.
     names : dict
         The name of each node that is a group.
     spans : Spans
         The columns that each such node is tested by.
     """
 
-    def __init__(self, groups: dict[Hashable, list[int]], schema: Schema) -> None:
-        self.node_of: Ints = np.arange(len(schema.labels))
+    def __init__(self, groups: dict[Hashable, list[int]], table: StoredTable) -> None:
+        self.node_of: Ints = np.arange(len(table.labels))
         self.names: dict[Node, Hashable] = {}
         self._columns: dict[Node, list[int]] = {}
-        usable = [[at for at in group if at not in schema.set_aside] for group in groups.values()]
+        usable = _in_order(list(groups.values()), table)
         for (name, columns), tested in zip(groups.items(), usable, strict=True):
             self.node_of[columns] = node = (tested or columns)[0]
             self.names[node], self._columns[node] = name, columns
@@ -60,3 +61,13 @@ class Bundles:
     def columns(self, nodes: Iterable[Node]) -> list[int]:
         """Return all the columns of some nodes."""
         return [column for node in nodes for column in self._columns.get(node, (node,))]
+
+
+def _in_order(groups: list[list[int]], table: StoredTable) -> list[list[int]]:
+    """Sort each group's usable columns by their content, since each is tested given the earlier."""
+    usable = [[at for at in group if at not in table.schema.set_aside] for group in groups]
+    if not (columns := union(*(group for group in usable if len(group) > 1))):
+        return usable
+    keys = np.zeros(len(table.labels))
+    keys[columns] = signatures(table, np.array(columns))
+    return [sorted(group, key=lambda at: (-keys[at], at)) for group in usable]

@@ -74,7 +74,7 @@ def _test_all(settings: Settings, source: Source, selected: list[int]) -> tuple[
     results = np.full((len(source.labels), len(CIResult._fields)), np.nan)
     with encoded(settings, source, target) as memo:
         table = memo.test.table_
-        bundles = Bundles(groups, table.schema)
+        bundles = Bundles(groups, table)
         plan = make_plan(replace(settings, interactions=False), memo, [], target, bundles.spans)
         judge = plan.judge(memo, Budget(settings.max_tests))
         kept = without(bundles.nodes(selected), *table.schema.set_aside)

@@ -55,7 +55,7 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     forced = forced_columns(settings, source, target)
     with fitting(settings, source, target) as (memo, report):
         table = memo.test.table_
-        bundles = Bundles(groups, table.schema)
+        bundles = Bundles(groups, table)
         forced = bundles.nodes(forced)
         plan = make_plan(settings, memo, forced, target, bundles.spans, n_targets)
         evidence, decision = select_nodes(plan, memo, source, target, report)

@@ -131,7 +131,9 @@ def _by_groups(products: Floats, rows: Floats, state: State, correlation: float)
     """
     groups, own = state.family.groups, products[:, : len(rows)]
     assert groups is not None
-    sums = groups.sums(rows * np.sqrt(state.point.variances / state.family.weights))
+    sums = groups.sums(
+        rows * np.sqrt(state.point.variances * state.family.weights) / groups.weights
+    )
     variance = (1 - correlation) * own + correlation * sums @ sums.T
     ridge = _SLIGHT_RIDGE * state.point.variances.sum() * np.eye(len(rows))
     parts = np.linalg.solve(np.linalg.cholesky(variance + ridge), products)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from .._stats.ties import rounded
 from .._table.table import StoredTable
 from .._typing import Array, Bools, Floats, Ints
 from .._workers import slices
@@ -76,7 +77,8 @@ class Codes:
         for n_levels in np.unique(table.levels[categories]).tolist():
             alike = categories[table.levels[categories] == n_levels].tolist()
             for piece in slices(len(alike), _BATCH_CELLS // max(table.n_stored, n_levels**2)):
-                coded = _code_levels(list(map(table.codes, alike[piece])), n_levels, table.weights)
+                order = np.array([self._design.level_order[at] for at in alike[piece]])
+                coded = _code_levels(list(map(table.codes, alike[piece])), order, table.weights)
                 self._coded.update(zip(alike[piece], coded, strict=True))
 
     def code(self, values: Floats) -> Coded:
@@ -142,12 +144,12 @@ def _kurtosis(values: Floats, counts: Floats) -> Floats:
     return kurtosis
 
 
-def _code_levels(columns: list[Array], n_levels: int, weights: Floats | None) -> list[Coded]:
+def _code_levels(columns: list[Array], order: Ints, weights: Floats | None) -> list[Coded]:
     """Give each column's commonest levels indicators. Equally common ones share a depth."""
+    n_levels = order.shape[1]
     counts = np.array([np.bincount(levels, weights, n_levels) for levels in columns], np.float64)
-    order = np.argsort(-counts, axis=1, kind="stable")
     counts, n_named = np.take_along_axis(counts, order, 1), min(n_levels, _LEVELS_BY_DEPTH[-1])
-    n_as_common = (counts[:, None] >= counts[:, :n_named, None]).sum(axis=2)
+    n_as_common = (rounded(counts)[:, None] >= rounded(counts[:, :n_named, None])).sum(axis=2)
     depths = 1 + np.searchsorted(_LEVELS_BY_DEPTH, n_as_common)
     tables = np.eye(n_named, n_named + 1) * (depths <= len(_LEVELS_BY_DEPTH))[:, :, None]
     pooled = np.column_stack([counts[:, :n_named], counts[:, n_named:].sum(axis=1)])

@@ -49,6 +49,12 @@ class Family(ABC):
     def at(self, predictor: Floats) -> Point:
         """Evaluate the likelihood at a predictor, which has a row for each response."""
 
+    def overdispersion(self) -> float:
+        """Return the rows' squared scores without any term, over what the likelihood expects."""
+        point = self.at(np.zeros((self.n_responses, len(self.weights))))
+        seen = float((point.residuals**2).sum()) / self.n_responses
+        return seen / float(point.variances.sum()) if seen > 1e-20 else 1.0
+
     def _shrunk(
         self, predictor: Floats, fit: float, residuals: Floats, variances: Floats
     ) -> tuple[float, Floats, Floats]:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .._typing import Bools, Floats, Ints
 from .additive.design import MOST_DENSE_TERMS
-from .groups import Groups
+from .groups import Groups, effect_of_weights
 from .residuals import MOST_INTERACTIONS, N_PARTS, Residuals
 from .sandwich import group_residuals, sandwich_test
 from .terms import Columns
@@ -120,6 +120,9 @@ class GroupedResiduals(Residuals):
         within /= max(groups.n_within - self.n_regressors + n_fitted, 1)
         between /= np.maximum(self.groups_left - share_between, 1)
         modelled = x_between * between + (x_total - x_between) * within
+        if not self._terms.table.has_whole_counts:
+            x_effects, y_effects = (effect_of_weights(own, groups.weights) for own in (x, y))
+            modelled *= np.minimum(x_effects[..., None] * y_effects, 1)
 
         leverages = share_between[..., None] * self._leverages
         residuals = group_residuals(scores, shares[:, :, None], leverages)

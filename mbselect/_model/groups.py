@@ -1,16 +1,11 @@
 """Sums over groups of rows, and how much evidence is lost because a group's rows are alike."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 
 from .._table.table import StoredTable, offsets_of
 from .._typing import Floats, Ints
 from .additive.bases import Terms
-
-# Kish's number of rows is right on average, which is not enough once few rows hold most weight.
-_UNEVEN_SHARE, _FEW_EFFECTIVE_ROWS = 0.5, 5000
 
 
 class Groups:
@@ -63,55 +58,77 @@ class Groups:
         shared = max(between / (len(self) - 1) - within, 0.0) / size
         return float(shared / (shared + within))
 
-    def serial_correlation(self, terms: Floats) -> float:
-        """Return the correlation of centred terms between each row and the next of its group."""
-        before, after = (terms[:, rows] for rows in self._neighbours)
-        spread = (before * before + after * after).sum() / 2
-        return max(float((before * after).sum() / spread), 0.0) if spread else 0.0
+    def typical_correlation(self, terms: Floats) -> float:
+        """Return the root mean square of the correlations between two rows of a group.
 
-    @cached_property
-    def _neighbours(self) -> tuple[Ints, Ints]:
-        is_pair = np.diff(self.codes[self._order]) == 0
-        return self._order[:-1][is_pair], self._order[1:][is_pair]
+        It is above their mean in a series, where few rows are close. It needs no order of the rows,
+        since the squares of normal values correlate by the square of the values' correlation.
+        """
+        mean, line = self.intraclass_correlation(terms), terms[0]
+        bend = line * line - np.average(line * line, weights=self.weights)
+        bend -= line * ((bend * line) @ self.weights) / max((line * line) @ self.weights, 1e-20)
+        error = np.sqrt(2 / max(self.sizes.sum() * (self.typical_size - 1), 1))
+        return float(
+            np.clip(self.intraclass_correlation(bend[None]) - 2 * error, mean**2, mean) ** 0.5
+        )
 
 
 def groups_of(table: StoredTable) -> Groups | None:
-    """Return the caller's groups, or under very uneven fractional weights one for each row."""
+    """Return the caller's groups, or under sampling weights one for each row."""
     if table.groups is not None:
         return Groups(table.groups, table.weights)
-    is_uneven = table.n_rows < min(_UNEVEN_SHARE * table.n_stored, _FEW_EFFECTIVE_ROWS)
-    return Groups(np.arange(table.n_stored), table.weights) if is_uneven else None
+    return None if table.has_whole_counts else Groups(np.arange(table.n_stored), table.weights)
+
+
+def effect_of_weights(terms: Floats, weights: Floats) -> Floats:
+    """Return by what factor sampling weights change the variance of each term's scores.
+
+    They add up to Kish's number, which is right only where they do not go with the term's size.
+    Where cases are drawn more often than controls, their indicator's factor is far below 1.
+    """
+    squares = terms * terms
+    effects: Floats = (squares @ weights**2 + 1e-20) / (squares @ weights + 1e-20)
+    return effects
 
 
 class DesignEffects:
-    """By what factor groups raise the variance of two columns' covariance, from each by itself.
+    """By what factor the design changes the variance of two columns' covariance, from each alone.
 
     That is quick and rough: it guides a search, and the tests look at the residuals.
     """
 
     def __init__(self, terms: Terms, groups: Groups) -> None:
         self._terms, self._groups = terms, groups
-        self._correlations = np.full((len(terms.table.labels), 2), np.nan)
+        self._measures = np.full((2, len(terms.table.labels)), np.nan)
 
     def of(self, x: Ints, y: Ints) -> Floats:
-        """Return Moulton's factor for shared effects or, if greater, Bartlett's for series."""
-        shared, serial = (self._correlations_of(x) * self._correlations_of(y)).T
-        size = max(self._groups.typical_size, 1.0)
-        of_series = np.minimum((1 + serial) / np.maximum(1 - serial, 1e-9), size)
-        effects: Floats = np.maximum(1 + (size - 1) * shared, of_series)
+        """Return the product of the two factors below."""
+        return self.of_groups(x, y) * self.of_weights(x, y)
+
+    def of_groups(self, x: Ints, y: Ints) -> Floats:
+        """Return Moulton's factor, for what a group's rows have in common."""
+        shared = self._measures_of(x)[0] * self._measures_of(y)[0]
+        effects: Floats = 1 + max(self._groups.typical_size - 1, 0) * shared
+        return effects
+
+    def of_weights(self, x: Ints, y: Ints) -> Floats:
+        """Return the factor for sampling weights."""
+        effects: Floats = self._measures_of(x)[1] * self._measures_of(y)[1]
         return effects
 
     def effective_rows(self, columns: Ints) -> Floats:
         """Return how many independent values each column has, in effect."""
-        rows: Floats = self._groups.sizes.sum() / self.of(columns, columns)
+        rows: Floats = self._groups.sizes.sum() / self.of_groups(columns, columns)
         return rows
 
-    def _correlations_of(self, columns: Ints) -> Floats:
+    def _measures_of(self, columns: Ints) -> Floats:
         terms, groups = self._terms, self._groups
-        new = np.unique(columns[np.isnan(self._correlations[columns, 0])])
+        new = np.unique(columns[np.isnan(self._measures[0, columns])])
         terms.prepare(new, terms.design.n_tested)
         for column in new.tolist():
             leading = terms.narrow(column, terms.design.n_leading[column])
-            measures = groups.intraclass_correlation, groups.serial_correlation
-            self._correlations[column] = [measure(leading) for measure in measures]
-        return self._correlations[columns]
+            self._measures[:, column] = groups.typical_correlation(leading), 1
+            if not terms.table.has_whole_counts:
+                sizes = np.linalg.norm(leading, axis=0)
+                self._measures[1, column] = effect_of_weights(sizes, groups.weights)
+        return self._measures[:, columns]

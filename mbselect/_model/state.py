@@ -226,8 +226,9 @@ class State:
 
     def _by_groups(self, standard: Floats, residuals: Floats, dof: float) -> tuple[float, float]:
         """Take the variance of orthonormal rows' scores from the groups' sums."""
-        groups, weights = self.family.groups, self.family.weights
+        groups = self.family.groups
         assert groups is not None
+        weights = groups.weights  # which the sums put back
         scores = groups.sums(standard[:, None] * (residuals / weights))
         shares = groups.sums(standard * standard * (self.point.variances / weights))
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)

@@ -56,14 +56,23 @@ class Columns:
         return order_by_content(self.table)
 
     def family(self, column: int) -> Family:
-        """Return the family that suits a column as the target."""
+        """Return the family that suits a column as the target.
+
+        Sampling weights are scaled so that the likelihood claims as much evidence as there is.
+        """
+        family = self._family(column, self.weights)
+        if self.table.has_whole_counts:
+            return family
+        return self._family(column, self.weights / family.overdispersion())
+
+    def _family(self, column: int, weights: Floats) -> Family:
         table = self.table
         if table.survival and column == table.schema.separate_target:
-            return Cox(table.survival, self.weights, self.groups)
+            return Cox(table.survival, weights, self.groups)
         if table.levels[column] == 2 and not table.is_continuous(column):
-            return Binomial(table.codes(column).astype(np.float64), self.weights, self.groups)
+            return Binomial(table.codes(column).astype(np.float64), weights, self.groups)
         curves = self.curves((column,), 1 if table.is_continuous(column) else DEEPEST)
-        return Gaussian(curves.rows, self.weights, self.groups, is_graded=curves.depths[-1] > 1)
+        return Gaussian(curves.rows, weights, self.groups, is_graded=curves.depths[-1] > 1)
 
     def curves(self, factors: Factors, depth: int) -> Curves:
         """Return the rows of all the terms of some columns, down to a depth."""

@@ -43,8 +43,8 @@ class BlanketSelector(TableSelector):
             Classes, a continuous target, several of either, or records of a boolean event and a
             survival time.
         sample_weight : array of shape (n_rows,), optional
-            Whole numbers count as repeated rows. Other weights are scaled to Kish's effective
-            number of rows.
+            Whole numbers count as repeated rows. Any others are sampling weights, of which only
+            the ratios count; pass whole sampling weights divided by their sum.
         groups : array of shape (n_rows,), optional
             A label for each row, such as its patient. Rows with the same label are not taken
             for independent evidence.

@@ -1,4 +1,4 @@
-"""Order rows by their content, so that a sample of them does not depend on how they came."""
+"""Tell rows apart by their content, so that nothing depends on how they came."""
 
 import numpy as np
 
@@ -9,17 +9,23 @@ _KEY_COLUMNS = 12  # of each type; so many tell nearly all rows apart
 
 
 def order_by_content(table: StoredTable) -> Ints:
-    """Sort the rows by a number that no renaming or change of units alters.
+    """Sort the rows by their `row_keys`.
 
     Rows that tie, as all do in a balanced design, are shuffled, lest even steps follow its pattern.
     """
-    keys = np.zeros(table.n_stored)
-    for column in _most_varied(table):
-        keys += _key(table, column)
+    keys = row_keys(table)
     # The legacy generator's stream is frozen for good.
     shuffled = np.random.RandomState(0).permutation(table.n_stored)
     order: Ints = shuffled[np.argsort(keys[shuffled].round(9), kind="stable")]
     return order
+
+
+def row_keys(table: StoredTable) -> Floats:
+    """Give each row a number that no renaming or change of units alters."""
+    keys = np.zeros(table.n_stored)
+    for column in _most_varied(table):
+        keys += _key(table, column)
+    return keys
 
 
 def _most_varied(table: StoredTable) -> list[int]:
@@ -47,5 +53,5 @@ def _key(table: StoredTable, column: int) -> Floats:
     if table.is_continuous(column) and (scale := table.schema.codings[column].scale):
         return np.nan_to_num(np.abs(scale.standardise(table.values(column))), nan=-1.0)
     codes = table.codes(column)
-    keys: Floats = np.sqrt(np.bincount(codes) / len(codes))[codes]
+    keys: Floats = np.sqrt(np.bincount(codes, table.weights) / table.n_rows)[codes]
     return keys

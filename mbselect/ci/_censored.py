@@ -66,7 +66,7 @@ class CensoredTests:
         # The events are the evidence, and so they set the power.
         n_events = np.full(len(queries), self._n_events)
         results = loudest_part(Fit(statistics, dof, n_events, n_regressors), SCARCE_LINEAR_SHARE)
-        results[:, N_ROWS] = n_rows = terms.table.n_rows
+        results[:, N_ROWS] = n_rows = self._family.n_rows
         results[:, EFFECT_SIZE] *= max(self._n_events, 1) / n_rows
         return results
 
@@ -123,10 +123,11 @@ class CensoredTests:
         if not groups:  # whole weights are repeated rows, each with a score of its own
             observed = (scores * scores / np.maximum(family.weights, 1)).sum(axis=(1, 2))
             return squares * dof / np.maximum(observed, dof), dof
-        shares = groups.sums(x * x * (state.point.variances / family.weights))
+        shares = groups.sums(x * x * (state.point.variances / groups.weights))
         shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1e-300)
         # The groups' sums are too skewed to be centred on their estimated effect.
-        residuals = groups.sums(scores / family.weights)
+        residuals = groups.sums(scores / groups.weights)
+        least = dof * min(groups.sizes.mean(), 1)  # the model says the less, the more uneven
         return sandwich_test(
-            squares, dof, dof, residuals, shares, np.full(len(x), len(groups) - 1.0)
+            squares, dof, least, residuals, shares, np.full(len(x), len(groups) - 1.0)
         )

@@ -1,4 +1,4 @@
-"""The default test on rows that come in groups."""
+"""The default test on rows that come in groups, or have sampling weights."""
 
 import numpy as np
 
@@ -14,17 +14,19 @@ from .._typing import Floats, Ints
 from ._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, STATISTIC
 from ._regression import LOG_P_OF_NOTHING, SCARCE_LINEAR_SHARE, loudest_part
 
+_UNDERSTATED = 0.8  # a design effect below which a result may show nothing and yet hide something
+
 
 class GroupedTests:
-    """Revises results that took the rows to be independent."""
+    """Revises results that took the rows to be independent, and alike but for whole weights."""
 
     def __init__(self, regressions: Regressions, columns: Columns, groups: Groups) -> None:
         self._regressions, self._columns, self.groups = regressions, columns, groups
         self.design_effects = DesignEffects(regressions.terms, groups)
 
     def temper(self, queries: Queries, results: Floats) -> None:
-        """Divide, in place, each statistic that shows something by its rough design effect."""
-        at = np.flatnonzero(results[:, LOG_P] < LOG_P_OF_NOTHING)
+        """Divide, in place, each statistic that may show something by its rough design effect."""
+        at = self._may_show(queries, results)
         effects = self.design_effects.of(queries.x[at], queries.y[at])
         statistics, dof = results[at, STATISTIC], results[at, DOF]
         for_parts = results[at, LOG_P] - log_chi2_tail(statistics, dof)
@@ -33,9 +35,9 @@ class GroupedTests:
         results[at, N_ROWS] /= effects
 
     def confirm(self, queries: Queries, results: Floats) -> None:
-        """Test again, in place, each question that shows something, with y as the response."""
+        """Test again, in place, each question that may show something, with y as the response."""
         terms = self._regressions.terms
-        for run, y, given in queries.runs(np.flatnonzero(results[:, LOG_P] < LOG_P_OF_NOTHING)):
+        for run, y, given in queries.runs(self._may_show(queries, results)):
             columns = queries.x[run]
             residuals = GroupedResiduals(
                 self._columns, self.groups, y, given, self.set_lengths(given)
@@ -57,7 +59,7 @@ class GroupedTests:
     def design_effect(self, column: int) -> float:
         """Return the most by which groups can raise the variance of a score against a column."""
         own = np.array([column])
-        return float(self.design_effects.of(own, own)[0])
+        return float(self.design_effects.of_groups(own, own)[0])
 
     def set_lengths(self, given: Ints) -> Ints:
         """Return how many terms each conditioning column brings, which its groups must bear."""
@@ -65,3 +67,9 @@ class GroupedTests:
         lengths = self._regressions.set_lengths(given, n_rows / 2)
         has_room = n_rows >= ROWS_PER_CURVE * len(given)  # or else not even for one curve each
         return np.where(has_room, lengths, self._regressions.design.n_leading[given])
+
+    def _may_show(self, queries: Queries, results: Floats) -> Ints:
+        shows = results[:, LOG_P] < LOG_P_OF_NOTHING
+        if not self._columns.table.has_whole_counts:
+            shows |= self.design_effects.of_weights(queries.x, queries.y) < _UNDERSTATED
+        return np.flatnonzero(shows)

@@ -96,9 +96,8 @@ class Terms:
         terms: Floats = self.of(column, n_terms)
         if isinstance(terms, np.ndarray):
             return terms
-        shares = self.design.shares[column]
-        commonest = np.argsort(-shares, kind="stable")[:MOST_DENSE_TERMS]
-        shares, indicators = shares[commonest, None], terms[commonest].toarray()
+        shares = self.design.shares[column][:MOST_DENSE_TERMS, None]
+        indicators = terms[:MOST_DENSE_TERMS].toarray()
         return np.asarray((indicators - shares) / np.sqrt(shares * (1 - shares)))
 
     def alike(self, columns: Ints) -> Iterator[Ints]:

@@ -4,13 +4,17 @@ A column's *leading* terms give its value: the number itself, with a flag for ea
 a missing value; or an indicator for each level. Its *curves* let it bend.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from ..._stats.ties import rounded
 from ..._table.queries import look_up
+from ..._table.row_order import row_keys
 from ..._table.scale import Scale
 from ..._table.schema import FEWEST_GRADES
 from ..._table.table import StoredTable
@@ -35,6 +39,8 @@ class Design:
         Which columns' first term stands for their value, as it does not among many indicators.
     shares : dict
         For each column of indicators, the share of the rows that each stands for.
+    level_order : dict
+        The levels of each such column, the commonest first. Its indicators are in that order.
     excess : ndarray of float
         The multivariate kurtosis of the leading terms, less that of normal ones.
     """
@@ -45,6 +51,7 @@ class Design:
         self.n_leading = 1 + self.schema.has_missing.astype(np.int64)
         self.excess = np.zeros(len(table.labels))
         self.shares: dict[int, Floats] = {}
+        self.level_order: dict[int, Ints] = {}
         self._kurtosis = np.zeros(len(table.labels))
         self._indicated: dict[int, Ints] = {}
         n_curves = np.zeros_like(self.n_leading)
@@ -60,9 +67,10 @@ class Design:
             n_values = self.schema.n_grades()[discrete]
             is_graded = n_values >= FEWEST_GRADES
             n_curves[discrete[is_graded]] = n_values[is_graded] - 2
+            keys = cache(partial(row_keys, table))
             for n_levels in np.unique(table.levels[categories := discrete[~is_graded]]):
                 alike = categories[table.levels[categories] == n_levels]
-                self._plan_indicators(alike, _level_counts(table, alike))
+                self._plan_indicators(alike, *_levels_in_order(table, alike, keys))
         self.n_terms = self.n_leading + n_curves
         self.is_indexed = (n_curves > 0) | (self.n_leading == 1)
         self.n_tested = np.where(
@@ -109,19 +117,20 @@ class Design:
         assert scale is not None
         return scale
 
-    def _plan_indicators(self, columns: Ints, counts: Floats) -> None:
+    def _plan_indicators(self, columns: Ints, order: Ints, counts: Floats) -> None:
         """Give categories of as many levels an indicator for each level that is not rare."""
         is_indicated = counts >= _FEWEST_ROWS_PER_INDICATOR
         # The rare levels make up the baseline, or else the commonest does.
-        is_indicated[np.arange(len(counts)), counts.argmax(axis=1)] &= ~is_indicated.all(axis=1)
+        is_indicated[:, 0] &= ~is_indicated.all(axis=1)
         totals, sizes = counts.sum(axis=1), 1 + is_indicated.sum(axis=1)
         shares = counts / totals[:, None]
         inverses = np.divide(1, shares, out=np.zeros_like(shares), where=is_indicated).sum(axis=1)
         inverses += totals / (counts * ~is_indicated).sum(axis=1)
         self.excess[columns] = inverses - 2 * sizes + 1 - sizes**2 + 1
         self.n_leading[columns] = np.maximum(1, sizes - 1)
-        for column, own, is_own in zip(columns.tolist(), shares, is_indicated, strict=True):
-            self._indicated[column], self.shares[column] = is_own.nonzero()[0], own[is_own]
+        for at, (column, is_own) in enumerate(zip(columns.tolist(), is_indicated, strict=True)):
+            self.level_order[column] = order[at]
+            self._indicated[column], self.shares[column] = order[at, is_own], shares[at, is_own]
 
     def _fill_measurement(self, column: int, values: Floats, out: Floats) -> None:
         """Write the value, the flags, the square or the raw score, and cosines of the rank."""
@@ -161,6 +170,25 @@ class Design:
         low, high = (known.min() / 2, known.max() / 2) if len(known) else (0.0, 0.0)
         scaled: Floats = np.clip((values / 2 - low) / (high - low or 1.0), -1, 2)
         return scaled
+
+
+def _levels_in_order(
+    table: StoredTable, columns: Ints, keys: Callable[[], Floats]
+) -> tuple[Ints, Floats]:
+    """Return columns' levels and their counts, the commonest first, and ties by their rows' keys.
+
+    Groups' shares are taken term by term, and a wide column has terms for a few levels only, so
+    the order counts, and must not be that of the levels' names.
+    """
+    counts = _level_counts(table, columns)
+    rarity = -rounded(counts)
+    order = np.argsort(rarity, axis=1, kind="stable")
+    if table.in_memory and table.has_values and counts.shape[1] > 2:
+        for at in np.flatnonzero((np.diff(np.sort(rarity)) == 0).any(axis=1)).tolist():
+            weighted = keys() if table.weights is None else keys() * table.weights
+            sums = np.bincount(table.codes(columns[at]), weighted, counts.shape[1])
+            order[at] = np.lexsort((rounded(sums), rarity[at]))
+    return order, np.take_along_axis(counts, order, axis=1)
 
 
 def _level_counts(table: StoredTable, columns: Ints) -> Floats:
