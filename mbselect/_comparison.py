@@ -1,5 +1,6 @@
 """Compare selectors by the error of a model on the columns that each keeps."""
 
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +9,6 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -24,21 +24,25 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedS
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
 from ._checks import check_count
+from ._classes import Labelled, class_labels
 from ._io.raw import RawTable
 from ._io.reading import take_rows
 from ._io.source import MemorySource
 from ._io.targets import columns_of, is_survival
 from ._resampling import (
+    Split,
     commonest,
     metadata_for,
     on_rows,
     open_for_splitting,
     read_outcome,
+    read_splits,
     row_weights,
+    weights_for,
 )
+from ._routing import Metadata
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints
@@ -47,8 +51,7 @@ from .exceptions import BudgetWarning, EmptyBlanketWarning
 ALL_COLUMNS = "All columns"
 NEIGHBOURS = 3
 MOST_INDICATORS = 100  # for one column of text, lest an identifier become a square matrix
-
-Split = tuple[Ints, Ints]
+_OF_DISTANCES = re.compile("error|deviance|variance|r2")  # in the names of scorers for numbers
 
 
 @dataclass(frozen=True)
@@ -140,7 +143,7 @@ def compare(
         By default, 3-NN. They see the selected columns as `encode` returns them.
     scoring : str, optional
         The name of a scikit-learn scorer, to stand in place of the error. Of two classes, the
-        rarer is the positive one.
+        rarer is the positive one. A scorer for numbers measures classes by their own labels.
     sample_weight, groups : arrays of shape (n_rows,), optional
         Passed to the selectors. Weights also go to the models that take them, and to the score.
         The splits that are drawn here keep each group whole.
@@ -174,6 +177,8 @@ def compare(
     scorer = _scorer(scoring, target, is_regression)
     if scoring and not is_regression and target.max() == 1 and target.mean() > 0.5:
         target = 1 - target
+    if scoring and not is_regression and _OF_DISTANCES.search(scoring):
+        scorer = _by_labels(scorer, scoring, y, target)
     if selectors is None:
         selectors = default_selectors(target_type="continuous" if is_regression else "multiclass")
     if models is None:
@@ -186,7 +191,7 @@ def compare(
     selections: list[dict[str, _Selection]] = []
     errors: dict[tuple[str, str], list[float]] = {(s, m): [] for s in selectors for m in models}
     # One split at a time, since a selection serves every model and may size another selector.
-    for train, test in splits:
+    for train, test in read_splits(splits, len(target)):
         if transformer is None:
             seen, (numbers, owners) = take_rows(X, train), encode(raw, train, n_columns)
         else:
@@ -287,6 +292,19 @@ def _scorer(scoring: str | None, y: Array, is_regression: bool) -> Any:
     return get_scorer("roc_auc_ovr" if scoring == "roc_auc" and has_many_classes else scoring)
 
 
+def _by_labels(scorer: Any, scoring: str, y: Any, classes: Ints) -> Any:
+    """Return a scorer that measures numbered classes by the numbers that they stand for."""
+    labels = class_labels(y, classes)
+    try:
+        labels = labels.astype(np.float64)
+    except ValueError:
+        raise ValueError(
+            f"The metric {scoring!r} is for numbers, but the target's classes are text. Use one "
+            "for classes, such as 'accuracy', or give each class its number."
+        ) from None
+    return lambda model, X, y, **params: scorer(Labelled(model, labels), X, labels[y], **params)
+
+
 def _select_all(
     selectors: Mapping[str, Any], X: Any, y: Array, n_columns: int, metadata: dict[str, Any]
 ) -> dict[str, _Selection]:
@@ -309,7 +327,7 @@ def _select(selector: Any, X: Any, y: Array, metadata: dict[str, Any]) -> _Selec
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", EmptyBlanketWarning)  # it is counted
-        selector.fit(X, y, **metadata_for(selector, **metadata))
+        Metadata(metadata_for(selector, **metadata)).call(selector.fit, X, y)
     seconds, support = time.perf_counter() - start, selector.get_support()
     found = selector.blanket_.members if hasattr(selector, "blanket_") else support.any()
     n_tests, warned = getattr(selector, "n_tests_", np.nan), tuple(w.message for w in caught)
@@ -320,10 +338,8 @@ def _select(selector: Any, X: Any, y: Array, metadata: dict[str, Any]) -> _Selec
 def _score(
     model: Any, scorer: Any, X: Floats, y: Array, weights: Floats | None, split: Split
 ) -> float:
-    fitting, scoring = ({} if weights is None else {"sample_weight": weights[at]} for at in split)
-    train, test = split
-    model = clone(model).fit(
-        X[train], y[train], **(fitting if has_fit_parameter(model, "sample_weight") else {})
-    )
-    with config_context(enable_metadata_routing=False):  # the weights are ours to hand out
-        return float(scorer(model, X[test], y[test], **scoring))
+    (train, test), model = split, clone(model)
+    fitting = Metadata(weights_for(model, weights, required=False))
+    scoring = Metadata({} if weights is None else {"sample_weight": weights})
+    fitting.on(train, len(y)).call(model.fit, X[train], y[train])
+    return float(scoring.on(test, len(y)).call(scorer, model, X[test], y[test]))

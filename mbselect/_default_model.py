@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from ._io.reading import read_table
+from ._classes import Labelled, class_labels
+from ._io.raw import RawTable
 from ._io.source import MemorySource
-from ._io.targets import columns_of, is_survival
-from ._resampling import commonest, read_outcome, row_weights
+from ._io.targets import columns_of
+from ._resampling import commonest, read_cells, read_outcome, row_weights
 from ._typing import Array, Bools, Floats, Ints
 
 _MOST_CATEGORIES = 250  # the trees take 255; rarer levels are read as missing
@@ -17,6 +18,9 @@ _MOST_CATEGORIES = 250  # the trees take 255; rarer levels are read as missing
 _FEWEST_ROWS_TO_STOP, _STOPPING_SHARE = 100, 0.2
 _MOST_REPEATS = 10  # for the average row
 _LEAVES = 15  # half of the default, which costs half and predicts as well from a few columns
+# A column with fewer values than the least size of a leaf can make none. It is blanked, since the
+# trees fail if the rows that they bin hold no value of it. They bin a sample, hence the share.
+_FEWEST_VALUES, _LEAST_SHARE = 20, 1e-4
 
 
 class DefaultModel:
@@ -26,44 +30,48 @@ class DefaultModel:
     """
 
     def __init__(self, X: Any, y: Any, target_type: str, sample_weight: Any = None) -> None:
-        raw, columns = read_table(X), columns_of(y)
-        if raw.sparse is not None or is_survival(y, target_type):
-            problem = "large sparse matrix" if raw.sparse is not None else "survival target"
-            raise ValueError(f"The default model takes no {problem}. Pass an estimator that does.")
-        self._cells = np.column_stack([raw.numbers(at) for at in range(len(raw.labels))])
-        self._cells[np.isinf(self._cells)] = np.nan
-        self._is_text = np.isin(np.arange(len(raw.labels)), list(raw.categories))
-        self._outcomes = [
-            read_outcome(MemorySource(raw, own), target_type) for own in columns.values() or [y]
-        ]
+        raw, self._cells, self._is_text = read_cells(X)
+        self._outcomes = [_outcome(raw, own, target_type) for own in columns_of(y).values() or [y]]
         self._weights = row_weights(sample_weight, raw.n_rows)
 
     def score(self, kept: Bools, train: Ints, test: Ints, scorer: Any = None) -> float:
         """Fit on some columns of the training rows, and score the test rows, over all targets."""
-        cells, is_text = self._inputs(kept, train)
         weights, scores = self._weights, []
         train, fitting = train[weights[train] > 0], None
         if (weights % 1).any() or weights.mean() > _MOST_REPEATS:
             fitting = weights[train]
         else:  # a leaf's least size is in rows, so whole weights are spelt out
             train = train.repeat(weights[train].astype(np.int64))
-        for y, is_continuous in self._outcomes:
-            model = _boosting(y[train], is_continuous, is_text)
+        cells, is_text = self._inputs(kept, train, fitting)
+        for y, labels in self._outcomes:
+            model = _boosting(y[train], labels is None, is_text)
             model.fit(cells[train], y[train], fitting)
             if scorer is None:
                 scores.append(_skill(model, cells, y, weights, test))
+            elif labels is None:
+                scores.append(scorer(model, cells[test], y[test]))
             else:
-                metadata = {} if np.ptp(weights) == 0 else {"sample_weight": weights[test]}
-                scores.append(scorer(model, cells[test], y[test], **metadata))
+                scores.append(scorer(Labelled(model, labels), cells[test], labels[y[test]]))
         return float(np.mean(scores))
 
-    def _inputs(self, kept: Bools, train: Ints) -> tuple[Floats, Bools]:
+    def _inputs(self, kept: Bools, train: Ints, weights: Floats | None) -> tuple[Floats, Bools]:
         cells, is_text = self._cells[:, kept], self._is_text[kept]
         for column in np.flatnonzero(is_text):
             common = commonest(cells[train, column], _MOST_CATEGORIES)
             cells[~np.isin(cells[:, column], common), column] = np.nan
-        cells[:, np.isnan(cells[train]).all(axis=0)] = 0  # the trees cannot bin an empty column
+        is_seen = ~np.isnan(cells[train])
+        is_rare = np.average(is_seen, 0, weights) < _LEAST_SHARE
+        cells[:, is_rare | (is_seen.sum(axis=0) < _FEWEST_VALUES)] = 0
         return cells, is_text
+
+
+def _outcome(raw: RawTable, y: Any, target_type: str) -> tuple[Array, Array | None]:
+    """Return a target's numbers and, for classes, their labels in the order that metrics assume."""
+    values, is_continuous = read_outcome(MemorySource(raw, y), target_type)
+    if is_continuous:
+        return values, None
+    labels, places = np.unique(class_labels(y, values), return_inverse=True)
+    return places[values], labels
 
 
 def _boosting(y: Array, is_continuous: bool, is_text: Bools) -> Any:
@@ -71,6 +79,7 @@ def _boosting(y: Array, is_continuous: bool, is_text: Bools) -> Any:
     rarest = len(y) if is_continuous else np.unique(y, return_counts=True)[1].min()
     return kind(
         max_leaf_nodes=_LEAVES,
+        min_samples_leaf=_FEWEST_VALUES,
         categorical_features=is_text,
         early_stopping=bool(len(y) >= _FEWEST_ROWS_TO_STOP and rarest * _STOPPING_SHARE >= 1),
         validation_fraction=_STOPPING_SHARE,

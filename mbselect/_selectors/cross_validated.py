@@ -2,42 +2,37 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import config_context, get_config
 from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
 from .._explanation import Explanation
+from .._given_model import GivenModel, GivenScorer
 from .._io.labels import positions_of
-from .._io.reading import take_columns, take_rows
+from .._io.reading import take_rows
 from .._io.source import MemorySource
+from .._io.targets import is_survival
 from .._progress import progress
-from .._resampling import (
-    indexable,
-    metadata_for,
-    on_rows,
-    open_for_splitting,
-    routing_to,
-    row_weights,
-)
+from .._resampling import Split, indexable, open_for_splitting, read_splits, row_weights
+from .._routing import Metadata, Part, is_routing, router_of
 from .._selection import first_columns
-from .._typing import Bools, Floats, Ints
+from .._survival_model import SurvivalModel
+from .._typing import Floats, Ints
 from .._workers import run_jobs
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
 from .blanket import BlanketSelector, explain_as
 from .searches import MarkovBlanketSelector
+from .shares import WEIGHTS, Shares, share
 
 # The ratio of each size to the one before. Scores change slowly with size, and at this ratio the
 # whole ladder costs under three fits on all columns.
@@ -58,15 +53,17 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
     ----------
     estimator : estimator, optional
         It gets the columns as ``transform`` returns them. By default, histogram gradient
-        boosting, which takes the raw table.
+        boosting or, for a survival target, a ridge Cox model. Both take the raw table.
     selector : blanket selector, optional
         Ranks the columns; by default `MarkovBlanketSelector`. Its ``always_include``,
         ``min_features_to_select`` and ``max_features`` bound the size.
     scoring : str or callable, optional
         As in scikit-learn. By default the estimator's ``score`` or, with no estimator, skill:
-        R² for a continuous target, and the Brier skill score for classes.
+        R² for a continuous target, the Brier skill score for classes, and Harrell's concordance
+        for survival.
     cv : int, splitter or iterable of splits, default=5
-        A number asks for folds that are stratified by class, and that split no group.
+        A number asks for folds that are stratified by class, and that split no group. A split
+        is its training rows and its test rows, as positions or as masks.
     tolerance : float or "auto", default="auto"
         How far below the best mean score the chosen size may be. "auto" is 0.5% of that score.
     n_jobs : int, optional
@@ -126,7 +123,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
     ) -> "MarkovBlanketSelectorCV":
         """Rank the columns, and score each size.
 
@@ -137,10 +134,14 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         y : array, series or data frame
             Any target that the selector and the estimator take.
         sample_weight : array of shape (n_rows,), optional
-            Used in the ranking, the estimator's ``fit`` and the score.
+            Used in the ranking, the estimator's ``fit`` and the score; with metadata routing, not
+            in one that declines it.
         groups : array of shape (n_rows,), optional
             Used in the folds and the ranking; with metadata routing, in the ranking only if the
             selector requests them.
+        **params
+            With metadata routing, passed to the selector, the splitter, the estimator and the
+            scorer, as each requests.
 
         Returns
         -------
@@ -152,15 +153,20 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         source = open_for_splitting(
             X, y, selector.target_type, sample_weight, groups, type(self).__name__
         )
-        X, y, params = indexable(X), indexable(y), self._routed(selector, sample_weight, groups)
-        model = self._model(X, y, selector.target_type, sample_weight)
+        X, y, n_rows = indexable(X), indexable(y), source.raw.n_rows
+        weights = None if sample_weight is None else row_weights(sample_weight, n_rows)
+        shares = self._share(weights, groups, params)
+        model, scorer = self._model(X, y, selector.target_type, shares)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the scores decide
-            fitted = clone(selector).fit(X, y, **params)
-        (least, most), folds = _bounds(fitted), self._folds(X, y, source, fitted, groups)
+            fitted = clone(selector).fit(X, y, **shares.selector.params)
+        (least, most), folds = _bounds(fitted), self._folds(X, y, source, fitted, shares.splitter)
         sizes = _ladder(fitted, least, most)
 
-        jobs = (delayed(_score_fold)(selector, model, X, y, params, sizes, *fold) for fold in folds)
+        jobs = (
+            delayed(_score_fold)(selector, model, scorer, X, y, shares.selector, sizes, fold)
+            for fold in folds
+        )
         scores = []
         with progress("Sizes", "folds", len(folds), self.verbose) as report:
             for row in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
@@ -201,19 +207,38 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         return explain_as(self.selector_, self.support_)
 
     def get_metadata_routing(self) -> Any:
-        """Return how ``fit`` routes metadata: the selector gets groups only if it requests them.
+        """Return how ``fit`` routes metadata: to the selector, splitter, estimator and scorer.
 
         Returns
         -------
         sklearn.utils.metadata_routing.MetadataRouter
         """
-        return routing_to(self._selector(), self)
+        own, router = super().get_metadata_routing(), router_of(self, **self._parts())
+        # As around RFECV, it is enough that a part requests the weights.
+        if own.fit.requests.get(WEIGHTS) is None and router.consumes("fit", [WEIGHTS]):
+            own.fit.add_request(param=WEIGHTS, alias=True)
+        return router.add_self_request(own)
 
-    def _routed(self, selector: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
-        if groups is None or not get_config()["enable_metadata_routing"]:
-            return metadata_for(selector, sample_weight, groups)
-        requested = process_routing(self, "fit", groups=groups).selector.fit
-        return metadata_for(selector, sample_weight, requested.get("groups"))
+    def _parts(self) -> dict[str, Part]:
+        scorer = self.estimator if self.scoring is None else get_scorer(self.scoring)
+        return {
+            "selector": Part(self._selector(), "fit"),
+            "splitter": Part(self.cv, "split"),
+            "estimator": Part(self.estimator, "fit"),
+            "scorer": Part(scorer, "score"),
+        }
+
+    def _share(self, weights: Floats | None, groups: Any, params: dict[str, Any]) -> Shares:
+        declines = False
+        if is_routing():
+            self.get_metadata_routing().validate_metadata(method="fit", params=params)
+            declines = super().get_metadata_routing().fit.requests.get(WEIGHTS) is False
+        elif params:
+            raise ValueError(
+                f"fit takes {sorted(params)} only with metadata routing. Call "
+                "sklearn.set_config(enable_metadata_routing=True), and have a part request them."
+            )
+        return share(self, self._parts(), params | {WEIGHTS: weights, "groups": groups}, declines)
 
     def _selector(self) -> Any:
         return MarkovBlanketSelector() if self.selector is None else self.selector
@@ -235,27 +260,41 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         check_jobs(self.n_jobs)
         check_verbose(self.verbose)
 
-    def _model(self, X: Any, y: Any, target_type: str, sample_weight: Any) -> Any:
+    def _model(
+        self, X: Any, y: Any, target_type: str, shares: Shares
+    ) -> tuple[Any, GivenScorer | None]:
+        """Return the model to score, and the scorer, unless a default model has its own."""
+        scorer = GivenScorer(get_scorer(self.scoring), shares.scorer)
         if self.estimator is not None:
-            scorer = check_scoring(self.estimator, self.scoring)
-            return _GivenModel(self.estimator, scorer, X, y, sample_weight).score
-        from .._default_model import DefaultModel  # the trees are slow to import
+            check_scoring(self.estimator, self.scoring)
+            return GivenModel(self.estimator, X, y, shares.estimator), scorer
+        weights, named = shares.estimator.params.get(WEIGHTS), self.scoring is not None
+        if not is_survival(y, target_type):
+            from .._default_model import DefaultModel  # the trees are slow to import
 
-        model = DefaultModel(X, y, target_type, sample_weight)
-        return partial(model.score, scorer=get_scorer(self.scoring))
+            return DefaultModel(X, y, target_type, weights), scorer if named else None
+        if isinstance(self.scoring, str):
+            raise ValueError(
+                f"scoring={self.scoring!r} cannot score a survival target. Leave it out for "
+                "Harrell's concordance, or pass a function of (estimator, X, y)."
+            )
+        return SurvivalModel(X, y, weights), scorer if named else None
 
     def _folds(
-        self, X: Any, y: Any, source: MemorySource, fitted: Any, groups: Any
-    ) -> list[tuple[Ints, Ints]]:
+        self, X: Any, y: Any, source: MemorySource, fitted: Any, metadata: Metadata
+    ) -> list[Split]:
         if self.cv is not None and not isinstance(as_python(self.cv), int):
             with warnings.catch_warnings():  # the ranking uses the groups, even if the folds do not
                 warnings.filterwarnings("ignore", "The groups parameter is ignored")
-                folds = list(check_cv(self.cv).split(X, y, groups))
+                is_listed = isinstance(self.cv, Iterable) and not hasattr(self.cv, "split")
+                splits = self.cv if is_listed else check_cv(self.cv).split(X, y, **metadata.params)
+                folds = read_splits(splits, source.raw.n_rows)
             check_count("The number of splits in cv", len(folds), 1)
             return folds
         check_count("cv", n_folds := 5 if self.cv is None else as_python(self.cv), 2)
-        classes = np.unique(source.raw.numbers(source.n_features), return_inverse=True)[1]
-        stratifies = fitted.target_type_ in ("binary", "multiclass")
+        target = source.survival.event if source.survival else source.raw.numbers(source.n_features)
+        classes = np.unique(target, return_inverse=True)[1]
+        stratifies = fitted.target_type_ in ("binary", "multiclass", "survival")
         stratifies &= self.estimator is None or is_classifier(self.estimator)
         stratifies &= bool(np.bincount(classes).max() >= n_folds)
         if source.groups is None:
@@ -273,39 +312,6 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
                 own.target_tags.multi_output,
             )
         return tags
-
-
-@dataclass(frozen=True)
-class _GivenModel:
-    """The caller's estimator, with the table that it is scored on."""
-
-    estimator: Any
-    scorer: Any
-    X: Any
-    y: Any
-    sample_weight: Any
-
-    def score(self, kept: Bools, train: Ints, test: Ints) -> float:
-        X, y, fitting, scoring = take_columns(self.X, np.flatnonzero(kept)), self.y, {}, {}
-        if self.sample_weight is not None:
-            weights = row_weights(self.sample_weight, np.shape(y)[0])
-            fitting, scoring = (
-                {_weights_name(self.estimator): weights[train]},
-                {"sample_weight": weights[test]},
-            )
-        with config_context(enable_metadata_routing=False):  # the weights are ours to hand out
-            model = clone(self.estimator).fit(take_rows(X, train), take_rows(y, train), **fitting)
-            return float(self.scorer(model, take_rows(X, test), take_rows(y, test), **scoring))
-
-
-def _weights_name(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline):
-        return f"{estimator.steps[-1][0]}__{_weights_name(estimator[-1])}"
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise ValueError(
-            f"{type(estimator).__name__} takes no sample_weight. Leave it out, or use another."
-        )
-    return "sample_weight"
 
 
 def _bounds(fitted: Any) -> tuple[int, int]:
@@ -328,18 +334,20 @@ def _ladder(fitted: Any, least: int, most: int) -> Ints:
 def _score_fold(
     selector: Any,
     model: Any,
+    scorer: GivenScorer | None,
     X: Any,
     y: Any,
-    params: dict[str, Any],
+    metadata: Metadata,
     sizes: Ints,
-    train: Ints,
-    test: Ints,
+    fold: Split,
 ) -> Floats:
+    (train, test), n_rows = fold, X.shape[0]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the fit on all the rows has given them
         rows = take_rows(X, train), take_rows(y, train)
-        ranking = clone(selector).fit(*rows, **on_rows(params, train, np.shape(X)[0])).ranking_
-    return np.array([model(first_columns(ranking, size), train, test) for size in sizes])
+        ranking = clone(selector).fit(*rows, **metadata.on(train, n_rows).params).ranking_
+    scorer = scorer and scorer.on(test, n_rows)
+    return np.array([model.score(first_columns(ranking, k), train, test, scorer) for k in sizes])
 
 
 def _smallest_within(scores: Floats, tolerance: float | str) -> int:

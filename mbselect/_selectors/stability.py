@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import assert_all_finite, check_random_state, get_tags
 from sklearn.utils.metadata_routing import process_routing
@@ -18,7 +17,8 @@ from .._explanation import Explanation
 from .._io.reading import frame_labels, is_dask, take_rows
 from .._io.source import MemorySource
 from .._progress import progress
-from .._resampling import indexable, metadata_for, on_rows, open_for_splitting, routing_to
+from .._resampling import indexable, metadata_for, on_rows, open_for_splitting
+from .._routing import Part, is_routing, router_of
 from .._typing import Floats, Ints
 from .._wording import listed
 from .._workers import run_jobs
@@ -202,11 +202,12 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         -------
         sklearn.utils.metadata_routing.MetadataRouter
         """
-        return routing_to(self.selector, self)
+        return router_of(self, selector=Part(self.selector, "fit")).add_self_request(self)
 
     def _routed(self, groups: Any, params: dict[str, Any]) -> dict[str, Any]:
-        if not get_config()["enable_metadata_routing"]:
-            return params | metadata_for(self.selector, params.get("sample_weight"), groups)
+        if not is_routing():
+            weights = params.pop("sample_weight", None)  # a Pipeline within needs another name
+            return params | metadata_for(self.selector, weights, groups)
         given = params | ({} if groups is None else {"groups": groups})
         return dict(process_routing(self, "fit", **given).selector.fit)
 

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from mbselect import JMISelector, MarkovBlanketSelectorCV, STMBSelector
 from tests.reference import CLINIC_BLANKET, draw_clinic
-from tests.rows.samples import customers, patients
+from tests.rows.samples import customers
 
 
 def linear(seed=0, n_rows=600):
@@ -134,11 +134,6 @@ def test_progress_only_when_asked(capsys):
 def test_bad_input_names_its_cause(options, params, message):
     with pytest.raises((TypeError, ValueError), match=message):
         MarkovBlanketSelectorCV(**options).fit(*linear(n_rows=100), **params)
-
-
-def test_survival_needs_an_estimator():
-    with pytest.raises(ValueError, match="no survival target"):
-        MarkovBlanketSelectorCV().fit(*patients(0, 100))
 
 
 @pytest.mark.filterwarnings("ignore::mbselect.exceptions.DependentRowsWarning")
