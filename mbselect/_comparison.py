@@ -298,6 +298,8 @@ def _by_labels(scorer: Any, scoring: str, y: Any, classes: Ints) -> Any:
     try:
         labels = labels.astype(np.float64)
     except ValueError:
+        if len(labels) == 2:  # as 0 and 1, either way round gives the same distances
+            return scorer
         raise ValueError(
             f"The metric {scoring!r} is for numbers, but the target's classes are text. Use one "
             "for classes, such as 'accuracy', or give each class its number."

@@ -91,7 +91,15 @@ def test_a_comparison_measures_grades_by_their_labels(labels):
     (score,) = compare(X, y, FOLDS, {"all": None}, scoring=scoring, target_type="multiclass")
     assert score.errors == pytest.approx(cross_val_score(model, X, y, cv=FOLDS, scoring=scoring))
     with pytest.raises(ValueError, match="classes are text"):
+        compare(X, graded("a", "b", "c"), FOLDS, {"all": None}, scoring=scoring)
+
+
+def test_a_comparison_measures_two_words_as_0_and_1():
+    (error,), (distance,) = (
         compare(X, graded("a", "b"), FOLDS, {"all": None}, scoring=scoring)
+        for scoring in (None, "neg_mean_absolute_error")
+    )
+    assert distance.errors == pytest.approx(-error.errors)
 
 
 @pytest.mark.filterwarnings("ignore::mbselect.exceptions.DataWarning")
@@ -150,11 +158,11 @@ def test_bad_splits_name_their_fault(cv, message):
 )
 def test_metadata_from_arrow_and_polars(column):
     groups = np.char.add("site ", GROUPS.astype(str))
-    fitted = wrapper(Ridge(), cv=GroupKFold(2)).fit(X, column(Y), groups=column(groups))
-    expected = cross_val_score(Ridge(), X, Y, cv=GroupKFold(2), groups=groups)
+    fitted = wrapper(Ridge(), cv=GroupKFold(2)).fit(X[:, :1], column(Y), groups=column(groups))
+    expected = cross_val_score(Ridge(), X[:, :1], Y, cv=GroupKFold(2), groups=groups)
     assert on_all_columns(fitted) == pytest.approx(expected)
 
-    stable = StabilitySelector(STMBSelector(), n_resamples=2, random_state=0)
+    stable = StabilitySelector(RFE(Ridge()), n_resamples=2, random_state=0)
     plain = clone(stable).fit(X, Y, groups=groups, sample_weight=GROUPS % 3)
     stable.fit(X, Y, groups=column(groups), sample_weight=column(GROUPS % 3))
     assert stable.frequencies_.tolist() == plain.frequencies_.tolist()
