@@ -51,6 +51,9 @@ class CacheWarning(UserWarning):
 class DataWarning(UserWarning):
     """A column was set aside or read in a doubtful way, or has values that ``fit`` did not see.
 
+    That includes a target: a flag and times that are read as separate targets, or survival times
+    with so many ties that it is unclear who was at risk.
+
     Examples
     --------
     Accept that a column of numbers with a word among them is read as categories:

@@ -20,6 +20,7 @@ from .targets import (
     read_survival,
     resembles_survival,
 )
+from .tied_times import warn_of_ties
 from .whole_columns import with_long_integers_measured, without_row_index
 
 
@@ -125,14 +126,18 @@ def open_targets(
         targets = columns_of(y)
         if target_type == "auto" and resembles_survival(targets):
             warn(
-                f"{list(targets)} are read as two targets. If they are an event and its time, pass "
-                "target_type='survival', with the event first; if not, 'multi-output'.",
+                f"{list(targets)} are read as {len(targets)} separate targets. If they are (event, "
+                "time) or (event, entry, exit), pass target_type='survival', with the columns in "
+                "that order; if not, 'multi-output'.",
                 DataWarning,
             )
         targets = _without_constants(targets) if len(targets) > 1 else {None: y}
     if not is_lazy:
         X = with_long_integers_measured(without_row_index(read_table(X)))
-    return [open_source(X, own, sample_weight, groups, name) for name, own in targets.items()]
+    sources = [open_source(X, own, sample_weight, groups, name) for name, own in targets.items()]
+    if isinstance(source := sources[0], MemorySource) and source.survival:
+        warn_of_ties(source.survival, source.weights, source.groups)
+    return sources
 
 
 def _without_constants(targets: dict[Hashable, Any]) -> dict[Hashable, Any]:

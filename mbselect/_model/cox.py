@@ -9,21 +9,18 @@ from .groups import Groups
 
 
 class Cox(Family):
-    """The partial likelihood. It sums from the latest time back, so each risk set is a prefix."""
+    """The partial likelihood. It works on the rows in the order of their `RiskSets`."""
 
     def __init__(self, survival: Survival, weights: Floats, groups: Groups | None) -> None:
         super().__init__(weights, groups)
-        self._order = np.argsort(-survival.time, kind="stable")
-        self._places, self._events = self._order.argsort(), (weights * survival.event)[self._order]
-        time, self._at_events = -survival.time[self._order], np.flatnonzero(self._events)
-        self._last_at_risk = time.searchsorted(time[self._at_events], "right") - 1
-        self._first_endured = time[self._at_events].searchsorted(time)
+        self._sets = sets = survival.risk_sets(weights)
+        self._order, self._places, self._at_events = sets.order, sets.places, sets.at_events
+        self._events = (weights * survival.event)[self._order]
         self._counts = self._events[self._at_events]
         self.n_informative = float(self._counts.sum())
 
         # Events with the same time are taken to be spread over it, so each misses half the others.
-        _, self._firsts, self._moments = np.unique(time[self._at_events], True, True)
-        tied = self._over_ties(self._counts)
+        tied = sets.over_ties(self._counts)
         self._missed = (tied - np.minimum(self._counts, 1)) / tied / 2
 
     def at(self, predictor: Floats) -> Point:
@@ -60,20 +57,15 @@ class Cox(Family):
         return index, risks, self._totals(risks)
 
     def _totals(self, values: Floats) -> Floats:
-        """Sum over the rows that are at risk at each event."""
-        totals = values.cumsum(axis=-1).take(self._last_at_risk, axis=-1)
+        """Sum over the rows that are at risk at each event, less what it misses of its ties."""
+        totals = self._sets.totals(values)
         if self._missed.any():
-            totals -= self._missed * self._over_ties(values.take(self._at_events, axis=-1))
+            totals -= self._missed * self._sets.over_ties(values.take(self._at_events, axis=-1))
         return totals
 
     def _endured(self, values: Floats) -> Floats:
-        """Sum over the events at which each row is at risk."""
-        sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-        sums[..., -2::-1] = values[..., ::-1].cumsum(axis=-1)
-        sums = sums.take(self._first_endured, axis=-1)
+        """Sum over the events at which each row is at risk, by the same rule."""
+        sums = self._sets.endured(values)
         if self._missed.any():
-            sums[..., self._at_events] -= self._over_ties(self._missed * values)
+            sums[..., self._at_events] -= self._sets.over_ties(self._missed * values)
         return sums
-
-    def _over_ties(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._firsts, axis=-1).take(self._moments, axis=-1)

@@ -40,8 +40,8 @@ class BlanketSelector(TableSelector):
         X : array, data frame, sparse matrix or Dask collection of shape (n_rows, n_features)
             The raw table: numbers, text, categories and dates, with or without missing values.
         y : array, series or data frame of shape (n_rows,) or (n_rows, n_targets)
-            Classes, a continuous target, several of either, or records of a boolean event and a
-            survival time.
+            Classes, a continuous target, several of either, or survival records: a boolean event
+            and a time, or with delayed entry a boolean event, an entry and an exit.
         sample_weight : array of shape (n_rows,), optional
             Whole numbers count as repeated rows. Any others are sampling weights, of which only
             the ratios count; pass whole sampling weights divided by their sum.

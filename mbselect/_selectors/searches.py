@@ -30,7 +30,8 @@ class MarkovBlanketSelector(BlanketSelector):
         always is categorical.
     target_type : str, default="auto"
         What the target is: "binary", "multiclass", "continuous", "multi-output", or "survival"
-        for the two columns (event, time). One of the first three applies to each of several.
+        for the columns (event, time) or (event, entry, exit). One of the first three applies to
+        each of several.
     always_include : list of columns, optional
         Columns that are kept, and conditioned on in every test. They are not in ``blanket_``.
     min_features_to_select : int, default=1

@@ -16,7 +16,9 @@ def order_by_content(table: StoredTable) -> Ints:
     keys = row_keys(table)
     # The legacy generator's stream is frozen for good.
     shuffled = np.random.RandomState(0).permutation(table.n_stored)
-    order: Ints = shuffled[np.argsort(keys[shuffled].round(9), kind="stable")]
+    # Rows with one log-rank score may still be at risk at different times.
+    times = [own for own in table.survival or () if own is not None]
+    order: Ints = shuffled[np.lexsort([own[shuffled] for own in (*times, keys.round(9))])]
     return order
 
 

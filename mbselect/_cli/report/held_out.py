@@ -58,7 +58,10 @@ def _scores(selector: Any, task: Task) -> tuple[Floats, int]:
 
 
 def _concordance(survival: Survival, model: Any, cells: Floats, _: Any) -> float:
-    """Return Harrell's C: the share of comparable pairs that are put in the right order."""
-    (event, time), lifetimes = survival, model.predict(cells)
-    agreement = np.sign(lifetimes - lifetimes[event, None])[time[event, None] < time]
+    """Return Harrell's C: how often an event is ranked before a row that was at risk beyond it."""
+    (event, time, entry), lifetimes = survival, model.predict(cells)
+    is_comparable = time[event, None] < time
+    if entry is not None:
+        is_comparable &= entry < time[event, None]
+    agreement = np.sign(lifetimes - lifetimes[event, None])[is_comparable]
     return float(1 + agreement.sum() / max(len(agreement), 1)) / 2

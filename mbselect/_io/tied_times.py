@@ -1,0 +1,63 @@
+"""Warn of survival times so coarse that it is unclear who was at risk at an event."""
+
+import numpy as np
+
+from .._progress import warn
+from .._typing import Bools, Floats, Ints
+from ..exceptions import DataWarning
+from .targets import Survival
+
+_MOST_BIAS = 1.0  # standard errors, which make a test at 0.01 reject about six times as often
+
+
+def warn_of_ties(survival: Survival, weights: Floats | None, groups: Ints | None) -> None:
+    """Warn if rounding could make a column that only follows censoring or entry seem to matter."""
+    weights = np.ones(len(survival.time)) if weights is None else weights
+    if _rounding_bias(survival, weights, groups) > _MOST_BIAS:
+        edges = "censoring" if survival.entry is None else "censoring or entry"
+        warn(
+            f"The survival times have many ties: the events fall on only "
+            f"{len(np.unique(survival.time[survival.event]))} times, which many rows' {edges} "
+            "shares. Those rows count as at risk for the whole of that step. If they were so for "
+            f"only part of it, a column that only predicts {edges} may be selected. Pass finer "
+            "times if these were rounded"
+            + (
+                ", and groups if a subject has several rows." if survival.entry is not None else "."
+            ),
+            DataWarning,
+        )
+
+
+def _rounding_bias(survival: Survival, weights: Floats, groups: Ints | None) -> float:
+    """Return the events that half a step at each end of follow-up holds, in standard errors.
+
+    No rule for ties can mend that, since the same records arise where whole steps are observed.
+    """
+    (event, time, entry), risk_sets = survival, survival.risk_sets()
+    moments, firsts = np.unique(time[risk_sets.order[risk_sets.at_events]], return_index=True)
+    at_risk = risk_sets.totals(weights[risk_sets.order])[firsts]
+
+    def total(times: Floats, rows: Bools) -> Floats:
+        steps = moments.searchsorted(times[rows])
+        return np.bincount(steps, weights[rows], len(moments) + 1)[:-1].astype(np.float64)
+
+    goes_on, resumes = _joints(survival, groups)
+    events = total(time, event)
+    edges = [(total(time, ~event & ~goes_on & np.isin(time, moments)), at_risk - events)]
+    if entry is not None:
+        is_new = ~resumes & (
+            moments.searchsorted(entry, "right") < moments.searchsorted(time, "right")
+        )
+        edges.append((total(np.nextafter(entry, np.inf), is_new), at_risk))
+    # What all rows of a risk set share, such as the end of a study, sets none of them apart.
+    apart = sum(own * (1 - own / np.maximum(among, 1e-300)) for own, among in edges)
+    hazards = np.maximum(events - 1, 0) / at_risk  # a single event is no sign of rounding
+    return float(apart @ hazards / 2 / np.sqrt(events.sum()))
+
+
+def _joints(survival: Survival, groups: Ints | None) -> tuple[Bools, Bools]:
+    """Tell which rows end where another of their group begins, and which begin where one ends."""
+    if groups is None or survival.entry is None:
+        return np.zeros_like(survival.event), np.zeros_like(survival.event)
+    ends, beginnings = groups + 1j * survival.time, groups + 1j * survival.entry
+    return np.isin(ends, beginnings), np.isin(beginnings, ends)
