@@ -29,6 +29,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         named = [flag is not None for flag in (arguments.target, arguments.time, arguments.event)]
         if named not in ([True, False, False], [False, True, True]):
             parser.error("select needs either --target, or both --time and --event")
+        if arguments.entry is not None and arguments.time is None:
+            parser.error("--entry needs --time and --event, in place of --target")
     return arguments
 
 
@@ -49,6 +51,7 @@ def make_parser() -> argparse.ArgumentParser:
     flag = selecting.add_argument
     flag("--time", metavar="COL", help="in place of --target: the time to an event or to censoring")
     flag("--event", metavar="COL", help="with --time: 1, true or yes where the event was seen")
+    flag("--entry", metavar="COL", help="with --time: the time after which the row is at risk")
     flag("--max-features", type=_count, metavar="N", help="keep at most the first N in rank")
     flag("--alpha", type=_alpha, default="auto", metavar="A", help="higher keeps more columns")
     names = ", ".join(ALGORITHMS)

@@ -31,7 +31,7 @@ def read_task(flags: Namespace) -> Task:
     verbatim = flags.text + [flags.group] * (flags.group is not None)
     X, y = read_file(Namespace(**vars(flags) | {"target": target, "text": verbatim}))
     names = [*X, y.name]
-    roles = {"--group": flags.group, "--event": event}
+    roles = {"--group": flags.group, "--event": event, "--entry": getattr(flags, "entry", None)}
     taken = {flag: find_name(names, name) for flag, name in roles.items() if name is not None}
     if len({y.name, *taken.values()}) <= len(taken):
         raise ValueError(
@@ -52,10 +52,21 @@ def read_task(flags: Namespace) -> Task:
         )
     if event is None:
         return Task(X, y, groups, y.name, carried)
-    if y.dtype.kind not in "iuf":
-        raise ValueError(f"{y.name!r} must hold numbers: the time from the start of follow-up.")
-    records = np.empty(len(y), [(taken["--event"], bool), (y.name, np.float64)])
-    records[taken["--event"]], records[y.name] = _as_events(carried[taken["--event"]]), y
+    times = [carried[taken["--entry"]], y] if "--entry" in taken else [y]
+    for column in times:
+        if column.dtype.kind not in "iuf":
+            raise ValueError(f"{column.name!r} must hold numbers: the time since some start.")
+    # The selector would name such rows by their position, which is not their place in the file.
+    if len(times) > 1 and len(rows := y.index[~(times[0] < y).to_numpy(bool, na_value=False)]):
+        raise ValueError(
+            f"{y.name!r} is not after {times[0].name!r}, or that is blank, in {name_rows(rows)}. "
+            "Correct the times, or pass --skip-row."
+        )
+    columns = {taken["--event"]: _as_events(carried[taken["--event"]])}
+    columns |= {column.name: column.to_numpy(np.float64) for column in times}
+    records = np.empty(len(y), [(name, values.dtype) for name, values in columns.items()])
+    for name, values in columns.items():
+        records[name] = values
     return Task(X, records, groups, "survival", carried)
 
 
