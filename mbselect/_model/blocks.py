@@ -117,11 +117,21 @@ def blocks_of(model: Model, spans: Sequence[Sequence[int]]) -> Blocks:
 
 
 def _correlation_in_groups(state: State) -> float:
-    """Return the correlation between the standardised residuals of a group's rows."""
-    family = state.family
-    assert family.groups is not None
-    scales = np.sqrt(family.weights * state.point.variances)
-    return family.groups.intraclass_correlation(state.residuals / np.maximum(scales, 1e-100))
+    """Return the correlation between the residuals of a group's rows, from each two of them.
+
+    An analysis of variance would see one among start-stop rows, whose number the event decides.
+    """
+    groups, weights = state.family.groups, state.family.weights
+    assert groups is not None
+
+    def over_pairs(values: Floats) -> float:
+        sums = groups.sums(values / groups.weights)
+        return float((sums * sums).sum() - (values * values / weights).sum()) / len(values)
+
+    most = over_pairs(np.sqrt(weights * state.point.variances)[None])
+    if not groups.n_within or most <= 0:
+        return 0.0
+    return min(max(over_pairs(state.residuals) / most, 0.0), 1.0)
 
 
 def _by_groups(products: Floats, rows: Floats, state: State, correlation: float) -> Floats:
