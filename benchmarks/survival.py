@@ -1,4 +1,6 @@
-"""Selection with a survival target beside Cox's model with an L1 penalty, and what a fit costs.
+"""Survival targets: selection beside Cox's model with an L1 penalty, and delayed entry.
+
+The part `selection`
 
 There are 2,000 rows and 500 columns in blocks of ten, correlated at 0.5 from each to the next. Ten
 columns, one in a block, set the log hazard, each with a weight of 0.2 to 0.5. Two others drive only
@@ -14,11 +16,33 @@ a method keeps, including our undecided columns.
 
 The cost is that of the default selector, in CPU seconds: on the log hazard plus noise, as
 plain numbers; with censoring; and on plain numbers with 100 groups, where every other block, and
-half of the target's noise, is constant within groups. This needs the extra ``benchmarks``.
+half of the target's noise, is constant within groups.
+
+The part `entry`
+
+The default test of x given z at 0.05, beside lifelines' Wald test in Cox's model of both, which
+sees every eighth study. Each of 400 subjects enters at an age from 40 to 80, and is followed for up
+to 12 years; about 40% have an event. The hazard rises by 9% a year of age, and its log by 0.5 z.
+x follows both z and the age at entry, so it seems to matter unless the risk sets are right. Its
+weight in the log hazard is 0 for the false positives, and 0.2 for the power.
+
+ages        One row for each subject.
+tied        The same in whole years: entry is on a birthday, and so is censoring.
+split       The rows of `ages`, cut every three years, with the subject as the group.
+changing    Such rows, where x and z take new values in each.
+recurrent   Those, where events recur, and a subject's frailty multiplies the hazard.
+
+We spend 85% of the error rate on the linear part, and the rest on curves and products. So the
+agreement is that of the linear part's statistic, as a normal deviate, with lifelines': their
+correlation, and the median of their ratio where there is an effect. lifelines' fitter for
+start-stop rows has no robust variance, and so its test does not hold for `recurrent`.
+
+Both parts need the extra ``benchmarks``.
 """
 
 import time
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple
@@ -26,11 +50,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+from scipy.stats import chi2
 from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from mbselect import MarkovBlanketSelector
-from mbselect._typing import Array, Floats
+from mbselect._fit import encoded
+from mbselect._io.source import open_targets
+from mbselect._settings import Settings
+from mbselect._typing import Array, Floats, Ints
+from mbselect.ci import CIResult, Queries
+from mbselect.ci._regression import SCARCE_LINEAR_SHARE
 
 from .common import add_subset, f1, make_parser, positive, with_progress
 from .report import markdown, write
@@ -38,6 +68,9 @@ from .systems import CURVES
 
 FAMILIES = ("linear", "mixed")
 N_CAUSES, BLOCK, N_GROUPS = 10, 10, 100
+DESIGNS = ("ages", "tied", "split", "changing", "recurrent")
+ALPHA, EFFECT, AGEING, N_SUBJECTS, YEARS_PER_ROW, MOST_ROWS = 0.05, 0.2, 0.09, 400, 3, 4
+PEER_EVERY = 8
 
 
 class Cohort(NamedTuple):
@@ -122,21 +155,121 @@ def run(family: str, seed: int, n_rows: int, n_columns: int) -> dict[str, Any]:
     return {"family": family, "seed": seed} | scores | costs | {"grouped / plain": grouped / plain}
 
 
+class Study(NamedTuple):
+    """The columns x and z, (event, entry, exit) records, and each row's subject."""
+
+    X: Floats
+    y: Array
+    subjects: Ints
+
+
+def make_study(design: str, effect: float, seed: int, n_subjects: int = N_SUBJECTS) -> Study:
+    """Draw subjects on the scale of age. `ages` and `split` have the same ones for one seed."""
+    rng = np.random.default_rng(seed)
+    first, years = rng.uniform(40, 80, n_subjects), rng.uniform(0, 12, n_subjects)
+    if design == "tied":
+        first, years = np.floor(first), np.ceil(years)
+    z, own = rng.normal(size=(2, MOST_ROWS, n_subjects))
+    if design in ("changing", "recurrent"):  # half of the variance stays with the subject
+        z, own = np.array([z, own]) * 0.5**0.5 + rng.normal(0, 0.5**0.5, (2, 1, n_subjects))
+    else:
+        z[1:], own[1:] = z[0], own[0]
+    x = own + 0.5 * z + (first - 60) / 12
+    frailty = rng.gamma(2, 0.5, n_subjects) if design == "recurrent" else 1
+    rates = 0.05 * frailty * np.exp(0.5 * z + effect * x)
+
+    rows, is_alive = [], np.ones(n_subjects, bool)
+    for period in range(MOST_ROWS):
+        start = first + YEARS_PER_ROW * period
+        stop = first + np.minimum(YEARS_PER_ROW * (period + 1), years)
+        while (is_in := is_alive & (start < stop)).any():
+            rise = AGEING * rng.exponential(size=n_subjects) / rates[period]
+            due = 60 + np.log(np.exp(AGEING * (start - 60)) + rise) / AGEING
+            due = np.ceil(due) if design == "tied" else due
+            event, end = is_in & (due <= stop), np.minimum(due, stop)
+            cells = [np.arange(n_subjects), x[period], z[period], event, start, end]
+            rows.append(np.column_stack(cells)[is_in])
+            start, is_alive = end, is_alive & (~event | (design == "recurrent"))
+    table = np.concatenate(rows)
+    if design in ("ages", "tied"):  # each subject's last row, from the first one's entry
+        table = table[::-1][np.unique(table[::-1, 0], return_index=True)[1]]
+        table[:, 4] = first
+    y = np.rec.fromarrays([table[:, 3] == 1, *table[:, 4:].T], names="event,entry,exit")
+    return Study(table[:, 1:3], np.asarray(y), table[:, 0].astype(np.int64))
+
+
+def our_test(study: Study) -> tuple[float, float]:
+    """Return the p-value of x given z, and the linear part's deviate if that is the loudest."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The survival times have many ties")
+        (source,) = open_targets(study.X, study.y, "auto", None, study.subjects)
+    with encoded(Settings(), source, source.target) as memo:
+        result = CIResult(*memo.test.compute_many(Queries.of(0, source.target, [1]))[0])
+    is_linear = np.isclose(
+        result.p_value * SCARCE_LINEAR_SHARE, chi2.sf(result.statistic, 1), atol=0
+    )
+    return result.p_value, result.statistic**0.5 if is_linear else np.nan
+
+
+def lifelines_test(study: Study) -> tuple[float, float]:
+    """Return the same from lifelines."""
+    from lifelines import CoxTimeVaryingFitter
+
+    table = pd.DataFrame(study.y).assign(x=study.X[:, 0], z=study.X[:, 1])
+    fit = CoxTimeVaryingFitter().fit(table, "event", "entry", "exit")
+    return fit.summary["p"]["x"], abs(fit.summary["z"]["x"])
+
+
+def run_entry(design: str, repeats: int) -> dict[str, Any]:
+    """Measure one design."""
+    ours, theirs = [], []
+    for effect in (0, EFFECT):
+        studies = [make_study(design, effect, seed) for seed in range(repeats)]
+        ours.append(list(map(our_test, studies)))
+        theirs.append(list(map(lifelines_test, studies[::PEER_EVERY])))
+    (our_p, our_z), (their_p, their_z) = np.moveaxis(ours, 2, 0), np.moveaxis(theirs, 2, 0)
+    rates = np.concatenate([100 * (p <= ALPHA).mean(axis=1) for p in (our_p, their_p)])
+    names, shared = (
+        ("false positives", "power", "lifelines' false positives", "its power"),
+        our_z[:, ::PEER_EVERY],
+    )
+    return {"design": design, **dict(zip(names, rates, strict=True))} | {
+        "correlation": pd.Series(shared.ravel()).corr(pd.Series(their_z.ravel())),
+        "ratio": np.nanmedian(shared[1] / their_z[1]),
+    }
+
+
+def _report_selection(options: Namespace) -> None:
+    cells = list(product(options.families, options.seeds))
+    timed_fit(*make_cohort("mixed", 300, 120, 0)[:2])  # it compiles
+    rows = [run(*cell, options.rows, options.columns) for cell in with_progress(cells)]
+    records = pd.DataFrame(rows)
+    means = records.drop(columns="seed").groupby("family", sort=False).mean()
+    write(options.output, "survival", records, {"F1, and the cost of a fit": markdown(means)})
+
+
+def _report_entry(options: Namespace) -> None:
+    records = pd.DataFrame(run_entry(d, options.repeats) for d in with_progress(options.designs))
+    formats = dict.fromkeys(records, ".1f") | {"correlation": ".3f", "ratio": ".3f"}
+    table = markdown(records.set_index("design"), formats)
+    write(options.output, "survival-entry", records, {"Delayed entry, beside lifelines": table})
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the benchmark."""
+    parts = {"selection": _report_selection, "entry": _report_entry}
     parser = make_parser(__doc__)
+    add_subset(parser, "--parts", parts)
     add_subset(parser, "--families", FAMILIES)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(10, 15))
     parser.add_argument("--rows", type=positive, default=2000)
     parser.add_argument("--columns", type=positive, default=500, help="at least 120")
+    add_subset(parser, "--designs", DESIGNS)
+    parser.add_argument("--repeats", type=positive, default=800, help="of each design and effect")
     options = parser.parse_args(arguments)
-    cells = list(product(options.families, options.seeds))
     with threadpool_limits(1):
-        timed_fit(*make_cohort("mixed", 300, 120, 0)[:2])  # it compiles
-        rows = [run(*cell, options.rows, options.columns) for cell in with_progress(cells)]
-    records = pd.DataFrame(rows)
-    means = records.drop(columns="seed").groupby("family", sort=False).mean()
-    write(options.output, "survival", records, {"F1, and the cost of a fit": markdown(means)})
+        for part in options.parts:
+            parts[part](options)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from tests.reference import draw_clinic
-from tests.rows.samples import customers, patients
+from tests.rows.samples import cohort, customers, patients
 
 
 def selected(outcome):
@@ -54,6 +54,15 @@ def test_the_report_on_survival_in_groups(run, tmp_path):
     assert run("select", path, *flags, "--report", page).status == 0
     assert re.search(r"comes first [67]\d% of the time", text_of(page))
     assert "x0: the rate rises from 0." in text_of(page)
+
+
+def test_delayed_entry(run, tmp_path):
+    X, y = cohort(0, 300)
+    X[["x0", "flag"]].join(pd.DataFrame(y)).to_csv(path := tmp_path / "t.csv", index=False)
+    flags = "--time", "exit", "--event", "event", "--entry", "entry"
+    outcome = run("select", path, *flags, "--json", "--output", reduced := tmp_path / "r.csv")
+    assert selected(outcome) == ["x0"]
+    assert set(pd.read_csv(reduced)) == {"x0", "event", "entry", "exit"}
 
 
 def test_the_report_opens_in_plain_words(run, tmp_path):
@@ -128,6 +137,13 @@ def test_compare_by_another_model_and_metric(run, tmp_path, model):
         ("select --time word --event e", 1, "must hold numbers"),
         ("select --time x --event e", 1, "negative time"),
         ("select --time t --event t", 1, "columns of their own"),
+        ("select --target x --entry t", 2, "--entry needs --time"),
+        ("select --time t --event e --entry word", 1, "must hold numbers"),
+        (
+            "select --time t --event e --entry x",
+            1,
+            "or that is blank, in 4 rows (2, 15, 28",
+        ),
         ("select --target x --group g", 1, "'g' is missing in row 2"),
         ("select --target x --group gg", 1, "Did you mean 'g'"),
         ("select --target x --max-features 0", 2, "from 1 up"),

@@ -28,3 +28,18 @@ def patients(seed, n_rows=1000):
     random = np.random.default_rng(seed)
     X = pd.DataFrame(random.normal(size=(n_rows, 8))).add_prefix("x")
     return X, follow_up(0.8 * X["x0"], X["x1"], random)
+
+
+def records(*columns):
+    return np.asarray(np.rec.fromarrays(columns, names="event,entry,exit"))
+
+
+def cohort(seed, n_rows=600, effect=0.6):
+    """The hazard rises with age and x0. The flag only follows the age at entry."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(n_rows, 4))).add_prefix("x")
+    entry = random.uniform(40, 80, n_rows)
+    rise = 300 * random.exponential(size=n_rows) / np.exp(effect * X["x0"])
+    death, limit = np.log(np.exp(0.09 * entry) + rise) / 0.09, entry + random.uniform(0, 12, n_rows)
+    flag = entry + random.normal(0, 3, n_rows) > 60
+    return X.assign(flag=flag), records(death < limit, entry, np.minimum(death, limit))
