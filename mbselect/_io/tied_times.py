@@ -43,16 +43,20 @@ def _rounding_bias(survival: Survival, weights: Floats, groups: Ints | None) -> 
 
     goes_on, resumes = _joints(survival, groups)
     events = total(time, event)
-    edges = [(total(time, ~event & ~goes_on & np.isin(time, moments)), at_risk - events)]
+    censored = total(time, ~event & ~goes_on & np.isin(time, moments))
+    partly = _partly_there(censored, at_risk - events)
     if entry is not None:
-        is_new = ~resumes & (
-            moments.searchsorted(entry, "right") < moments.searchsorted(time, "right")
-        )
-        edges.append((total(np.nextafter(entry, np.inf), is_new), at_risk))
-    # What all rows of a risk set share, such as the end of a study, sets none of them apart.
-    apart = sum(own * (1 - own / np.maximum(among, 1e-300)) for own, among in edges)
+        endures = moments.searchsorted(entry, "right") < moments.searchsorted(time, "right")
+        partly += _partly_there(total(np.nextafter(entry, np.inf), endures & ~resumes), at_risk)
     hazards = np.maximum(events - 1, 0) / at_risk  # a single event is no sign of rounding
-    return float(apart @ hazards / 2 / np.sqrt(events.sum()))
+    return float(partly @ hazards / 2 / np.sqrt(events.sum()))
+
+
+def _partly_there(counts: Floats, among: Floats) -> Floats:
+    """Where all rows come or go at once, a study starts or ends: count only the usual share."""
+    is_all = np.isclose(counts, among)
+    usual = counts[~is_all].sum() / max(among[~is_all].sum(), 1e-300)
+    return np.where(is_all, usual * among, counts)
 
 
 def _joints(survival: Survival, groups: Ints | None) -> tuple[Bools, Bools]:

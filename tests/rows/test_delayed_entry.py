@@ -253,6 +253,14 @@ def test_times_rounded_to_five_steps_draw_a_warning(seed):
     assert MarkovBlanketSelector(alpha=0.01).fit(*stepped(seed, 3000, 0.1)).blanket_.members == (0,)
 
 
+@pytest.mark.parametrize("shares", [[0.2, 0.4, 0.6, 0.8], [0.96, 0.97, 0.98, 0.99]])
+def test_so_do_fewer_rows_and_uneven_steps(shares):
+    X, y = stepped(0, 600, step=1e-6)
+    y["f1"] = 1 + np.quantile(y["f1"][y["f1"] < y["f1"].max()], shares).searchsorted(y["f1"])
+    with pytest.warns(DataWarning, match="many ties"):
+        open_targets(X, y, "auto")
+
+
 def test_rounded_entries_draw_it_too():
     y = cohort(0, 5000)[1]
     y = records(y["event"], y["entry"] // 10, np.ceil(y["exit"] / 10))
