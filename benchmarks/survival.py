@@ -234,6 +234,7 @@ def run_entry(design: str, repeats: int) -> dict[str, Any]:
         our_z[:, ::PEER_EVERY],
     )
     return {"design": design, **dict(zip(names, rates, strict=True))} | {
+        "ours on those": 100 * (our_p[1, ::PEER_EVERY] <= ALPHA).mean(),
         "correlation": pd.Series(shared.ravel()).corr(pd.Series(their_z.ravel())),
         "ratio": np.nanmedian(shared[1] / their_z[1]),
     }
