@@ -18,6 +18,7 @@ DOCS = Path(__file__).parents[1] / "docs"
         *(
             "model.md",
             "probabilities.md",
+            "recipes.md",
             "rows-and-targets.md",
             "sizes.md",
             "speed.md",

@@ -7,6 +7,7 @@ from scipy.stats import pearsonr
 from sklearn.datasets import load_wine
 
 from benchmarks import (
+    adjustment,
     blanket_peers,
     calibration,
     dependent_rows,
@@ -169,6 +170,17 @@ def test_dependent_rows_sets_the_peers_beside_us(tmp_path):
     records = pd.read_csv(tmp_path / "dependent_rows.csv")
     assert records["data"].tolist() == ["both", "both", "tied"]
     assert (records["peer's power"][:2] >= 50).all()
+
+
+def test_adjustment(run):
+    records, _ = run(adjustment, "--confounding 0.3 --repeats 1")
+    assert records["choice"].tolist() == ["outcome", "both", "true"]
+
+
+def test_delayed_entry_agrees_with_lifelines(run):
+    pytest.importorskip("lifelines")
+    records, _ = run(survival, "--parts entry --designs changing --repeats 1", "survival-entry")
+    assert records["ratio"].item() == pytest.approx(1, abs=0.15)
 
 
 def test_the_causes_of_a_cohort_are_found():
