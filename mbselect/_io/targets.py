@@ -75,7 +75,8 @@ def is_survival(y: Any, target_type: str) -> bool:
     """Tell whether `y` is declared a survival target, or is records of a boolean and its times."""
     fields = getattr(getattr(y, "dtype", None), "fields", None) or {}
     others = [dtype.kind for dtype, *_ in fields.values() if dtype.kind != "b"]
-    is_records = len(others) + 1 == len(fields) in _WIDTHS and set(others) <= set("fiumMO")
+    has_one_flag = len(fields) in _WIDTHS and len(others) == len(fields) - 1
+    is_records = has_one_flag and set(others) <= set("fiumMO")
     return target_type == SURVIVAL or (is_records and target_type != MULTI_OUTPUT)
 
 
@@ -101,11 +102,11 @@ def resembles_survival(columns: Mapping[Hashable, Any]) -> bool:
 
 
 def read_survival(y: Any) -> Survival:
-    """Read (event, time) or (event, entry, exit). An only boolean column is the event anywhere."""
+    """Read (event, time) or (event, entry, exit). A lone boolean is the event, anywhere."""
     columns = columns_of(y)
     if len(columns) not in _WIDTHS:
         raise ValueError(
-            f"A survival target has two columns, (event, time), or three, (event, entry, exit), "
+            "A survival target has two columns, (event, time), or three, (event, entry, exit), "
             f"but y has {max(len(columns), 1)}. Pass them in that order."
         )
     numbers = {name: _numbers(values, name) for name, values in columns.items()}

@@ -14,16 +14,15 @@ def warn_of_ties(survival: Survival, weights: Floats | None, groups: Ints | None
     """Warn if rounding could make a column that only follows censoring or entry seem to matter."""
     weights = np.ones(len(survival.time)) if weights is None else weights
     if _rounding_bias(survival, weights, groups) > _MOST_BIAS:
-        edges = "censoring" if survival.entry is None else "censoring or entry"
+        edges, groups_too = "censoring", ""
+        if survival.entry is not None:
+            edges, groups_too = "censoring or entry", ", and groups if a subject has several rows"
+        n_times = len(np.unique(survival.time[survival.event]))
         warn(
-            f"The survival times have many ties: the events fall on only "
-            f"{len(np.unique(survival.time[survival.event]))} times, which many rows' {edges} "
-            "shares. Those rows count as at risk for the whole of that step. If they were so for "
-            f"only part of it, a column that only predicts {edges} may be selected. Pass finer "
-            "times if these were rounded"
-            + (
-                ", and groups if a subject has several rows." if survival.entry is not None else "."
-            ),
+            f"The survival times have many ties: the events fall on only {n_times} times. A row "
+            f"counts as at risk for the whole step of its {edges}. If it was so for only part of "
+            f"it, a column that only predicts {edges} may be selected. Pass finer times if these "
+            f"were rounded{groups_too}.",
             DataWarning,
         )
 

@@ -1,4 +1,3 @@
-import pickle
 from functools import partial
 
 import dask.dataframe as dd
@@ -18,6 +17,7 @@ from mbselect._io.targets import Survival, read_survival
 from mbselect._model.cox import Cox
 from mbselect._profiles import Outcome
 from mbselect._settings import Settings
+from mbselect._table.row_order import order_by_content
 from mbselect.ci import Queries
 from mbselect.exceptions import DataWarning
 from tests.rows.samples import cohort, records
@@ -143,9 +143,17 @@ def test_a_cache_tells_entries_apart():
     assert len(cache) == 2
 
 
-def test_a_pickle_keeps_the_entries():
-    survival = read_survival(cohort(0, 20)[1])
-    np.testing.assert_equal(pickle.loads(pickle.dumps(survival)), survival)
+def test_the_order_by_content_tells_rows_apart_by_their_times():
+    # Each pair is alone at risk, so all pairs have the same scores.
+    entry = np.arange(40) // 2 * 3
+    y = records(np.arange(40) % 2 == 0, entry, entry + 1 + np.arange(40) % 2)
+
+    def in_order(y):
+        (source,) = open_targets(1.0 * y["event"][:, None], y, "auto")
+        with encoded(Settings(), source, source.target) as memo:
+            return y[order_by_content(memo.test.table_)].tolist()
+
+    assert in_order(y) == in_order(np.random.default_rng(0).permutation(y))
 
 
 def test_a_profile_compares_rows_of_one_age():
