@@ -1,5 +1,6 @@
 """Feature selectors for scikit-learn that find a target's Markov blanket."""
 
+from . import _interrupts  # noqa: F401  (before anything slow)
 from ._blanket import Blanket
 from ._cache import FitCache
 from ._explanation import Explanation

@@ -6,10 +6,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from .._interrupts import INTERRUPTED
 from .arguments import parse
 from .terminal import say
-
-_INTERRUPTED = 130  # as a shell reports a process that Ctrl-C ended
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
     except KeyboardInterrupt:
         say("error", "Interrupted.")
-        return _INTERRUPTED
+        return INTERRUPTED
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

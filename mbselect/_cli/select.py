@@ -10,6 +10,8 @@ from .. import __version__
 from .._explanation import printable
 from .._optional import require
 from .._selectors.searches import MarkovBlanketSelector
+from .reading.files import read_cells
+from .reduced import Reduced
 from .report import make_report
 from .task import Task, read_task
 from .terminal import verbosity
@@ -25,6 +27,9 @@ def run(arguments: Namespace, notes: list[str]) -> None:
     write_table = table_writer(output) if output else None
     if report:
         require("matplotlib", "cli").use("agg")  # no window may open
+    if write_table:
+        target = arguments.time if arguments.target is None else arguments.target
+        arguments.table = read_cells(Namespace(**vars(arguments) | {"target": target}))
     task = read_task(arguments)
     # With no Pipeline to feed, an empty blanket needs no padding.
     selector = MarkovBlanketSelector(
@@ -35,14 +40,12 @@ def run(arguments: Namespace, notes: list[str]) -> None:
         verbose=verbosity(),
     ).fit(task.X, task.y, groups=task.groups)
 
+    page = make_report(selector, task, arguments.file.name, notes) if report else ""
     with ExitStack() as drafts:
         if write_table:
-            write_table(
-                selector.transform(task.X).join(task.carried),
-                drafts.enter_context(replacing(output)),
-            )
+            reduced = Reduced.of(arguments.table, selector.transform(task.X).join(task.carried))
+            write_table(reduced, drafts.enter_context(replacing(output)))
         if report:
-            page = make_report(selector, task, arguments.file.name, notes)
             drafts.enter_context(replacing(report)).write_text(page, "utf-8", "backslashreplace")
     if arguments.json:
         print(json.dumps(_as_json(selector, task, notes), indent=2, allow_nan=False))

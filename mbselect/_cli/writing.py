@@ -6,17 +6,21 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from .._explanation import printable
+from .._interrupts import cleaning_up
 from .._io.amounts import MOST_EXACT, SIGNS, read_amount
+from .._io.cells import GAP_MARKS, tidy
 from .._optional import require
+from .reduced import Reduced
 from .terminal import note
 
-_FORMULA = re.compile(r"[-=+@\t\r].", re.DOTALL)  # a sign by itself is a common class label
+_FORMULA = re.compile(r"[-=+@].", re.DOTALL)  # a sign by itself is a common class label
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 1_048_576, 16_384, 32_767
 
@@ -39,33 +43,36 @@ def check_destinations(source: Path, destinations: Sequence[Path]) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if all goes well."""
     final = path.resolve()
-    with TemporaryDirectory(prefix=".mbselect-", dir=final.parent) as folder:
+    with cleaning_up(), TemporaryDirectory(prefix=".mbselect-", dir=final.parent) as folder:
         yield (draft := Path(folder, path.name))
         if final.exists():
             draft.chmod(final.stat().st_mode)
         draft.replace(final)
 
 
-def table_writer(path: Path) -> Callable[[Any, Path], None]:
-    """Return the function that writes a frame in the format that the name asks for."""
+def table_writer(path: Path) -> Callable[[Reduced, Path], None]:
+    """Return the function that writes a table in the format that the name asks for."""
     for ending, write in _WRITERS.items():
         if path.name.lower().endswith(ending):
             return write
     raise ValueError(f"The name after --output must end in one of {', '.join(_WRITERS)}.")
 
 
-def _write_delimited(table: Any, path: Path, separator: str) -> None:
+def _write_delimited(reduced: Reduced, path: Path, separator: str) -> None:
     formulas = set()
 
     def as_text(cell: Any) -> Any:
-        if isinstance(cell, str) and _FORMULA.match(cell) and not _is_number(cell):
+        if isinstance(cell, str) and _is_formula(cell):
             formulas.add(cell)
             return f"'{cell}"
         return cell
 
-    table = table.rename(columns=as_text).apply(
-        lambda column: column.astype(object).map(as_text) if column.dtype.kind == "O" else column
-    )
+    table = reduced.for_text().rename(columns=as_text)
+    for name, column in table.items():
+        if column.dtype.kind in "OU":
+            # As objects, since pandas would make floats of whole numbers with a gap.
+            cells = list(map(as_text, column.tolist()))
+            table[name] = require("pandas", "cli").Series(cells, table.index, object)
     table.to_csv(path, sep=separator, index=False)
     if formulas:
         note(
@@ -74,14 +81,20 @@ def _write_delimited(table: Any, path: Path, separator: str) -> None:
         )
 
 
-def _is_number(text: str) -> bool:
-    amount = read_amount(text)
-    return not math.isnan(amount.point) and not amount.unit.strip(SIGNS)
+def _is_formula(cell: str) -> bool:
+    if not _FORMULA.match(text := tidy(cell)):  # a spreadsheet may skip what stands before the sign
+        return False
+    point, comma, unit = read_amount(text)
+    is_number = not (math.isnan(point) and math.isnan(comma)) and not unit.strip(SIGNS)
+    return not is_number and text not in GAP_MARKS
 
 
-def _write_workbook(table: Any, path: Path) -> None:
+def _write_workbook(reduced: Reduced, path: Path) -> None:
     openpyxl = require("openpyxl", "cli")
-    table = table.apply(lambda at: at.dt.tz_convert(None) if getattr(at.dtype, "tz", None) else at)
+    table = reduced.for_workbook()
+    for name, column in table.items():
+        if str(getattr(column.dtype, "tz", None)) == "UTC":  # as a time with no zone is read
+            table[name] = column.dt.tz_convert(None)
     rows = [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
     longest = max(len(cell) for row in rows for cell in row if isinstance(cell, str))
     if len(rows) > _SHEET_ROWS or len(rows[0]) > _SHEET_COLUMNS or longest > _CELL_LETTERS:
@@ -92,6 +105,8 @@ def _write_workbook(table: Any, path: Path) -> None:
     spelt_out = set()
 
     def as_cell(name: str, value: Any) -> Any:
+        if value is None or (isinstance(value, str) and not value):
+            return None
         if not _fits_a_cell(value):
             spelt_out.add(name)
         elif isinstance(value, float) and float(f"{value:.16g}") != value:
@@ -116,19 +131,28 @@ def _write_workbook(table: Any, path: Path) -> None:
 
 
 def _fits_a_cell(value: Any) -> bool:
-    """Tell whether xlsx, which has finite floats and milliseconds from 1900, holds a value."""
-    if isinstance(value, datetime.datetime):
-        return value.year >= 1900 and not value.microsecond % 1000
+    """Tell whether xlsx holds a value. It has finite floats, and milliseconds with no zone."""
+    if isinstance(value, datetime.date) and value.year < 1900:
+        return False
+    if isinstance(value, datetime.datetime | datetime.time):
+        is_finer = value.microsecond % 1000 or getattr(value, "nanosecond", 0)
+        return not is_finer and value.tzinfo is None
+    if isinstance(value, datetime.timedelta):
+        return not value % datetime.timedelta(milliseconds=1)
+    if isinstance(value, Decimal):
+        return Decimal(f"{float(value):.16g}") == value
     if isinstance(value, float):
         return math.isfinite(value)
-    return not isinstance(value, int) or abs(value) <= MOST_EXACT
+    if isinstance(value, int):
+        return abs(value) <= MOST_EXACT
+    return isinstance(value, str | datetime.date)
 
 
-_WRITERS: dict[str, Callable[[Any, Path], None]] = {
+_WRITERS: dict[str, Callable[[Reduced, Path], None]] = {
     ".csv": partial(_write_delimited, separator=","),
     ".tsv": partial(_write_delimited, separator="\t"),
     ".csv.gz": partial(_write_delimited, separator=","),
     ".tsv.gz": partial(_write_delimited, separator="\t"),
-    ".parquet": lambda table, path: table.to_parquet(path, index=False),
+    ".parquet": lambda reduced, path: reduced.for_parquet().to_parquet(path, index=False),
     ".xlsx": _write_workbook,
 }

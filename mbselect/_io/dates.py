@@ -79,6 +79,14 @@ def read_iso(cells: Sequence[Any]) -> Array | None:
     return None
 
 
+def as_span(cell: Any) -> datetime.timedelta | None:
+    """Return a typed duration, or the time from midnight to a typed time of day."""
+    if isinstance(cell, datetime.time):
+        start = datetime.datetime.min
+        return datetime.datetime.combine(start, cell, tzinfo=None) - start
+    return cell if isinstance(cell, datetime.timedelta) else None
+
+
 def split_date(cell: Any) -> WrittenDate | None:
     """Take a tidy cell apart, or return None if it does not have the shape of a date."""
     text = narrow(str(cell))

@@ -16,7 +16,7 @@ from .._typing import Array, Bools, Floats
 from ..exceptions import DataWarning
 from .amounts import SIGNS, are_codes, is_currency, read_amount, read_plain
 from .cells import as_text, tidy
-from .dates import WrittenDate, join_dates, read_iso, split_date
+from .dates import WrittenDate, as_span, join_dates, read_iso, split_date
 
 MOST_LABELS = 10  # text with no more distinct values than this serves well as categories
 _NEARLY_ALL = 0.8  # a column with this share of numbers or dates is meant to hold nothing else
@@ -69,7 +69,7 @@ class TextColumn:
     def read(
         self, decimal: str | None = None, order: str | None = None, usual: str | None = None
     ) -> Array | None:
-        """Return floats, dates in UTC, or None for categories.
+        """Return floats, dates in UTC, durations, or None for categories.
 
         `decimal` and `order` are what the user has said. Where the cells fit both decimal marks,
         the mark is `usual`, if that is given; "no comma" lets a point pass, and doubts a comma.
@@ -81,6 +81,10 @@ class TextColumn:
             return plain
         if (moments := read_iso(self._cells)) is not None:
             return moments
+        if _may_be_most(self._cells, _is_span):
+            spans = np.array(list(map(as_span, self._cells)), "m8[us]")
+            if self._are_all(~np.isnat(spans), "times"):
+                return spans
         if _may_be_most(self._cells, split_date):
             dates = list(map(split_date, self._cells))
             if 2 * dates.count(None) < len(dates):
@@ -187,7 +191,11 @@ def _may_be_most(cells: Sequence[Any], fits: Callable[[Any], Any]) -> bool:
 
 
 def _is_promising(cell: Any) -> bool:
-    return _is_amount(cell) or _resembles_measure(cell) or split_date(cell) is not None
+    return _is_amount(cell) or _is_span(cell) or _resembles_measure(cell) or bool(split_date(cell))
+
+
+def _is_span(cell: Any) -> bool:
+    return as_span(cell) is not None
 
 
 def _is_amount(cell: Any) -> bool:

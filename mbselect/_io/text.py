@@ -46,9 +46,10 @@ def read_text(distinct: Sequence[Any], label: Hashable, is_target: bool = False)
         return None
     gaps = (cells[at] for at in np.flatnonzero(np.logical_not(is_present)))
     if marks := [cell for cell in gaps if cell.lower() not in PYTHON_MARKS and cell != "None"]:
+        kind = {"M": "dates", "m": "times"}.get(values.dtype.kind, "numbers")
         _warn(
-            f"Column {label!r} mixes {'dates' if values.dtype.kind == 'M' else 'numbers'} with "
-            f"text such as {marks[0]!r}, which is read as missing. Replace it with NaN to say so."
+            f"Column {label!r} mixes {kind} with text such as {marks[0]!r}, which is read as "
+            "missing. Replace it with NaN to say so."
         )
     numbers = np.full(len(cells), np.nan)
     numbers[is_present] = values.astype(np.float64)

@@ -86,7 +86,7 @@ class _Column:
         self.text = TextColumn(self._distinct[self._is_value].tolist(), self._name, self._locate)
 
     def read(self, usual: str | None) -> Any:
-        """Return an array of booleans, numbers, dates or categories."""
+        """Return an array of booleans, numbers, dates, times or categories."""
         texts = self._texts[self._is_value]
         if len(self._rows) and not self._is_word.any():
             note(
@@ -98,10 +98,11 @@ class _Column:
                 truths = pd.array([text.lower() == "true" for text in texts], "boolean")
                 return self._spread(truths, self._is_value)
             if (values := self._measure(usual)) is not None:
-                array = pd.array(values) if values.dtype.kind == "M" else _narrowest(values)
+                array = pd.array(values) if values.dtype.kind in "Mm" else _narrowest(values)
                 return self._spread(array, self._is_value)
         if not self._verbatim:
             self._note_spellings()
+            self._note_merged_marks()
         return self._spread(pd.Categorical(self._texts[self._is_word]), self._is_word)
 
     def _measure(self, usual: str | None) -> Any:
@@ -134,6 +135,15 @@ class _Column:
                     "one, spell them alike."
                 )
                 return
+
+    def _note_merged_marks(self) -> None:
+        # NA may be North America. As the only mark, it is a category of its own all the same.
+        marks = set(self._texts[~self._is_word]) | ({""} if (self._codes < 0).any() else set())
+        if self._is_word.any() and len(marks) > 1 and "NA" in marks - {*self._flags.missing}:
+            note(
+                f"Column {self._name!r} has {self._locate('NA')}, which is read as missing like "
+                f"its other gaps. If it is a category, pass --text {self._name!r}."
+            )
 
 
 def _narrowest(values: Floats) -> Any:

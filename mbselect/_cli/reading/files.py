@@ -1,5 +1,6 @@
 """Open a file of any supported format, which its first bytes tell."""
 
+import datetime
 import gzip
 import io
 import warnings
@@ -12,7 +13,8 @@ from typing import Any
 from ..._io.cells import tidy
 from ..._optional import require
 from . import limits
-from .delimited import read_delimited, to_utf8
+from .decoding import to_utf8
+from .delimited import read_delimited
 from .layout import Sheet, find_table, name_table
 
 _UNSUPPORTED = {
@@ -27,6 +29,8 @@ _UNSUPPORTED = {
 
 def read_cells(flags: Namespace) -> Sheet:
     """Read a file's table, with its columns named and not yet typed, unless it is too large."""
+    require("pandas", "cli")
+    require("pyarrow", "cli")
     limits.check_size(flags.file.stat().st_size)
     with flags.file.open("rb") as file:
         content = file.read(limits.MOST_BYTES + 1)  # a pipe has no size to check beforehand
@@ -42,7 +46,7 @@ def read_cells(flags: Namespace) -> Sheet:
     if content.startswith(b"PAR1\x15") or content[:4] == content[-4:] == b"PAR1":
         frame = _read_parquet(io.BytesIO(content))
         frame = name_table(frame.set_axis(range(1, len(frame) + 1)), frame.columns.tolist())
-        return Sheet(frame.drop(index=flags.skip_row, errors="ignore"))
+        return Sheet(frame.drop(index=flags.skip_row, errors="ignore"), frame)
     content = to_utf8(content, flags.encoding)  # under one name, so that the original is freed
     return find_table({"": read_delimited(content, flags)}, flags)
 
@@ -64,13 +68,15 @@ def _read_parquet(content: io.BytesIO) -> Any:
     pandas, arrow = require("pandas", "cli"), require("pyarrow", "cli")
     parquet = require("pyarrow.parquet", "cli")
     with _reading("Parquet"):
-        file = parquet.ParquetFile(content)
+        # Spark's timestamps would wrap around in nanoseconds, which end in 2262.
+        file = parquet.ParquetFile(content, coerce_int96_timestamp_unit="us")
     about = file.metadata
     n_bytes = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
     limits.check_size(n_bytes, about.num_rows * about.num_columns)
     with _reading("Parquet"):
         # NumPy's integers cannot be missing, and floats would round the long ones.
-        exact = {arrow.int64(): pandas.Int64Dtype(), arrow.uint64(): pandas.UInt64Dtype()}
+        kinds = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+        exact = {arrow.type_for_alias(kind): pandas.api.types.pandas_dtype(kind) for kind in kinds}
         frame = file.read().to_pandas(types_mapper=exact.get)
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(named) if named else frame
@@ -84,6 +90,8 @@ def _read_workbook(content: io.BytesIO, wanted: str | None) -> dict[str, Sheet]:
         raise ValueError(
             "The file is a zip archive but no xlsx workbook. Unpack it, or save as xlsx."
         )
+    if "xl/workbook.bin" in parts:
+        raise ValueError("The file is a binary workbook (xlsb). Save it as xlsx or CSV.")
     limits.check_size(sum(parts.values()))
     with _reading("xlsx"), zipfile.ZipFile(content) as archive:
         # openpyxl's lean, read-only mode does not tell which cells are merged.
@@ -94,6 +102,11 @@ def _read_workbook(content: io.BytesIO, wanted: str | None) -> dict[str, Sheet]:
             workbook = openpyxl.load_workbook(content, read_only=is_lean, data_only=True)
         with closing(workbook):
             sheets = {sheet.title: sheet for sheet in workbook.worksheets}
+            if not sheets:
+                raise ValueError(
+                    "The workbook has no sheet that can be read, as when it is saved as Strict "
+                    "Open XML. Save it as an ordinary Excel workbook (xlsx), or as CSV."
+                )
             if wanted is not None and wanted not in sheets:
                 raise ValueError(f"There is no sheet {wanted!r}. The sheets are {list(sheets)}.")
             return {
@@ -110,10 +123,22 @@ def _read_sheet(sheet: Any, is_lean: bool) -> Sheet:
         limits.check_size(n_cells=sheet.max_row * sheet.max_column)
     with _reading("xlsx"):
         numbered = enumerate(sheet.iter_rows(values_only=True), 1)
-        rows = {at: list(map(tidy, row)) for at, row in numbered if set(row) - {None}}
+        rows = {at: list(row) for at, row in numbered if set(row) - {None}}
     width = max(map(len, rows.values()), default=0)
     limits.check_size(n_cells=width * len(rows))
-    padded = [row + [""] * (width - len(row)) for row in rows.values()]
-    cells = require("pandas", "cli").DataFrame(padded, list(rows), dtype=object)
+    padded = [row + [None] * (width - len(row)) for row in rows.values()]
+    for at in range(width):
+        _mend_long_times(padded, at, sheet.parent.epoch)
+    frame = require("pandas", "cli").DataFrame
+    cells = frame([list(map(tidy, row)) for row in padded], list(rows), dtype=object)
     merged = [] if is_lean else sorted(area.bounds for area in sheet.merged_cells.ranges)
-    return Sheet(cells, merged=merged)
+    return Sheet(cells, frame(padded, list(rows), dtype=object), merged=merged)
+
+
+def _mend_long_times(rows: list[list[Any]], at: int, epoch: datetime.datetime) -> None:
+    """Among times, openpyxl gives one of 24 hours or more as an early date."""
+    if any(isinstance(row[at], datetime.time) for row in rows):
+        to_days = require("openpyxl.utils.datetime", "cli").to_excel
+        for row in rows:
+            if isinstance(row[at], datetime.datetime) and (days := to_days(row[at], epoch)) < 366:
+                row[at] = datetime.timedelta(seconds=round(days * 86_400, 3))

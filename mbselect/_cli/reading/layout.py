@@ -21,9 +21,11 @@ class Sheet(NamedTuple):
     """A pandas frame of cells, indexed by the rows' numbers in the file, from 1."""
 
     cells: Any
+    written: Any  # the same cells before they were tidied
     separator: str | None = None
     merged: Sequence[tuple[int, int, int, int]] = ()  # left, top, right and bottom, from 1
     unnamed: Sequence[str] = ()  # the first columns, if the file gave them no names
+    has_row_names: bool = False  # the file's quotes show it; False if they show nothing
 
 
 def find_table(sheets: dict[str, Sheet], flags: Namespace) -> Sheet:
@@ -43,15 +45,27 @@ def find_table(sheets: dict[str, Sheet], flags: Namespace) -> Sheet:
     name, start = found.popitem()
     if len(sheets) > 1:
         note(f"Read the sheet {name!r}, the only one with the target.")
-    grid = grids[name]
+    grid, sheet = grids[name], sheets[name]
     header = grid.loc[start].dropna().tolist()
     rows = _body(grid, start, header)
-    _fill_merged(rows, [area for area in sheets[name].merged if area[1] > start])
-    header = _fit_header(rows, start, list(map(tidy, header)))
+    merged = [area for area in sheet.merged if area[1] > start]
+    if wide := sorted({top for left, top, right, _ in merged if right > left}):
+        note(f"In {name_rows(wide)}, a cell is merged across columns, and fills only the first.")
+    for cells in (rows, sheet.written):
+        _fill_merged(cells, merged)
+    header = list(map(tidy, header))
+    if _has_row_names(rows, start, header, sheet, flags.target):
+        note(f"The header in row {start} is one cell short, so the first column has no name.")
+        header = ["", *header]
+    _check_widths(rows, start, header)
     kept = [at for at, cell in enumerate(header) if cell != "" or not _equals(rows[at], "").all()]
-    cells = name_table(rows.iloc[:, : len(header)], header).iloc[:, kept]
+
+    def named(cells: Any) -> Any:
+        return name_table(cells.iloc[:, : len(header)], header).iloc[:, kept]
+
+    cells = named(rows)
     unnamed = cells.columns[: count_unnamed(header[at] for at in kept)]
-    return Sheet(cells, sheets[name].separator, unnamed=unnamed.tolist())
+    return Sheet(cells, named(sheet.written), sheet.separator, unnamed=unnamed.tolist())
 
 
 def name_table(cells: Any, header: list[Any]) -> Any:
@@ -161,22 +175,38 @@ def _fill_merged(rows: Any, areas: Sequence[tuple[int, int, int, int]]) -> None:
     for left, top, _, bottom in areas:
         if top in rows.index:
             rows.loc[top:bottom, left - 1] = rows.at[top, left - 1]
-    if wide := sorted({top for left, top, right, _ in areas if right > left}):
-        note(f"In {name_rows(wide)}, a cell is merged across columns, and fills only the first.")
 
 
-def _fit_header(rows: Any, start: int, header: list[Any]) -> list[Any]:
-    """Return a name for each cell of a row, or refuse a row that has too few or too many."""
-    width, n_named = len(header), max(at for at, cell in enumerate(header, 1) if cell != "")
-    is_long = np.zeros(len(rows), bool)
+def _has_row_names(rows: Any, start: int, header: list[Any], sheet: Sheet, target: str) -> bool:
+    """Tell whether each row starts with a name that has no cell in the header, as R writes."""
+    width = len(header)
+    if width not in rows or rows[width].hasnans or header[0] == "" or not rows[0].is_unique:
+        return False
+    if sheet.has_row_names or _is_longer(rows, width).any():
+        return True
+    # Every row ends in a separator, or else in an empty last column, which the target is not.
+    is_no_name = rows[0].str.fullmatch(r"|[-+]?\d*[.,]\d+").any()
+    if is_no_name or _key(header[-1]) == _key(target):
+        return False
+    raise ValueError(
+        f"Every row has one cell more than the header in row {start}, and an empty last one. If "
+        "the first cells are row names, put a name before the header; if not, end the header with "
+        "a separator too."
+    )
+
+
+def _is_longer(rows: Any, width: int) -> Any:
+    is_longer = np.zeros(len(rows), bool)
     for at in rows.columns[width:]:
-        is_long |= ~_equals(rows[at], "")
-    if is_long.any() and rows[width].notna().all() and header[0] != "" and rows[0].is_unique:
-        note(f"The header in row {start} is one cell short, so the first column has no name.")
-        return _fit_header(rows, start, ["", *header])  # as R writes its row names
-    for number in rows.index[is_long | rows[n_named - 1].isna()][:1]:
+        is_longer |= ~_equals(rows[at], "")
+    return is_longer
+
+
+def _check_widths(rows: Any, start: int, header: list[Any]) -> None:
+    """Refuse a row that has too few cells or too many."""
+    width, n_named = len(header), max(at for at, cell in enumerate(header, 1) if cell != "")
+    for number in rows.index[_is_longer(rows, width) | rows[n_named - 1].isna()][:1]:
         raise ValueError(
             f"Row {number} has {rows.loc[number].count()} cells, but the header in row {start} "
             f"has {width}. Mend it, or pass --separator or --skip-row {number}."
         )
-    return header
