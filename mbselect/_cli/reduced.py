@@ -26,8 +26,8 @@ class Reduced(NamedTuple):
         return cls(cells, values, sheet.separator is not None)
 
     def for_text(self) -> Any:
-        """Return the cells, with a workbook's moments as dates, if none has a time of day."""
-        return self._by_column(lambda cells, _: _as_dates(cells))
+        """Return the cells, with dates and durations spelt as a spreadsheet reads them."""
+        return self._by_column(lambda cells, _: _with_times_spelt(cells))
 
     def for_workbook(self) -> Any:
         """Return the cells, with a text file's numbers and dates typed. NA stays NA."""
@@ -70,11 +70,20 @@ def _say_no_more(cells: Any, values: Any) -> bool:
     return values.dtype.kind == "b" or bool(column.str.fullmatch(_BARE_NUMBER).all())
 
 
-def _as_dates(cells: Any) -> Any:
-    """Drop the midnight that openpyxl gives a date."""
-    if cells.dtype != object:
+def _with_times_spelt(cells: Any) -> Any:
+    if cells.dtype != object and cells.dtype.kind != "m":
         return cells
-    moments = [cell for cell in cells if isinstance(cell, datetime.datetime)]
-    if not moments or any(moment.time() != datetime.time() for moment in moments):
-        return cells
-    return cells.map(lambda cell: cell.date() if isinstance(cell, datetime.datetime) else cell)
+    listed = cells.astype(object).where(cells.notna(), None).tolist()
+    # openpyxl gives a date as its midnight.
+    clocks = {cell.time() for cell in listed if isinstance(cell, datetime.datetime)}
+
+    def spell(cell: Any) -> Any:
+        if isinstance(cell, datetime.timedelta):
+            minutes, rest = divmod(abs(cell), datetime.timedelta(minutes=1))
+            sign = "-" * (cell < datetime.timedelta())
+            seconds = f"{rest.total_seconds():09.6f}".removesuffix(".000000")
+            return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds}"
+        is_date = type(cell) is datetime.datetime and clocks == {datetime.time()}
+        return cell.date() if is_date else cell
+
+    return require("pandas", "cli").Series(map(spell, listed), cells.index, object)

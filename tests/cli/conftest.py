@@ -1,3 +1,4 @@
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -5,6 +6,8 @@ import pandas as pd
 import pytest
 
 from mbselect._cli import main
+from mbselect._cli.arguments import make_parser
+from mbselect._cli.reading import read_file
 
 
 class Outcome(NamedTuple):
@@ -23,6 +26,23 @@ def run(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *flags):
+        """Return the columns as lists, and the notes."""
+        path = tmp_path / "table"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        arguments = make_parser().parse_args(["select", str(path), "--target", "y", *flags])
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            X, y = read_file(arguments)
+        table = X.join(y).astype(object)
+        notes = " ".join(str(warning.message) for warning in caught)
+        return table.where(table.notna(), None).to_dict("list"), notes
+
+    return read
 
 
 @pytest.fixture

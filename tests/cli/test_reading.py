@@ -3,7 +3,6 @@ import datetime
 import gzip
 import io
 import unicodedata
-import warnings
 
 import openpyxl
 import pandas as pd
@@ -31,23 +30,6 @@ CLEAN = """größe,city,seen,smoker,y
 """
 SEMICOLONS = CLEAN.replace(",", ";")
 HEADER, BODY = CLEAN.split("\n", 1)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, *flags):
-        """Return the columns as lists, and the notes."""
-        path = tmp_path / "table"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        arguments = make_parser().parse_args(["select", str(path), "--target", "y", *flags])
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            X, y = read_file(arguments)
-        table = X.join(y).astype(object)
-        notes = " ".join(str(warning.message) for warning in caught)
-        return table.where(table.notna(), None).to_dict("list"), notes
-
-    return read
 
 
 def dated(style):

@@ -14,7 +14,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mbselect import MarkovBlanketSelector
-from mbselect._cli.reading import columns
+from mbselect._cli.arguments import make_parser
+from mbselect._cli.reading import columns, read_file
 from mbselect.exceptions import DataWarning
 
 BLANKET = ["city", "amount", "visit"]
@@ -86,7 +87,9 @@ def test_every_file_gives_the_blanket_and_its_values(select, tmp_path, name):
     table = draw_visits()
     WRITERS[name](table, tmp_path / "saved")
     assert select(tmp_path / "saved", "--output", tmp_path / "out.csv")["selected"] == BLANKET
-    reduced = pd.read_csv(tmp_path / "out.csv", parse_dates=["visit"])
+    flags = "select", str(tmp_path / "out.csv"), "--target", "outcome"
+    X, y = read_file(make_parser().parse_args(flags))
+    reduced = X.join(y).astype(table.dtypes[[*BLANKET, "outcome"]])
     assert len(reduced.merge(table)) == len(reduced) >= len(table) - 1
 
 

@@ -34,8 +34,6 @@ UUIDS = [None, uuid.UUID(int=1).bytes, uuid.UUID(int=2).bytes]
 PANDAS = [
     (FAR_DAYS, "date32[pyarrow]"),
     *((FAR_MOMENTS, dtype) for dtype in ("period[D]", "period[M]", "timestamp[s][pyarrow]")),
-    *((PRICES, pd.ArrowDtype(kind(5, 2))) for kind in (pa.decimal32, pa.decimal64)),
-    (UUIDS, pd.ArrowDtype(pa.uuid())),
     *(([0, 1, 2], dtype) for dtype in ("uint8", "uint64", "int16", "float16", "Sparse[int]")),
     *(([None, 1, 2], dtype) for dtype in ("float32", "Int8", "Float32", "int32[pyarrow]", object)),
     *(([None, True, False], dtype) for dtype in ("boolean", "bool[pyarrow]", object)),
@@ -55,6 +53,9 @@ PANDAS = [
     ([pd.NA, 1, "1"], object),
     ([pd.NaT, b"a", b"b"], object),
 ]
+if hasattr(pa, "decimal32"):  # these types are newer than the oldest PyArrow that is supported
+    PANDAS += [(PRICES, pd.ArrowDtype(kind(5, 2))) for kind in (pa.decimal32, pa.decimal64)]
+    PANDAS += [(UUIDS, pd.ArrowDtype(pa.uuid()))]
 POLARS = [
     ([None, 1, 2], pl.UInt8),
     ([0, 1, 2], pl.Int128),

@@ -16,15 +16,15 @@ _ALIKE_CHAOS, _ALIKE_COHERENCE = 0.005, 0.02  # differences that the detector's 
 
 def to_utf8(content: bytes, encoding: str | None) -> bytes:
     """Return a file's text in UTF-8, with its lines ended by line feeds."""
-    encoding = encoding or _likeliest_encoding(content)
-    try:
-        text = content.decode(encoding)
-    except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
-    except UnicodeError:
-        raise ValueError(f"The file is not text in {encoding}. Pass another --encoding.") from None
-    content = content if encoding in ("ascii", "utf_8") else text.encode()
-    del text  # as large as the file, which the next steps may copy
+    if encoding or (encoding := _likeliest_encoding(content)) not in ("ascii", "utf_8"):
+        try:
+            content = content.decode(encoding).encode()
+        except LookupError:
+            raise ValueError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+        except UnicodeError:
+            raise ValueError(
+                f"The file is not text in {encoding}. Pass another --encoding."
+            ) from None
     content = content.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").rstrip(b"\x1a")
     return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
 
@@ -37,14 +37,16 @@ def _likeliest_encoding(content: bytes) -> str:
         preemptive_behaviour=False,  # in a table, "charset=..." is a value, not a declaration
     )
     # A byte-order mark or valid UTF-8 is hardly ever chance, however odd the text looks.
-    sure = [match for match in matches if match.bom or "utf_8" in match.could_be_from_charset]
-    if not (fitting := sure or [match for match in matches if match.chaos < _MOST_CHAOS]):
+    for match in matches:
+        if match.bom or "utf_8" in match.could_be_from_charset:
+            return str(match.encoding)
+    if not (fitting := [match for match in matches if match.chaos < _MOST_CHAOS]):
         raise ValueError(
             "The file is not text in a usual encoding. Pass --encoding, or save it as CSV in "
             "UTF-8, Parquet or xlsx."
         )
     encoding = _first_among_alike(fitting)
-    if not encoding.startswith(("ascii", "utf")):
+    if not encoding.startswith("utf"):
         note(f"The file was read as {encoding}. If names look wrong, pass --encoding.")
     return encoding
 

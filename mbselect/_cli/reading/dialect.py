@@ -29,10 +29,10 @@ def with_quotes_doubled(content: bytes, separator: str | None) -> bytes:
 
 
 def first_lines(content: bytes) -> list[str]:
-    """Return the first lines that are not blank, with each quotation cut to "0", "a" or ""."""
+    """Return the first lines that are not blank, with any quoted text cut to one letter."""
 
     def shorten(quoted: re.Match[str]) -> str:
-        return '"0"' if quoted[0][1:-1].isdecimal() else '"a"' if len(quoted[0]) > 2 else '""'
+        return '""' if quoted[0] == '""' else '"a"'
 
     head = content[:_HEAD_BYTES].decode(errors="ignore")
     lines = re.sub(rf"(?<![^{_SEPARATORS} \n]){QUOTED}", shorten, head).split("\n")
@@ -61,17 +61,19 @@ def is_aligned(lines: list[str]) -> bool:
         return True
     rows = [line.split(" ") for line in lines[1:]]
     widths = set(map(len, rows))
-    has_names = widths == {len(header) + 1} and all(row[0] for row in rows)
+    has_names = widths == {len(header) + 1} and all(
+        row[0].startswith('"') or all(row[:-1]) for row in rows
+    )
     return not (has_names or widths == {len(header)})
 
 
 def shows_row_names(lines: list[str], separator: str) -> bool:
     """Tell whether R's quotes show that an empty last cell is one, and no trailing separator.
 
-    R quotes empty text. It also quotes the numbers that name rows, and no other numbers.
+    R quotes a row's name and any text, even if it is empty, but no number.
     """
     rows = (line.split(separator) for line in lines[1:])
     return any(
-        row[-1] == '""' or (row[0] == '"0"' and any(cell[:1].isdecimal() for cell in row))
+        row[-1] == '""' or (row[0] == '"a"' and any(cell[-1:].isdecimal() for cell in row))
         for row in rows
     )

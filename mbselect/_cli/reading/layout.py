@@ -185,14 +185,17 @@ def _has_row_names(rows: Any, start: int, header: list[Any], sheet: Sheet, targe
     if sheet.has_row_names or _is_longer(rows, width).any():
         return True
     # Every row ends in a separator, or else in an empty last column, which the target is not.
-    is_no_name = rows[0].str.fullmatch(r"|[-+]?\d*[.,]\d+").any()
-    if is_no_name or _key(header[-1]) == _key(target):
+    if _key(header[-1]) == _key(target) or rows[0].str.fullmatch(r"|[-+]?\d*[.,]\d+").any():
         return False
-    raise ValueError(
+    doubt = (
         f"Every row has one cell more than the header in row {start}, and an empty last one. If "
         "the first cells are row names, put a name before the header; if not, end the header with "
         "a separator too."
     )
+    if rows[0].str.isdecimal().all():  # as R numbers its rows, and as people number theirs
+        raise ValueError(doubt)
+    note(f"{doubt} The empty cells were left out.")
+    return False
 
 
 def _is_longer(rows: Any, width: int) -> Any:

@@ -35,7 +35,7 @@ def read_plain_column(series: Any, flags: Namespace) -> Plain | None:
     text, mark, sign = arrow.array(series), "point", "."
     if flags.missing or (values := _cast(text)) is None:
         is_gap = compute.is_in(text, arrow.array([*_GAPS, *flags.missing], text.type))
-        text = compute.if_else(is_gap, None, text)
+        text = compute.if_else(is_gap, "nan", text)  # given null, older Arrows garble a slice
         if _some(text[:_FIRST_CELLS], ",") and not _some(text, r"\."):
             mark, sign = "comma", ","
         values = _cast(text if mark == "point" else compute.replace_substring(text, ",", "."))
