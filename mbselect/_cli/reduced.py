@@ -81,8 +81,8 @@ def _with_times_spelt(cells: Any) -> Any:
         if isinstance(cell, datetime.timedelta):
             minutes, rest = divmod(abs(cell), datetime.timedelta(minutes=1))
             sign = "-" * (cell < datetime.timedelta())
-            seconds = f"{rest.total_seconds():09.6f}".removesuffix(".000000")
-            return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds}"
+            fraction = f".{rest.microseconds:06}{getattr(rest, 'nanoseconds', 0):03}".rstrip(".0")
+            return f"{sign}{minutes // 60}:{minutes % 60:02}:{rest.seconds:02}{fraction}"
         is_date = type(cell) is datetime.datetime and clocks == {datetime.time()}
         return cell.date() if is_date else cell
 

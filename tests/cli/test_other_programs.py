@@ -50,6 +50,17 @@ def test_times_and_durations_are_measures(read, name):
     assert (table["x"], notes) == (hours(8.5, None, last), "")
 
 
+def test_nanoseconds_of_a_time_are_cut_with_a_note(read):
+    table, notes = read(parquet({"x": pa.array([3600 * 10**9 + 7], pa.time64("ns")), "y": ["a"]}))
+    assert (table["x"], notes) == (hours(1), "The times in 'x' are cut to whole microseconds.")
+
+
+def test_text_that_is_stored_as_bytes(read):
+    content = parquet({"x": [b"1.5", None], "key": [b"\xff", b"\xfe"], "y": [b"a", "é".encode()]})
+    table, _ = read(content)
+    assert (table["x"], len(set(table["key"])), table["y"]) == ([1.5, None], 2, ["a", "é"])
+
+
 def test_a_word_among_durations_is_refused(read):
     with pytest.raises(ValueError, match="mixes times with text such as 'long' in row 2"):
         read(workbook(["long", *np.arange(1, 20) / 9], "[h]:mm"))
@@ -70,7 +81,7 @@ def test_a_time_is_selected(run, tmp_path, kind):
 
 
 def test_sparks_far_dates(read):
-    dates = [datetime.datetime(9999, 12, 31), datetime.datetime(1, 1, 1, 0, 0, 0, 5), None]
+    dates = [datetime.datetime(9999, 12, 31), datetime.datetime.max, datetime.datetime.min]
     options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
     assert read(parquet({"x": dates, "y": [*"aba"]}, **options))[0]["x"] == dates
 

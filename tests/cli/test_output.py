@@ -131,6 +131,11 @@ def test_a_workbooks_cells(rewrite, cells, in_text, in_parquet):
         (pa.array([DAY.replace(year=9999)]), "9999-01-31", DAY.replace(year=9999)),
         (pa.array([NOON], pa.timestamp("us", "UTC")), "2024-01-31 12:00:00+00:00", NOON),
         (pa.array([NOON], pa.timestamp("us", "Asia/Tokyo")), *["2024-01-31 21:00:00+09:00"] * 2),
+        (
+            pa.array([10**10 + 7], pa.duration("ns")),
+            "0:00:10.000000007",
+            "0 days 00:00:10.000000007",
+        ),
         (pa.array([datetime.time(8, 0, 0, 5), None]), *["08:00:00.000005"] * 2),
         (
             pa.array([-datetime.timedelta(minutes=90), None]),

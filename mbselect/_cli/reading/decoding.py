@@ -38,7 +38,7 @@ def _likeliest_encoding(content: bytes) -> str:
     )
     # A byte-order mark or valid UTF-8 is hardly ever chance, however odd the text looks.
     for match in matches:
-        if match.bom or "utf_8" in match.could_be_from_charset:
+        if match.bom or {"ascii", "utf_8"} & set(match.could_be_from_charset):
             return str(match.encoding)
     if not (fitting := [match for match in matches if match.chaos < _MOST_CHAOS]):
         raise ValueError(

@@ -7,11 +7,12 @@ import warnings
 import zipfile
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from ..._io.cells import tidy
 from ..._optional import require
+from ..terminal import note
 from . import limits
 from .decoding import to_utf8
 from .delimited import read_delimited
@@ -77,9 +78,26 @@ def _read_parquet(content: io.BytesIO) -> Any:
         # NumPy's integers cannot be missing, and floats would round the long ones.
         kinds = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
         exact = {arrow.type_for_alias(kind): pandas.api.types.pandas_dtype(kind) for kind in kinds}
-        frame = file.read().to_pandas(types_mapper=exact.get)
+        table = file.read()
+        columns = list(map(_readable, table.column_names, table.columns))
+        table = arrow.table(columns, table.column_names, metadata=table.schema.metadata)
+        frame = table.to_pandas(types_mapper=exact.get)
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(named) if named else frame
+
+
+def _readable(name: str, column: Any) -> Any:
+    """Cast the types that pandas would refuse, or hand over as bytes."""
+    arrow = require("pyarrow", "cli")
+    if column.type == arrow.time64("ns"):
+        cut = column.cast(arrow.time64("us"), safe=False)
+        if not cut.cast(column.type).equals(column):
+            note(f"The times in {name!r} are cut to whole microseconds.")
+        return cut
+    if column.type in (arrow.binary(), arrow.large_binary()):
+        with suppress(arrow.ArrowInvalid):  # Hive and Impala store text so, but it may be no text
+            return column.cast(arrow.large_string())
+    return column
 
 
 def _read_workbook(content: io.BytesIO, wanted: str | None) -> dict[str, Sheet]:
