@@ -10,6 +10,7 @@ from .._optional import require
 from .reading.layout import Sheet
 
 _BARE_NUMBER = r"(?i)[-+]?([\d.,' ]+(e[-+]?\d+)?|inf(inity)?)"
+_THOUSANDS = r"\s*[-+]?\d{1,3}\.\d{3}\s*"
 
 
 class Reduced(NamedTuple):
@@ -28,6 +29,15 @@ class Reduced(NamedTuple):
     def for_text(self) -> Any:
         """Return the cells, with dates and durations spelt as a spreadsheet reads them."""
         return self._by_column(lambda cells, _: _with_times_spelt(cells))
+
+    def with_thousands_points(self) -> list[str]:
+        """Name the columns whose 1.234 was read as 1234, as the rest of the file may show."""
+        return [
+            name
+            for name, values in self.values.items()
+            if values.dtype.kind == "i"
+            and self.cells[name][values.abs() >= 1000].astype(str).str.fullmatch(_THOUSANDS).any()
+        ]
 
     def for_workbook(self) -> Any:
         """Return the cells, with a text file's numbers and dates typed. NA stays NA."""

@@ -74,6 +74,11 @@ def _write_delimited(reduced: Reduced, path: Path, separator: str) -> None:
             cells = list(map(as_text, column.tolist()))
             table[name] = require("pandas", "cli").Series(cells, table.index, object)
     table.to_csv(path, sep=separator, index=False)
+    if names := reduced.with_thousands_points():
+        note(
+            f"In {', '.join(map(repr, names))}, a point stands between thousands, as it came. Read "
+            "the new file with --decimal comma, or write .xlsx or .parquet."
+        )
     if formulas:
         note(
             f"An apostrophe was put before text such as {min(formulas)!r}, which a spreadsheet "

@@ -342,4 +342,4 @@ def take_columns(data: Any, columns: Array) -> Any:
         return data[:, columns]
     if is_pandas(data) or is_dask(data):
         return data.iloc[:, columns.tolist()]
-    return nw.from_native(data, eager_only=True)[:, columns.tolist()].to_native()
+    return nw.from_native(data, eager_only=True).select(nw.nth(*columns.tolist())).to_native()

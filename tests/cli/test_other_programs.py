@@ -135,6 +135,7 @@ def test_row_names_that_may_be_a_trailing_separator_are_refused(read, sep):
     ("text", "cells"),
     [
         ("x,y\n1,a,\n2,b,\n", [1, 2]),
+        ('"x","y"\n"P1",1,\n"P2",2,\n', ["P1", "P2"]),
         ("x,y,z\n0.5,a,1,\n2,b,1,\n", [0.5, 2]),
         ('x,y\n"C:\\new\\","a"\n"say \\""hi",b\n', ["C:\\new\\", 'say \\"hi']),
         ("x y\n23  a\n45  b\n", [23, 45]),

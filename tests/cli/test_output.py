@@ -17,6 +17,7 @@ from mbselect._cli.reading import read_file
 from mbselect._cli.reading.files import read_cells
 from mbselect._cli.reduced import Reduced
 from mbselect._cli.writing import table_writer
+from mbselect.exceptions import DataWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::mbselect.exceptions.DataWarning")
 
@@ -155,6 +156,12 @@ def test_parquets_cells(rewrite, cells, in_text, in_workbook):
 def test_a_formula_behind_padding_stays_text(rewrite, save):
     cells = [" =1+1", "\t@SUM(A1)", "\u200b+A1", "-5 kg"]
     assert first_column(rewrite(save(cells), "csv")) == [f"'{cell}" for cell in cells]
+
+
+def test_a_point_between_thousands_is_noted(rewrite):
+    with pytest.warns(DataWarning, match="^In 'x', a point stands between thousands"):
+        path = rewrite(b"x;z;w;y\n1.234;0,5;2000;a\n;1,5;3;a\n", "csv")
+    assert first_column(path) == ["1.234", ""]
 
 
 def test_the_rows_and_columns_are_those_used_even_from_a_pipe(run, tmp_path, table):

@@ -16,7 +16,8 @@ _ALIKE_CHAOS, _ALIKE_COHERENCE = 0.005, 0.02  # differences that the detector's 
 
 def to_utf8(content: bytes, encoding: str | None) -> bytes:
     """Return a file's text in UTF-8, with its lines ended by line feeds."""
-    if encoding or (encoding := _likeliest_encoding(content)) not in ("ascii", "utf_8"):
+    is_given, encoding = bool(encoding), encoding or _likeliest_encoding(content)
+    if is_given or encoding not in ("ascii", "utf_8"):
         try:
             content = content.decode(encoding).encode()
         except LookupError:

@@ -182,10 +182,14 @@ def _has_row_names(rows: Any, start: int, header: list[Any], sheet: Sheet, targe
     width = len(header)
     if width not in rows or rows[width].hasnans or header[0] == "" or not rows[0].is_unique:
         return False
-    if sheet.has_row_names or _is_longer(rows, width).any():
+    if _is_longer(rows, width).any():
         return True
     # Every row ends in a separator, or else in an empty last column, which the target is not.
-    if _key(header[-1]) == _key(target) or rows[0].str.fullmatch(r"([-+]?\d*[.,]\d+)?").any():
+    if _key(header[-1]) == _key(target):
+        return False
+    if sheet.has_row_names:
+        return True
+    if rows[0].str.fullmatch(r"([-+]?\d*[.,]\d+)?").any():  # no name is blank, or a fraction
         return False
     doubt = (
         f"Every row has one cell more than the header in row {start}, and an empty last one. If "
