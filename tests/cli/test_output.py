@@ -147,7 +147,9 @@ def test_a_workbooks_cells(rewrite, cells, in_text, in_parquet):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_parquets_cells(rewrite, cells, in_text, in_workbook):
-    assert pq.read_table(rewrite(as_parquet(cells), "parquet"))["x"].combine_chunks() == cells
+    stored = pq.read_table(rewrite(as_parquet(cells), "parquet"))["x"].combine_chunks()
+    is_large = pa.types.is_large_string(stored.type)  # the same in the file; pandas 3 asks for it
+    assert (stored.cast(pa.string()) if is_large else stored) == cells
     assert first_column(rewrite(as_parquet(cells), "csv"))[0] == in_text
     assert first_column(rewrite(as_parquet(cells), "xlsx"))[0] == in_workbook
 
