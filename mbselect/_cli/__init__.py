@@ -26,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = keep_note
             warnings.simplefilter("always", UserWarning)
+            warnings.simplefilter("ignore", DeprecationWarning)  # one library's word to another
             arguments.run(arguments, notes)
             sys.stdout.flush()
     except KeyboardInterrupt:
