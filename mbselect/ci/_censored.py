@@ -1,5 +1,7 @@
 """The default test of a column against a survival target."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .._model.additive.design import MOST_DENSE_TERMS
@@ -46,7 +48,7 @@ class CensoredTests:
         terms, design = self._regressions.terms, self._regressions.design
         queries = Queries.of(queries.x + queries.y - self._target, self._target, queries.given)
         terms.prepare(np.unique(queries.x), design.n_tested)
-        (statistics, dof), n_regressors = np.zeros((2, len(queries), 3)), np.zeros(len(queries))
+        (statistics, dof), n_regressors = np.zeros((2, len(queries), 4)), np.zeros(len(queries))
         for run, _, given in queries.runs(np.arange(len(queries))):
             state = self._fit(given)
             n_regressors[run] = len(state) - 1
@@ -56,13 +58,15 @@ class CensoredTests:
                 first = queries.x[at[0]]
                 tested = np.array([terms.narrow(x, design.n_tested[x]) for x in queries.x[at]])
                 n_leading = min(design.n_leading[first], MOST_DENSE_TERMS)
-                statistics[at, :2], dof[at, :2] = self._parts(state, tested, n_leading)
-                if 0 < n_leading * len(values) <= min(MOST_INTERACTIONS, self._room):
-                    products = tested[:, :n_leading, None] * values
+                # A flag on a few rows would drown the value in its noise, so flags stand apart.
+                n_value = 1 if design.is_indexed[first] else n_leading
+                parts = slice(n_value), slice(n_value, n_leading), slice(n_leading, None)
+                statistics[at, :3], dof[at, :3] = self._parts(state, tested, parts)
+                if 0 < n_value * len(values) <= min(MOST_INTERACTIONS, self._room):
+                    products = tested[:, :n_value, None] * values
                     products = products.reshape(len(at), -1, products.shape[-1])
-                    parts = self._parts(state, products, products.shape[1])
-                    statistics[at, 2], dof[at, 2] = (part[:, 0] for part in parts)
-        dof *= dof[:, :1] > 0
+                    statistics[at, 3:], dof[at, 3:] = self._parts(state, products, [slice(None)])
+        dof *= dof[:, :2].any(axis=1, keepdims=True)
         # The events are the evidence, and so they set the power.
         n_events = np.full(len(queries), self._n_events)
         results = loudest_part(Fit(statistics, dof, n_events, n_regressors), SCARCE_LINEAR_SHARE)
@@ -92,16 +96,16 @@ class CensoredTests:
             model.state.settle()
         return model.state
 
-    def _parts(self, state: State, terms: Floats, n_leading: int) -> tuple[Floats, Floats]:
-        """Return the chi-squares of columns' leading terms and of the rest, and their dof.
+    def _parts(self, state: State, terms: Floats, parts: Sequence[slice]) -> tuple[Floats, Floats]:
+        """Return the chi-squares of consecutive parts of columns' terms, and their dof.
 
         Where that could matter, the variance is also taken from the residuals, which holds where
         the hazards are not proportional.
         """
         standard, squares = state.score(terms)
         is_live = np.asarray(standard.any(axis=2))
-        statistics, dof = np.zeros((2, len(terms), 2))
-        for part, at in enumerate((slice(n_leading), slice(n_leading, None))):
+        statistics, dof = np.zeros((2, len(terms), len(parts)))
+        for part, at in enumerate(parts):
             statistics[:, part], dof[:, part] = (
                 squares[:, at].sum(axis=1),
                 is_live[:, at].sum(axis=1),
