@@ -1,5 +1,7 @@
 """Let a model that was fitted on numbered classes answer a scorer in the caller's own labels."""
 
+import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,24 @@ def class_labels(y: Any, classes: Ints) -> Array:
     if labels.dtype == object:  # scikit-learn's metrics take objects only if they are text
         labels = np.array(labels.tolist())
     return labels.astype(str) if labels.dtype == object else labels
+
+
+def score_in_labels(scorer: Any, model: Any, X: Floats, classes: Ints, labels: Array) -> float:
+    """Show a scorer the labels or, if it can only take numbers, their places in sorted order."""
+    try:
+        return float(scorer(Labelled(model, labels), X, labels[classes]))
+    except ValueError:
+        # Programs rely on "f1" and the like for labels of text, which scikit-learn refuses.
+        with suppress(ValueError):
+            score, (first, second) = float(scorer(model, X, classes)), labels[:2].tolist()
+            warnings.warn(
+                f"The scorer refuses these labels, so it sees them numbered in order: {first!r} as "
+                f"0, {second!r} as 1. To name the positive class, pass a scoring such as "
+                f"make_scorer(f1_score, pos_label={second!r}).",
+                stacklevel=2,
+            )
+            return score
+        raise
 
 
 class Labelled(ClassifierMixin, BaseEstimator):

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from ._classes import Labelled, class_labels
+from ._classes import class_labels, score_in_labels
 from ._io.raw import RawTable
 from ._io.source import MemorySource
 from ._io.targets import columns_of
@@ -51,7 +51,7 @@ class DefaultModel:
             elif labels is None:
                 scores.append(scorer(model, cells[test], y[test]))
             else:
-                scores.append(scorer(Labelled(model, labels), cells[test], labels[y[test]]))
+                scores.append(score_in_labels(scorer, model, cells[test], y[test], labels))
         return float(np.mean(scores))
 
     def _inputs(self, kept: Bools, train: Ints, weights: Floats | None) -> tuple[Floats, Bools]:

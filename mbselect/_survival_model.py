@@ -37,10 +37,9 @@ class SurvivalModel:
         model = _RidgeCox().fit(terms[train], self._survival.take(train), self._weights[train])
         if scorer is not None:
             return float(scorer(model, terms[test], take_rows(self._y, test)))
-        survival = self._survival.take(test)
-        entry = getattr(survival, "entry", None)
-        risks = model.predict(terms[test])
-        return concordance(risks, survival.event, survival.time, entry, self._weights[test])
+        return concordance(
+            model.predict(terms[test]), *self._survival.take(test), self._weights[test]
+        )
 
     def _terms(self, column: int, train: Ints) -> Floats:
         """Return a flag for a missing cell, and indicators or else a parabola in normal scores."""

@@ -72,7 +72,6 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def _add_table(parser: argparse.ArgumentParser, needs_target: bool) -> None:
-    parser.set_defaults(table=None)
     parser.add_argument(
         "file", type=Path, metavar="FILE", help=f"CSV, TSV, gzip, Parquet or xlsx; {LIMITS}"
     )

@@ -27,10 +27,9 @@ def run(arguments: Namespace, notes: list[str]) -> None:
     write_table = table_writer(output) if output else None
     if report:
         require("matplotlib", "cli").use("agg")  # no window may open
-    if write_table:
-        target = arguments.time if arguments.target is None else arguments.target
-        arguments.table = read_cells(Namespace(**vars(arguments) | {"target": target}))
-    task = read_task(arguments)
+    target = arguments.time if arguments.target is None else arguments.target
+    sheet = read_cells(Namespace(**vars(arguments) | {"target": target})) if output else None
+    task = read_task(arguments, sheet)
     # With no Pipeline to feed, an empty blanket needs no padding.
     selector = MarkovBlanketSelector(
         arguments.alpha,
@@ -42,8 +41,8 @@ def run(arguments: Namespace, notes: list[str]) -> None:
 
     page = make_report(selector, task, arguments.file.name, notes) if report else ""
     with ExitStack() as drafts:
-        if write_table:
-            reduced = Reduced.of(arguments.table, selector.transform(task.X).join(task.carried))
+        if write_table and sheet:
+            reduced = Reduced.of(sheet, selector.transform(task.X).join(task.carried))
             write_table(reduced, drafts.enter_context(replacing(output)))
         if report:
             drafts.enter_context(replacing(report)).write_text(page, "utf-8", "backslashreplace")

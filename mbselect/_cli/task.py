@@ -7,7 +7,7 @@ import numpy as np
 
 from .._io.cells import as_text
 from .reading import read_file
-from .reading.layout import find_name, name_rows
+from .reading.layout import Sheet, find_name, name_rows
 from .terminal import note
 
 _EVENTS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "t"), True)
@@ -24,12 +24,12 @@ class Task(NamedTuple):
     carried: Any  # the columns behind `y` and `groups`, which a reduced table keeps
 
 
-def read_task(flags: Namespace) -> Task:
-    """Read the file, and take out the columns of the target and of the groups."""
+def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:
+    """Read the file, unless its `sheet` is given, and take out the target and the groups."""
     time, event = getattr(flags, "time", None), getattr(flags, "event", None)
     target = flags.target if time is None else time
     verbatim = flags.text + [flags.group] * (flags.group is not None)
-    X, y = read_file(Namespace(**vars(flags) | {"target": target, "text": verbatim}))
+    X, y = read_file(Namespace(**vars(flags) | {"target": target, "text": verbatim}), sheet)
     names = [*X, y.name]
     roles = {"--group": flags.group, "--event": event, "--entry": getattr(flags, "entry", None)}
     taken = {flag: find_name(names, name) for flag, name in roles.items() if name is not None}

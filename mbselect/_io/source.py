@@ -200,6 +200,6 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give at least two rows a positive weight.")
     if (weights % 1).any():
-        weights /= weights.max()
+        weights = weights / weights.max()  # Arrow lends its buffer, even if asked for a copy
         weights *= weights.sum() / (weights**2).sum()
     return None if (weights == 1).all() else weights

@@ -55,6 +55,21 @@ def test_the_default_scores_as_a_plain_cox_model_does():
     assert own.get_feature_names_out().tolist() == ["x0"]
 
 
+def test_with_delayed_entry_only_rows_at_risk_are_compared():
+    X, y = patients(0, 600)
+    entry = y["months"] * np.random.default_rng(0).random(600)
+    y = np.rec.fromarrays([y["event"], entry, y["months"]], names="event,entry,exit")
+
+    def harrell(model, X, y):
+        return over_pairs(model.predict(X), y["event"], y["exit"], y["entry"])
+
+    own, given = (
+        MarkovBlanketSelectorCV(scoring=scoring, cv=[HALVES]).fit(X.iloc[:, :2], y).cv_results_
+        for scoring in (None, harrell)
+    )
+    assert own["mean_test_score"] == pytest.approx(given["mean_test_score"])
+
+
 def test_curves_text_and_missing_cells_all_count():
     random = np.random.default_rng(0)
     bent, noise, gap, level = random.normal(size=(4, 600))

@@ -79,9 +79,21 @@ def test_a_scorer_sees_the_users_labels(labels, scoring, container):
     assert on_all_columns(fitted) == pytest.approx(expected)
 
 
+def test_a_scorer_that_takes_only_numbers_is_said_to_get_them():
+    y, named = graded("yes", "no", "no"), make_scorer(recall_score, pos_label="yes")
+    with pytest.warns(UserWarning, match="'no' as 0, 'yes' as 1"):
+        numbered = wrapper(scoring="recall").fit(X, y)
+    assert on_all_columns(numbered) == on_all_columns(wrapper(scoring=named).fit(X, y))
+
+
 def test_a_scorer_whose_positive_class_is_absent_is_an_error():
-    with pytest.raises(ValueError, match="pos_label=1 is not a valid label"):
-        wrapper(scoring="recall").fit(X, graded("no", "yes"))
+    with pytest.raises(ValueError, match=r"pos_label=maybe is not a valid label.*'no'"):
+        wrapper(scoring=make_scorer(recall_score, pos_label="maybe")).fit(X, graded("no", "yes"))
+
+
+def test_fractional_weights_may_come_from_arrow():
+    given, plain = (STMBSelector().fit(X, Y, spell(WEIGHTS)) for spell in (pa.array, np.array))
+    np.testing.assert_array_equal(given.scores_, plain.scores_)
 
 
 @pytest.mark.parametrize("labels", [(1, 2, 10), (30, 30, 10)])

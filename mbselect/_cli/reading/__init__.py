@@ -13,15 +13,15 @@ from ..._io.cells import MISSING_MARKS, as_text
 from ..._io.whole_columns import numbers_rows
 from ..terminal import note
 from .files import read_cells
-from .layout import find_name, name_rows
+from .layout import Sheet, find_name, name_rows
 
 
-def read_file(flags: Namespace) -> tuple[Any, Any]:
+def read_file(flags: Namespace, sheet: Sheet | None = None) -> tuple[Any, Any]:
     """Return the features as a pandas frame, and the target as a series.
 
-    `flags.table` holds the file's cells if a command has read them already: a pipe is read once.
+    `sheet` holds the file's cells if a command has read them already: a pipe is read once.
     """
-    sheet = flags.table or read_cells(flags)
+    sheet = sheet or read_cells(flags)
     cells, separator, unnamed = sheet.cells, sheet.separator, sheet.unnamed
     del sheet  # its cells as they were written may be a second copy of the file
     from .columns import read_columns  # only now, since the demo runs without the extra

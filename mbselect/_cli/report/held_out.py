@@ -9,11 +9,11 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from ..._io.reading import take_rows
 from ..._io.targets import SURVIVAL, Survival, read_survival
+from ..._stats.concordance import concordance
 from ..._typing import Floats
 from ..task import Task
 
 _FOLDS, _ENOUGH_TEST_ROWS = 4, 1000  # on which a score is good to a few points
-_MOST_COMPARED = 2000  # rows, of which every two make a pair
 
 
 def held_out(selector: Any, task: Task) -> str:
@@ -48,7 +48,6 @@ def _scores(selector: Any, task: Task) -> tuple[Floats, int]:
         support = (
             clone(selector).fit(X.iloc[train], take_rows(y, train), groups=own_groups).support_
         )
-        test = test[:: -(-len(test) // _MOST_COMPARED)] if survival else test
         scorer = partial(_concordance, survival.take(test)) if survival else None
         chosen = model.score(support, train, test, scorer) if support.any() else guess
         scores.append([chosen, model.score(np.ones_like(support), train, test, scorer)])
@@ -58,10 +57,6 @@ def _scores(selector: Any, task: Task) -> tuple[Floats, int]:
 
 
 def _concordance(survival: Survival, model: Any, cells: Floats, _: Any) -> float:
-    """Return Harrell's C: how often an event is ranked before a row that was at risk beyond it."""
-    (event, time, entry), lifetimes = survival, model.predict(cells)
-    is_comparable = time[event, None] < time
-    if entry is not None:
-        is_comparable &= entry < time[event, None]
-    agreement = np.sign(lifetimes - lifetimes[event, None])[is_comparable]
-    return float(1 + agreement.sum() / max(len(agreement), 1)) / 2
+    """Score a model of lifetimes. With no pair to compare, it does as well as a guess."""
+    score = concordance(-model.predict(cells), *survival, np.ones(len(cells)))
+    return float(np.nan_to_num(score, nan=0.5))
