@@ -159,9 +159,8 @@ class GroupedResiduals(Residuals):
     def _weighted(self, values: Floats) -> Floats:
         groups = self._groups
         if self._discounts is not None:
-            values = (
-                values - (groups.sums(values) * self._discounts / groups.sizes)[..., groups.codes]
-            )
+            means = np.ascontiguousarray(groups.sums(values) * (self._discounts / groups.sizes))
+            values = values - means.take(groups.codes, axis=-1)
         return super()._weighted(values)
 
     def _centred(self, terms: Floats) -> Floats:

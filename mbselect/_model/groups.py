@@ -7,6 +7,8 @@ from .._table.table import StoredTable, offsets_of
 from .._typing import Floats, Ints
 from .additive.bases import Terms
 
+_LONG = 2**12  # rows, from which turning an array about costs more than a call for each of its rows
+
 
 class Groups:
     """The groups of a table's rows. Rows lie along the last axis of every array.
@@ -35,8 +37,12 @@ class Groups:
 
     def sums(self, values: Floats) -> Floats:
         """Return each group's weighted sum, in place of the last axis."""
-        sums: Floats = self._summing @ values.reshape(-1, len(self.codes)).T
-        return sums.T.reshape(*values.shape[:-1], len(self))
+        rows = values.reshape(-1, len(self.codes))
+        if len(self.codes) < _LONG:
+            sums = (self._summing @ rows.T).T
+        else:
+            sums = np.array([self._summing @ row for row in rows])
+        return np.asarray(sums).reshape(*values.shape[:-1], len(self))
 
     def summing(self, factors: Floats) -> sparse.csr_array:
         """Return a matrix that sums a column times each of the `factors`, over each group."""

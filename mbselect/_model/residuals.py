@@ -191,15 +191,15 @@ class Residuals:
             is_square = (first == second)[:, None]
             modifiers.append((values[first] * values[second] - is_square) / np.sqrt(1 + is_square))
         y = self._leading(np.array([self._y]))[0]
-        y_spread = (y * y).sum(axis=0)
-        return [
-            (
-                (y[:, None] * modifier).reshape(-1, y.shape[-1]),
-                y_spread * (modifier * modifier).sum(axis=0, keepdims=True),
-                float(self._mean(y_spread).round() * np.count_nonzero(modifier.any(axis=1))),
-            )
-            for modifier in modifiers
-        ]
+        modified, n_y = [], self._mean((y * y).sum(axis=0)).round()
+        for modifier in modifiers:
+            products = (y[:, None] * modifier).reshape(-1, y.shape[-1])
+            # A direction of outsize variance would give the sum of squares a heavy tail.
+            variances, directions = np.linalg.eigh(self._mean_products(products, products))
+            products = directions / np.sqrt(np.maximum(variances, 1)) @ directions.T @ products
+            width = float(n_y * np.count_nonzero(modifier.any(axis=1)))
+            modified.append((products, np.einsum("ij,ij->j", products, products)[None], width))
+        return modified
 
     def _absorb(self, given: Ints) -> Ints:
         """Give the set's categories a mean for each combination, if the rows allow; name them."""

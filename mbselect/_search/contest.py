@@ -62,6 +62,7 @@ class Contest:
         self._judge, self._target, self._members, self._spans = judge, target, members, arena.spans
         self._model = _fit(arena, target, arena.spans.columns([*judge.forced, *members]))
         self._partnered = arena.partnered
+        outside = outside[self._model.columns.design.n_leading[outside] <= MOST_DENSE_TERMS]
         others = list(filter(self._is_narrow, _contestants(judge, target, members, outside)))
         self._single = without([*filter(self._is_narrow, members), *others], *arena.spans.nodes())
         self._closeness = self._model.columns.closeness(self._single)

@@ -18,6 +18,7 @@ from .probabilities import Chances
 _MOST_STEPS = 48  # each costs a batch of tests, with a larger set than the last
 _STEPS_PAST, _FEWEST_STEPS = 4, 10  # past the selection, and in all; short lists are asked for most
 _CONTENDERS = 4  # for each step past the selection
+_DEAR_DOF = 256  # a step given so many levels costs more than a search, and noise is not worth it
 
 
 @dataclass
@@ -125,6 +126,9 @@ def _select_forward(
             ranking.scores[ranking.order[-1]] = max(float(gains[best]), 0.0) if is_measured else 0.0
         idle += nodes[left[is_idle]].tolist()
         is_left[left[is_idle]] = is_left[left[best]] = False
+        is_dear = results[best, DOF] > _DEAR_DOF and results[best, LOG_P] > LOG_P_OF_A_HINT
+        if is_dear and strengths is not None:
+            break
     ranking.order += nodes[is_left][np.argsort(-merits[is_left], kind="stable")].tolist()
     return idle
 

@@ -1,5 +1,7 @@
 """The default test on rows that come in groups, or have sampling weights."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._model.additive.regression import ROWS_PER_CURVE, Fit, Regressions
@@ -10,11 +12,14 @@ from .._model.terms import Columns
 from .._stats.power import has_power
 from .._stats.tails import log_chi2_tail
 from .._table.queries import Queries
-from .._typing import Floats, Ints
+from .._typing import Bools, Floats, Ints
 from ._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, STATISTIC
 from ._regression import LOG_P_OF_NOTHING, SCARCE_LINEAR_SHARE, loudest_part
 
 _UNDERSTATED = 0.8  # a design effect below which a result may show nothing and yet hide something
+_SAMPLED_ROWS = 2**14  # of a long table, which show an effect of 0.4% of the variance beyond doubt
+# No search admits a column at the second level, and none shares its error rate down to the first.
+_LOG_P_OF_NO_DOUBT, _LOG_P_OF_LITTLE = np.log(1e-12), np.log(0.01)
 
 
 class GroupedTests:
@@ -22,7 +27,7 @@ class GroupedTests:
 
     def __init__(self, regressions: Regressions, columns: Columns, groups: Groups) -> None:
         self._regressions, self._columns, self.groups = regressions, columns, groups
-        self.design_effects = DesignEffects(regressions.terms, groups)
+        self.design_effects = DesignEffects(columns.terms, groups)
 
     def temper(self, queries: Queries, results: Floats) -> None:
         """Divide, in place, each statistic that may show something by its rough design effect."""
@@ -36,8 +41,35 @@ class GroupedTests:
 
     def confirm(self, queries: Queries, results: Floats) -> None:
         """Test again, in place, each question that may show something, with y as the response."""
-        terms = self._regressions.terms
-        for run, y, given in queries.runs(self._may_show(queries, results)):
+        places = self._may_show(queries, results)
+        if self._sample:
+            places = places[~self._settle_roughly(queries, results, places)]
+        self._test(queries, results, places)
+
+    @cached_property
+    def _sample(self) -> "GroupedTests | None":
+        """These tests on some rows of a long table."""
+        if self._columns.table.n_stored <= 2 * _SAMPLED_ROWS:
+            return None
+        sample = self._columns.sample(_SAMPLED_ROWS)
+        return sample.groups and GroupedTests(self._regressions, sample, sample.groups)
+
+    def _settle_roughly(self, queries: Queries, results: Floats, places: Ints) -> Bools:
+        """Answer, in place, where a sample leaves no doubt, or it and a rough look show little."""
+        assert self._sample
+        batch, rough, sampled = queries[places], results[places], results[places]
+        self.temper(batch, rough)
+        self._sample._test(batch, sampled, np.arange(len(batch)))
+        is_shown = sampled[:, LOG_P] < _LOG_P_OF_NO_DOUBT
+        is_settled = is_shown | (np.minimum(rough, sampled)[:, LOG_P] > _LOG_P_OF_LITTLE)
+        is_louder = is_shown & (sampled[:, LOG_P] < rough[:, LOG_P])
+        rough[is_louder] = sampled[is_louder]
+        results[places[is_settled]] = rough[is_settled]
+        return np.asarray(is_settled)
+
+    def _test(self, queries: Queries, results: Floats, places: Ints) -> None:
+        terms = self._columns.terms
+        for run, y, given in queries.runs(places):
             columns = queries.x[run]
             residuals = GroupedResiduals(
                 self._columns, self.groups, y, given, self.set_lengths(given)

@@ -37,7 +37,7 @@ def test_one_run_of_a_peer_serves_both_types(monkeypatch):
 
     monkeypatch.setattr(speed, "time_r_peer", peer)
     monkeypatch.setattr(speed, "measure", lambda _, X, *rest: {"seconds": X.itemsize})
-    records = pd.DataFrame(speed.shapes(1000)).set_index(["method", "data"])["speed-up"]
+    records = pd.DataFrame(speed.shapes(1000)).set_index(["method", "data"])["speed-up"].to_dict()
     assert peer_runs == ["bnlearn"] * 4 + ["praznik"]
     assert records["STMB", "geometric mean, int64"] == pytest.approx(0.5)
     assert records["STMB", "geometric mean, int8"] == pytest.approx(4)

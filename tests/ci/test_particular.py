@@ -117,3 +117,11 @@ def test_an_estimators_bias_is_not_mistaken_for_a_link_with_the_others_spread():
     data = np.column_stack([np.abs(z) * e, z**2 + 0.3 * f, z])
     test = ci.EstimatorTest(KNeighborsRegressor(100)).fit(data)
     assert test.test(0, 1, given=[2]).p_value > 0.01
+
+
+def test_a_marker_of_one_class_in_the_set_gives_noise_no_heavy_tail():
+    X, classes = np.random.default_rng(0).normal(size=(300, 600)), np.arange(300) % 20
+    X[:, 0] += 4 * (classes == 0)
+    test = ci.MixedTest().fit(np.column_stack([X, classes]), categorical_features=[600])
+    log_p = test.compute_many(ci.Queries.of(np.arange(1, 600), 600, [0]))[:, 0]
+    assert log_p.min() > np.log(0.05 / 600)

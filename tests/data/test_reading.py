@@ -55,7 +55,8 @@ PANDAS = [
 ]
 if hasattr(pa, "decimal32"):  # these types are newer than the oldest PyArrow that is supported
     PANDAS += [(PRICES, pd.ArrowDtype(kind(5, 2))) for kind in (pa.decimal32, pa.decimal64)]
-    PANDAS += [(UUIDS, pd.ArrowDtype(pa.uuid()))]
+    if int(pd.__version__.split(".")[0]) >= 3:  # before which pandas cannot compare such frames
+        PANDAS += [(UUIDS, pd.ArrowDtype(pa.uuid()))]
 POLARS = [
     ([None, 1, 2], pl.UInt8),
     ([0, 1, 2], pl.Int128),

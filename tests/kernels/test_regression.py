@@ -7,6 +7,7 @@ from scipy.linalg import orth
 from scipy.stats import norm
 
 from mbselect import _kernels
+from mbselect._model.additive import regression
 from mbselect._model.additive.regression import Regressions
 from mbselect._workers import using_threads
 from mbselect.ci import FisherZTest, MixedTest, Queries, RegressionTest
@@ -131,3 +132,27 @@ def test_nearly_collinear_curves_of_sparse_counts_neither_hide_nor_invent_a_link
     linked, apart = (fitted.compute_many(Queries.of(column, 32, sets))[:, 0] for column in (30, 31))
     assert_allclose(linked, fitted.test(30, 32).log_p, rtol=0.1)
     assert apart.min() > np.log(1e-3)
+
+
+def many_levels(seed):
+    """Return numbers, then wide columns: three crossed, one nested in the first, and a chain."""
+    random = np.random.default_rng(seed)
+    crossed, order = random.integers(0, [70, 50, 40], (900, 3)), np.arange(900)
+    effects = random.normal(size=(70, 2))[crossed[:, 0]]
+    numbers = random.normal(size=(900, 3)) + effects[:, :1] + order[:, None] / 400
+    wide = [*crossed.T, crossed[:, 0] // 2, order // 20, (order + 10) // 20]
+    return np.column_stack([numbers, effects[:, 1], crossed[:, 0] // 10, *wide])
+
+
+@pytest.mark.parametrize("has_weights", [False, True])
+@pytest.mark.parametrize("given", [[], [2], [5], [2, 5, 6], [4, 6, 7], [5, 8], [9, 1]])
+def test_absorbing_many_levels_equals_factorising_them(given, has_weights, monkeypatch):
+    weights = np.random.default_rng(0).integers(1, 4, 900) if has_weights else None
+    queries, results = Queries.of(np.setdiff1d(np.arange(1, 11), given), 0, given), []
+    for work in (np.inf, 0):
+        monkeypatch.setattr(regression, "_ABSORBING_WORK", work)
+        test = RegressionTest()
+        test.fit(many_levels(0), sample_weight=weights, categorical_features=range(4, 11))
+        results.append(test.compute_many(queries))
+        assert ("_absorber" in vars(test._regressions)) == (work == 0)
+    assert_allclose(*results, rtol=1e-6, atol=1e-6)

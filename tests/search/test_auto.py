@@ -128,7 +128,7 @@ def test_many_weak_parents_are_all_found():
 @pytest.mark.parametrize(("n_rows", "least", "most"), [(80, 1, 8), (3000, 0, 0)])
 def test_only_few_rows_leave_columns_undecided(n_rows, least, most):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(n_rows, 9))
+    X = rng.normal(size=(n_rows, 9)) + rng.normal(size=(n_rows, 1))
     y = X[:, 0] + X[:, 1:4].sum(axis=1) / 8 + rng.normal(size=n_rows) / 2
     generous, strict = STMBSelector().fit(X, y), STMBSelector(0.01).fit(X, y)
     n_undecided = generous.support_.sum() - strict.support_.sum()

@@ -89,13 +89,18 @@ class Design:
     def terms(self, table: StoredTable, column: int, n_terms: int) -> Any:
         """Return a column's first terms, one to a row; as a sparse array if it is wide."""
         if self.n_leading[column] > MOST_DENSE_TERMS and column in self._indicated:
-            term_of = np.full(table.levels[column], -1)
-            term_of[self._indicated[column]] = np.arange(n_terms)
-            terms = term_of[table.codes(column)]
+            terms = self.term_of_rows(table, column)
             rows = np.flatnonzero(terms >= 0)
             cells = np.ones(len(rows)), (terms[rows], rows)
             return sparse.csr_array(cells, shape=(n_terms, table.n_stored))
         return self.fill(table, column, np.empty((n_terms, table.n_stored)))
+
+    def term_of_rows(self, table: StoredTable, column: int) -> Ints:
+        """Return which of a category's indicators each row has; -1 stands for the baseline."""
+        term_of = np.full(table.levels[column], -1)
+        term_of[self._indicated[column]] = np.arange(self.n_leading[column])
+        terms: Ints = term_of[table.codes(column)]
+        return terms
 
     def fill(self, table: StoredTable, column: int, out: Floats) -> Floats:
         """Write a narrow column's first terms to the rows of an array, and return it."""

@@ -1,5 +1,6 @@
-"""Regressions among a table's columns, none of which walks the rows."""
+"""Regressions among a table's columns, from the products of their terms."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +9,18 @@ from ... import _kernels
 from ..._kernels.records import UNEXPLAINED
 from ..._table.queries import NO_COLUMN, Queries, look_up
 from ..._table.table import StoredTable
-from ..._typing import Array, Floats, Ints
+from ..._typing import Array, Bools, Floats, Ints
 from ..._workers import allowed_threads, slices, thread_map
+from .absorption import Absorber
 from .bases import Terms
 from .design import MOST_DENSE_TERMS, TESTED_CURVES, Design
 from .gram import Gram, Products
 
 ROWS_PER_CURVE = 10  # the usual rule for the regressors that a model can bear
 _MOST_SET_CURVES = 64  # their cost grows as the cube, so in a large set each column has fewer
-_MOST_SET_TERMS = 2000  # a larger set would take a second a test, and gets no answer
+_MOST_SET_TERMS = 2000  # to factorise; more would take a second a test, and get no answer
+_ABSORBING_WORK = 3000  # for each row, in the multiplications of a factorisation
+_ABSORBED_AT_ONCE = 64  # questions, whose terms' products with each other are worked out
 
 # The parts of a relation: x's leading terms or its curves, with y's leading terms or its curves.
 LINES, X_CURVES, Y_CURVES, BOTH_CURVES = range(4)
@@ -39,6 +43,7 @@ class Regressions:
         self.terms = Terms(self.design, table)
         self.n_rows = table.n_rows
         self._gram = Gram(self.terms)
+        self._has_wide = bool((self.design.n_leading > MOST_DENSE_TERMS).any())
 
     def set_lengths(self, given: Ints, n_rows: float | Floats) -> Ints:
         """Return how many terms each conditioning column brings; the curves share their room."""
@@ -61,12 +66,15 @@ class Regressions:
         `x_lengths` has a column for each step, with the number of terms that it adds. Return a
         record of `UNEXPLAINED` for each query and step.
         """
-        out = np.empty(x_lengths.shape, UNEXPLAINED)
-        for products in self._gram.products(queries) if len(queries) else ():
-            at = products.places
-            out[at] = self._regress(
-                products, queries[at], x_lengths[at], set_lengths[at], y_lengths[at]
-            )
+        out, lengths = np.empty(x_lengths.shape, UNEXPLAINED), (x_lengths, set_lengths, y_lengths)
+        is_absorbed = self._is_absorbed(*lengths)
+        for run, _, _ in queries.runs(np.flatnonzero(is_absorbed)) if is_absorbed.any() else ():
+            for at in (run[piece] for piece in slices(len(run), _ABSORBED_AT_ONCE)):
+                out[at] = self._absorbing(queries[at], *(own[at] for own in lengths))
+        rest = np.flatnonzero(~is_absorbed)
+        for products in self._gram.products(queries[rest]) if len(rest) else ():
+            at = rest[products.places]
+            out[at] = self._regress(products, queries[at], *(own[at] for own in lengths))
         return out
 
     def fit(self, queries: Queries) -> Fit:
@@ -78,7 +86,10 @@ class Regressions:
             x, y = np.where(swapped, y, x), np.where(swapped, x, y)  # a response should be narrow
         given = design.in_order(queries.given)
         set_lengths = self.set_lengths(given, self.n_rows)
-        is_feasible = set_lengths.sum(axis=1) <= _MOST_SET_TERMS
+        is_factorised = (set_lengths <= MOST_DENSE_TERMS) | ~self._can_absorb(
+            design.n_tested[y, None]
+        )
+        is_feasible = (set_lengths * is_factorised).sum(axis=1) <= _MOST_SET_TERMS
         x_lengths = np.zeros((len(x), 3), np.int64)
         x_lengths[:, 1], x_lengths[:, 2] = (
             design.n_leading[x],
@@ -114,6 +125,56 @@ class Regressions:
         scale = 1 + extra / np.maximum(2 * fit.dof[:, LINES], 1)
         fit.statistics[:, LINES] /= scale
         fit.dof[:, LINES] /= scale
+
+    @cached_property
+    def _absorber(self) -> Absorber:
+        return Absorber(self.terms)
+
+    def _can_absorb(self, y_lengths: Ints) -> Bools:
+        can: Bools = (y_lengths <= MOST_DENSE_TERMS) & self.terms.table.in_memory
+        return can
+
+    def _is_absorbed(self, x_lengths: Ints, set_lengths: Ints, y_lengths: Ints) -> Bools:
+        """Tell where wide columns would be dear to factorise. The set's widest costs nothing."""
+        if not self._has_wide:
+            return np.zeros(len(y_lengths), bool)
+        lengths = np.column_stack([x_lengths.sum(axis=1), set_lengths])
+        lengths *= lengths > MOST_DENSE_TERMS
+        total = lengths.sum(axis=1)
+        work = total * (total - lengths[:, 1:].max(axis=1, initial=0)) ** 2
+        is_dear = (work > _ABSORBING_WORK * self.terms.table.n_stored) | (total > _MOST_SET_TERMS)
+        is_absorbed: Bools = is_dear & self._can_absorb(y_lengths)
+        return is_absorbed
+
+    def _absorbing(
+        self, queries: Queries, x_lengths: Ints, set_lengths: Ints, y_lengths: Ints
+    ) -> Array:
+        """Answer questions that share y and the set. A wide x is absorbed with the set's own."""
+        is_wide, has_wide_x = set_lengths > MOST_DENSE_TERMS, x_lengths.sum(1) > MOST_DENSE_TERMS
+        wide, given = queries.given[0, is_wide[0]].tolist(), queries.given[:, ~is_wide[0]]
+        narrow = Queries(np.where(has_wide_x, queries.y, queries.x), queries.y, given)
+        lengths = x_lengths * ~has_wide_x[:, None], set_lengths[:, ~is_wide[0]], y_lengths
+        out = self._given_wide(wide, narrow, *lengths)
+        for at in np.flatnonzero(has_wide_x)[:, None]:
+            left = self._given_wide([*wide, *queries.x[at]], narrow[at], *(n[at] for n in lengths))
+            out[at] = np.where(x_lengths[at].cumsum(axis=1) > 0, left, out[at])
+        return out
+
+    def _given_wide(
+        self, wide: list[int], queries: Queries, x_lengths: Ints, set_lengths: Ints, y_lengths: Ints
+    ) -> Array:
+        """Regress with a few terms in place of wide columns: those that span what they explain."""
+        out, lengths = np.empty(x_lengths.shape, UNEXPLAINED), (x_lengths, set_lengths, y_lengths)
+        for products in self._gram.products(queries):
+            batch, own = queries[products.places], [n[products.places] for n in lengths]
+            surplus = 0
+            if wide:
+                products, size = self._absorber.beside(wide, products, batch, *own)
+                batch = Queries(batch.x, batch.y, np.insert(batch.given, 0, wide[0], axis=1))
+                own[1], surplus = np.insert(own[1], 0, size, 1), self._absorber.rank(wide) - size
+            out[products.places] = self._regress(products, batch, *own)
+            out["regressors"][products.places] += surplus
+        return out
 
     def _regress(
         self,
