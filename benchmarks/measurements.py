@@ -6,6 +6,8 @@ have weights from 0.5 to 1, and the noise's deviation is 1.5. The binary target 
 shapes   Five shapes, for both targets. abess tries up to 30 columns. "One pass" sums the input.
 threads  One thread against two, on the longest shape.
 growth   Ten times the rows, and ten times the columns.
+levels   10,000 x 40 with eight categories, of 90 levels and of 900; none, two or four matter.
+groups   300,000 x 40, without groups and with 30,000, 1,000 or 30 that share noise.
 
 Times are the best of two to five runs on one thread, after compilation; a peer that takes over ten
 seconds runs once. Memory is the peak beyond the input, as tracemalloc sees it. This needs the extra
@@ -115,7 +117,40 @@ def growth(options: Any) -> Records:
     return records
 
 
-PARTS = {"shapes": shapes, "threads": threads, "growth": growth}
+def _with_categories(n_levels: int, n_used: int, shrink: int) -> Callable[[], Any]:
+    X, y, _ = draw((10_000, 32), "number", shrink)
+    rng = np.random.default_rng(1)
+    codes = rng.integers(max(n_levels // shrink, 2), size=(8, len(y)))
+    y += sum(rng.normal(size=n_levels)[own] for own in codes[:n_used])
+    selector = MarkovBlanketSelector(categorical_features=list(range(8)))
+    return partial(selector.fit, np.column_stack([*codes, X]), y)
+
+
+def levels(options: Any) -> Records:
+    """Time tables whose categories have ten times the levels."""
+    records = []
+    for n_used in with_progress([0, 2, 4]):
+        few, many = (best_time(_with_categories(n, n_used, options.shrink))[0] for n in (90, 900))
+        records.append({"data": f"{n_used} matter", "90": few, "900": many, "ratio": many / few})
+    return records
+
+
+def groups(options: Any) -> Records:
+    """Time one table with its groups and without."""
+    records, rng = [], np.random.default_rng(1)
+    for n_groups in with_progress([30_000, 1_000, 30]):
+        X, _, members = draw((300_000, 40), "number", options.shrink)
+        labels = rng.integers(n_groups, size=len(X))
+        X += rng.normal(size=(n_groups, X.shape[1]))[labels] / 2
+        y = rng.normal(X[:, sorted(members)].sum(axis=1) + rng.normal(size=n_groups)[labels], 1.5)
+        fit = partial(MarkovBlanketSelector().fit, X, y)
+        plain, grouped = (best_time(partial(fit, groups=own))[0] for own in (None, labels))
+        times = {"without": plain, "with": grouped, "ratio": grouped / plain}
+        records.append({"data": f"{n_groups:,} groups"} | times)
+    return records
+
+
+PARTS = {part.__name__: part for part in (shapes, threads, growth, levels, groups)}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

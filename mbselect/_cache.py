@@ -133,12 +133,14 @@ def _key(source: Source, test: CITest, choices: Any) -> str | None:
 def _size_within(memo: Memo, max_bytes: int) -> int | None:
     """Measure an entry by pickling it, with its arrays counted where they lie."""
     buffers: list[pickle.PickleBuffer] = []
+    memos = [memo, *memo.samples.values()]
     try:
-        rest = pickle.dumps((vars(memo.test), memo.searches), 5, buffer_callback=buffers.append)
+        contents = [(vars(own.test), own.searches) for own in memos]
+        rest = pickle.dumps(contents, 5, buffer_callback=buffers.append)
     except _UNPICKLABLE:
         _say_unused("what the test prepares cannot be pickled, and so not measured.")
         return None
-    size = memo.nbytes + len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)
+    size = len(rest) + sum(own.nbytes for own in (*memos, *map(memoryview, buffers)))
     if size > max_bytes > 0:
         _say_unused(f"this fit's entry takes {size:,} bytes. Raise max_bytes above that.")
     return size if size <= max_bytes else None

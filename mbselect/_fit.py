@@ -16,7 +16,7 @@ from ._encoding.kinds import Options
 from ._encoding.screen import may_be_screened
 from ._io.labels import positions_of
 from ._io.source import MemorySource, Source
-from ._plan import Plan
+from ._plan import Plan, rows_to_search
 from ._progress import announce, progress, warn
 from ._search.budget import Budget
 from ._search.evidence import Evidence
@@ -49,7 +49,8 @@ def fitting(settings: Settings, source: Source, target: int) -> Iterator[tuple[M
         announce("typing and coding the columns")
         screens = settings.algorithm in _SCREENING and settings.interactions is not True
         with encoded(settings, source, target, screens) as memo:
-            yield memo, report
+            height = rows_to_search(settings, memo, target) if screens else None
+            yield memo.sample(height) if height else memo, report
 
 
 @contextmanager
@@ -111,9 +112,9 @@ def select_nodes(
     announce(f"{len(decision.found.members)} columns kept after {evidence.n_tests} tests")
     if evidence.stopped_early:
         warn_of_budget(plan)
-    table, found = memo.test.table_, decision.found
+    table, found = memo.whole.table_, decision.found
     columns = plan.spans.columns([*plan.forced, *found.members])
-    warn_of_dependent_rows(source, memo.test, target, columns)
+    warn_of_dependent_rows(source, memo.whole, target, columns)
     for column in determines(table, columns, target):
         warn(
             f"Column {table.labels[column]!r} determines the target by itself, which may be "

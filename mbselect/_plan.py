@@ -26,6 +26,7 @@ from ._search.questions import Questions
 from ._search.record import Record
 from ._settings import Settings
 from ._stats.information import entropies
+from ._table.row_order import WORTH_SAMPLING
 from ._table.table import StoredTable
 from ._typing import Floats, Ints
 from .ci._base import abilities_of, columns_for_model, score_of
@@ -35,6 +36,8 @@ DEFAULT_ALPHA = 0.01  # the usual level in the literature on blankets
 # In bits: a column that explains 0.3% of what the others leave, which no held-out score would show.
 _NEXT_TO_NOTHING = 0.002
 _BEYOND_ANY_LEVEL = 25.0  # a chi-square of five standard errors
+# On so many rows, an effect at that floor is nine standard errors, in a table of so many cells.
+_ROWS_FOR_THE_FLOOR, _USUAL_CELLS = 2**15, 25
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Plan:
     spans: Spans
     min_effect: float
     omits_missing: bool
+    n_sampled: int | None  # rows, if the search sees only some
     lacks_rows: bool  # for the model that the search would otherwise fit
     interactions: bool | str
     alpha_ratio: float
@@ -117,6 +121,8 @@ class Plan:
             notes = ["pairs of columns were not searched, which takes a dense table in memory"]
         if (share := self.rules.surviving_share) < 1:
             notes = [f"a screen left {100 * share:.2g}% of the columns to be searched", *notes]
+        if self.n_sampled:
+            notes = [f"{self.n_sampled:,} of the rows sufficed for effects of that size", *notes]
         return "; ".join([str(self), *notes])
 
     def __str__(self) -> str:
@@ -154,8 +160,7 @@ def make_plan(
             "interactions=True cannot be used with a survival target, whose test is additive "
             "at first look. Use interactions='auto'."
         )
-    is_for_prediction = settings.alpha == "auto" and settings.fdr is None and not is_printed
-    is_for_prediction &= abilities_of(memo.test).bounds_effects
+    is_for_prediction = _is_for_prediction(settings, memo)
     if not isinstance(min_effect := settings.min_effect, str):
         min_effect = float(min_effect)
     elif is_for_prediction and target is not None:
@@ -195,6 +200,7 @@ def make_plan(
         forced=conditions,
         spans=spans or Spans(),
         min_effect=min_effect,
+        n_sampled=None if memo.whole is memo.test else table.n_stored,
         lacks_rows=score is not None and not (table.in_memory and table.has_values),
         omits_missing=settings.missing == "omit",
         interactions=settings.interactions,
@@ -202,6 +208,35 @@ def make_plan(
         fdr=settings.fdr and settings.fdr / n_targets,
         cut=cut_for_prediction(table.n_rows) if is_for_prediction else None,
     )
+
+
+def rows_to_search(settings: Settings, memo: Memo, target: int) -> int | None:
+    """Return how many rows tell every effect from the default's floor, if the table has far more.
+
+    Counting is so quick that only tables with measurements are worth it.
+    """
+    table = memo.test.table_
+    if (
+        table.n_stored < WORTH_SAMPLING * _ROWS_FOR_THE_FLOOR
+        or not (_is_for_prediction(settings, memo) and settings.min_effect == "auto")
+        or not (table.in_memory and table.has_values and table.schema.continuous.any())
+        or not len(columns := table.schema.usable(besides=[target]))
+        or table.weights is not None
+        or table.survival
+        or settings.missing == "omit"
+    ):
+        return None
+    # Rarity lowers the floor, and many levels blur an effect.
+    room = np.minimum(entropies(table, np.append(columns, target)), 1)
+    blur = np.sqrt(np.maximum(table.levels[columns] * table.levels[target] / _USUAL_CELLS, 1))
+    height = _ROWS_FOR_THE_FLOOR * (blur / room[:-1]).max() / room[-1]
+    return round(height) if table.n_stored > WORTH_SAMPLING * height else None
+
+
+def _is_for_prediction(settings: Settings, memo: Memo) -> bool:
+    is_lenient = settings.alpha == "auto" and settings.fdr is None
+    is_printed = settings.algorithm == "stmb-paper"
+    return is_lenient and not is_printed and abilities_of(memo.test).bounds_effects
 
 
 def _seed(random_state: Any) -> int:

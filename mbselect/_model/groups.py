@@ -7,7 +7,7 @@ from .._table.table import StoredTable, offsets_of
 from .._typing import Floats, Ints
 from .additive.bases import Terms
 
-_LONG = 2**12  # rows, from which turning an array about costs more than a call for each of its rows
+_LONG = 2**16  # rows, from which turning an array about costs more than a call for each of its rows
 
 
 class Groups:

@@ -279,6 +279,8 @@ class Residuals:
         return total / self.n_rows
 
     def _mean_products(self, first: Floats, second: Floats) -> Floats:
+        if first.size < second.size:  # either may take the weights
+            return self._weighted(first) @ second.swapaxes(-1, -2) / self.n_rows
         return first @ self._weighted(second).swapaxes(-1, -2) / self.n_rows
 
     def _weighted(self, values: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._table.row_order import order_by_content
+from .._table.row_order import order_by_content, spread_evenly
 from .._table.table import offsets_of
 from .._typing import Array, Floats, Ints
 from .additive.bases import Terms
@@ -42,14 +42,14 @@ class Columns:
         if self.table.n_stored <= height:
             return self
         if height not in self._samples:
-            part = self.table.take(self._order[_evenly(height, len(self._order))])
+            part = self.table.take(spread_evenly(self._order, height))
             self._samples[height] = Columns(Terms(self.design, part))
         return self._samples[height]
 
     def spread_rows(self, height: int) -> Ints | slice:
         """Return the rows of such a sample."""
         n_stored = self.table.n_stored
-        return ALL_ROWS if n_stored <= height else self._order[_evenly(height, n_stored)]
+        return ALL_ROWS if n_stored <= height else spread_evenly(self._order, height)
 
     @cached_property
     def _order(self) -> Ints:
@@ -104,10 +104,6 @@ class Columns:
         curves, steps = self.curves(factors, deep), zip((0, *DEPTHS), DEPTHS, strict=False)
         blocks = {Term(factors, step[1]): curves.between(*step).rows for step in steps}
         return {term: rows for term, rows in blocks.items() if len(rows) and term.depth > shallow}
-
-
-def _evenly(count: int, length: int) -> Ints:
-    return (2 * np.arange(count) + 1) * length // (2 * count)
 
 
 def product(factors: Sequence[Curves]) -> Curves:

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from .. import _kernels
 from .._table.queries import Queries
+from .._table.row_order import order_by_content, spread_evenly
 from .._typing import Floats, Ints
 from ..ci._base import LOG_P, CIResult, CITest, abilities_of, bind, first_look
 
@@ -30,12 +31,23 @@ class Memo:
         self._slots = np.empty(0, np.int64)
         self._idle_tests = [test]
         self.searches: dict[Hashable, Any] = {}  # what each has learnt, as plain data
+        self.samples: dict[int, Memo] = {}
+        self.whole = test  # on all the rows, if this memo is of a sample
         self._lock = threading.Lock()
 
     @property
     def nbytes(self) -> int:
         """The memory that the results and their keys take."""
         return self.results.nbytes + self._keys.nbytes + self._slots.nbytes + self._tokens.nbytes
+
+    def sample(self, height: int) -> "Memo":
+        """Return a memo of the same test on so many rows."""
+        if height not in self.samples:
+            table = self.test.table_
+            part = table.take(spread_evenly(order_by_content(table), height))
+            self.samples[height] = Memo(bind(clone(self.test), part))
+            self.samples[height].whole = self.test
+        return self.samples[height]
 
     def rows(self, queries: Queries, is_look: bool = False) -> Ints:
         """Return the row of `results` for each query, computing those that are new.

@@ -13,6 +13,7 @@ from .._model.model import Model
 from .._model.stepwise import Stepwise
 from .._model.terms import Columns, Factors
 from .._progress import announce
+from .._table.row_order import WORTH_SAMPLING
 from .._typing import Bools, Floats
 from ..ci._base import LOG_P
 from .judge import Judge
@@ -21,7 +22,6 @@ from .nodes import Node, Spans, pad, union, without
 # The model is chosen on so many rows, which show a joint term that holds 0.7% of what the other
 # terms leave; and on more, up to a limit, where one class or the events are rare.
 _INFORMATIVE_ROWS, _MOST_ROWS = 2**12, 2**15
-_WORTH_SAMPLING = 1.5  # times the rows needed; a sample has to be coded afresh
 
 
 class JointTerms(NamedTuple):
@@ -217,4 +217,4 @@ def rows_needed(columns: Columns, target: Node) -> int:
     if n_stored > height:
         family = columns.family(target)
         height = min(height << int(math.log2(family.n_rows / family.n_informative)), _MOST_ROWS)
-    return height if n_stored > _WORTH_SAMPLING * height else n_stored
+    return height if n_stored > WORTH_SAMPLING * height else n_stored

@@ -79,7 +79,7 @@ class PackedTable(StoredTable):
         bits = np.pad(bits, [(0, 0), (0, -len(rows) % _WORD)])
         part.first_planes = self.first_planes
         part.planes = np.packbits(bits, axis=1, bitorder="little").copy(order="C").view(np.uint64)
-        part.survival = self.survival and self.survival.take(rows)
+        part.survival, part.screened = self.survival and self.survival.take(rows), self.screened
         if self.groups is not None:
             part.groups = np.unique(self.groups[rows], return_inverse=True)[1]
         return part

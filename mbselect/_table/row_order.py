@@ -6,6 +6,7 @@ from .._typing import Floats, Ints
 from .table import StoredTable
 
 _KEY_COLUMNS = 12  # of each type; so many tell nearly all rows apart
+WORTH_SAMPLING = 1.5  # times the rows needed; a sample has to be coded afresh
 
 
 def order_by_content(table: StoredTable) -> Ints:
@@ -20,6 +21,12 @@ def order_by_content(table: StoredTable) -> Ints:
     times = [own for own in table.survival or () if own is not None]
     order: Ints = shuffled[np.lexsort([own[shuffled] for own in (*times, keys.round(9))])]
     return order
+
+
+def spread_evenly(rows: Ints, count: int) -> Ints:
+    """Pick so many of some ordered rows, at even steps."""
+    picked: Ints = rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]
+    return picked
 
 
 def row_keys(table: StoredTable) -> Floats:

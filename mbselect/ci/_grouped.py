@@ -17,9 +17,9 @@ from ._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, STATISTIC
 from ._regression import LOG_P_OF_NOTHING, SCARCE_LINEAR_SHARE, loudest_part
 
 _UNDERSTATED = 0.8  # a design effect below which a result may show nothing and yet hide something
-_SAMPLED_ROWS = 2**14  # of a long table, which show an effect of 0.4% of the variance beyond doubt
-# No search admits a column at the second level, and none shares its error rate down to the first.
-_LOG_P_OF_NO_DOUBT, _LOG_P_OF_LITTLE = np.log(1e-12), np.log(0.01)
+_SAMPLED_ROWS = 2**12  # of a long table, which show an effect of 0.5% of the variance
+# The usual level of one column among a hundred, and two that are far to either side of it.
+_LOG_P_OF_NO_DOUBT, _LOG_P_OF_SUPPORT, _LOG_P_OF_LITTLE = np.log([1e-12, 1e-4, 0.01])
 
 
 class GroupedTests:
@@ -49,19 +49,22 @@ class GroupedTests:
     @cached_property
     def _sample(self) -> "GroupedTests | None":
         """These tests on some rows of a long table."""
-        if self._columns.table.n_stored <= 2 * _SAMPLED_ROWS:
+        if self._columns.table.n_stored <= 4 * _SAMPLED_ROWS:
             return None
         sample = self._columns.sample(_SAMPLED_ROWS)
         return sample.groups and GroupedTests(self._regressions, sample, sample.groups)
 
     def _settle_roughly(self, queries: Queries, results: Floats, places: Ints) -> Bools:
-        """Answer, in place, where a sample leaves no doubt, or it and a rough look show little."""
+        """Answer, in place, where a rough look and a sample agree on much, or on little."""
         assert self._sample
         batch, rough, sampled = queries[places], results[places], results[places]
         self.temper(batch, rough)
         self._sample._test(batch, sampled, np.arange(len(batch)))
-        is_shown = sampled[:, LOG_P] < _LOG_P_OF_NO_DOUBT
-        is_settled = is_shown | (np.minimum(rough, sampled)[:, LOG_P] > _LOG_P_OF_LITTLE)
+        is_shown = np.minimum(rough, sampled)[:, LOG_P] < _LOG_P_OF_NO_DOUBT
+        is_shown &= sampled[:, LOG_P] < _LOG_P_OF_SUPPORT
+        is_slight = np.minimum(rough, sampled)[:, LOG_P] > _LOG_P_OF_LITTLE
+        # A large design effect is too rough to dismiss a result, which may lie within the groups.
+        is_settled = is_shown | (is_slight & (results[places, LOG_P] > _LOG_P_OF_NO_DOUBT))
         is_louder = is_shown & (sampled[:, LOG_P] < rough[:, LOG_P])
         rough[is_louder] = sampled[is_louder]
         results[places[is_settled]] = rough[is_settled]

@@ -17,6 +17,7 @@ from .bases import Terms
 from .gram import Products
 
 _SOLVED = 1e-13  # of a term's square; far below the share that counts as something left
+_KEPT_BYTES = 2**26
 
 
 class Absorber:
@@ -27,6 +28,7 @@ class Absorber:
         weights = np.ones(table.n_stored) if table.weights is None else table.weights
         self._roots = np.sqrt(weights / table.n_rows)
         self._kept: dict[int, sparse.csr_array] = {}
+        self._solved: dict[tuple[int, ...], Floats] = {}  # by wide columns, narrow one and length
         self._overlaps: dict[tuple[int, int], tuple[sparse.csr_array, int]] = {}
 
     def beside(
@@ -73,10 +75,21 @@ class Absorber:
 
     def _coordinates(self, wide: Sequence[int], columns: Ints, lengths: Ints) -> Floats:
         """Return the terms' mean products with an orthonormal basis of their projections."""
-        indicators = sparse.vstack([self._indicators(column) for column in wide], format="csr")
-        blocks = map(self._terms.of, columns.tolist(), lengths.tolist())
-        sums = np.hstack([indicators @ (block * self._roots).T for block in blocks])
-        shared = sums.T @ sums if len(wide) == 1 else _projected(self._normal_matrix(wide), sums)
+        keys = [
+            (*sorted(wide), *own) for own in zip(columns.tolist(), lengths.tolist(), strict=True)
+        ]
+        if sum(own.nbytes for own in self._solved.values()) > _KEPT_BYTES:
+            self._solved.clear()
+        if new := [key for key in keys if key not in self._solved]:
+            indicators = sparse.vstack([self._indicators(at) for at in sorted(wide)], format="csr")
+            sums = np.hstack(
+                [indicators @ (self._terms.of(*key[-2:]) * self._roots).T for key in new]
+            )
+            solved = _solve(self._normal_matrix(sorted(wide)), sums)
+            ends = np.cumsum([key[-1] for key in new])
+            self._solved.update(zip(new, np.split(solved, ends[:-1], axis=2), strict=True))
+        sums, slopes, left = np.concatenate([self._solved[key] for key in keys], axis=2)
+        shared = sums.T @ slopes + slopes.T @ left  # whose error is of the second order
         values, vectors = np.linalg.eigh(shared)
         coordinates: Floats = (vectors * np.sqrt(values.clip(0))).T
         return coordinates
@@ -98,11 +111,12 @@ class Absorber:
         return self._overlaps[first, second]
 
     def _normal_matrix(self, wide: Sequence[int]) -> sparse.csr_array:
-        return sparse.bmat([[self._overlap(a, b)[0] for b in wide] for a in wide], format="csr")
+        blocks = [[self._overlap(a, b)[0] for b in wide] for a in wide]
+        return sparse.csr_array(sparse.bmat(blocks))
 
 
-def _projected(matrix: sparse.csr_array, sums: Floats) -> Floats:
-    """Return ``sums.T @ pinv(matrix) @ sums``, with an error of the second order in the slopes."""
+def _solve(matrix: sparse.csr_array, sums: Floats) -> Floats:
+    """Return the right-hand sides, their slopes, and what those leave of them."""
     slopes, left, direction = np.zeros_like(sums), sums.copy(), sums.copy()
     squares = np.einsum("ij,ij->j", left, left)
     for _ in range(len(sums)):
@@ -115,5 +129,4 @@ def _projected(matrix: sparse.csr_array, sums: Floats) -> Floats:
         before, squares = squares, np.einsum("ij,ij->j", left, left)
         direction *= is_open * squares / np.maximum(before, _SOLVED)
         direction += left
-    shared: Floats = sums.T @ slopes + slopes.T @ left
-    return shared
+    return np.array([sums, slopes, left])

@@ -47,7 +47,7 @@ class Gram:
             is_usable, np.cumsum(self._design.n_tested * is_usable) // _TILE_TERMS, -1
         )
         self._tiles: dict[int, tuple[Ints, Floats, Floats | None]] = {}
-        self._panels: dict[tuple[int, int], Floats] = {}
+        self._panels: dict[tuple[int, int, int], Floats] = {}
         self._room = _TILE_BYTES
         if not table.in_memory and n_terms.sum() > _MOST_HELD:
             raise ValueError(
@@ -62,29 +62,34 @@ class Gram:
         )
         self._holds_all = (are_few and not tiles_pay) or not table.in_memory
 
-    def products(self, queries: Queries) -> Iterator[Products]:
+    def products(self, queries: Queries, set_lengths: Ints) -> Iterator[Products]:
         """Yield the products that a batch needs, in as few pieces as memory allows."""
+        design = self._design
         if not self._holds_all:
-            yield from self._pieces(queries, np.arange(len(queries)))
+            # The curves past the tested ones are most of the work, and only sets have them.
+            wanted = design.n_tested.copy()
+            in_full = queries.given[set_lengths > design.n_tested[queries.given]]
+            wanted[in_full] = design.n_terms[in_full]
+            yield from self._pieces(queries, np.arange(len(queries)), wanted)
             return
         if not len(self._held):
-            self._hold(np.arange(len(self._starts)))
+            self._hold(np.arange(len(self._starts)), design.n_terms)
         yield Products(slice(None), self._matrix, self._tolerances, self._starts, True)
 
-    def _pieces(self, queries: Queries, places: Ints) -> Iterator[Products]:
-        n_terms, anchors = self._design.n_terms, queries.columns()
-        absent = anchors[self._starts[anchors] < 0]
-        is_square = len(queries) == 1 or n_terms[absent].sum() <= _FEW_TERMS // 2
-        if not is_square:
+    def _pieces(self, queries: Queries, places: Ints, n_terms: Ints) -> Iterator[Products]:
+        anchors = queries.columns()
+        n_absent = n_terms[anchors[self._starts[anchors] < 0]].sum()
+        is_cheap = self._terms.table.n_stored * n_absent**2 <= _CHEAP_WORK / 10
+        if len(queries) > 1 and not (is_cheap and n_absent <= _FEW_TERMS // 2):
             set_aside = queries.x[self._tile_of[queries.x] < 0]
             anchors = np.setdiff1d(
                 np.concatenate([queries.y, queries.given.ravel(), set_aside]), [NO_COLUMN]
             )
         if n_terms[anchors].sum() > _MOST_HELD and len(queries) > 1:
             for half in np.array_split(np.arange(len(queries)), 2):
-                yield from self._pieces(queries[half], places[half])
+                yield from self._pieces(queries[half], places[half], n_terms)
             return
-        self._hold(anchors)
+        self._hold(anchors, n_terms)
         tiles = np.where(self._starts[queries.x] < 0, self._tile_of[queries.x], -1)
         if (tiles < 0).any():
             yield Products(places[tiles < 0], self._matrix, self._tolerances, self._starts, True)
@@ -95,12 +100,13 @@ class Gram:
 
     def _release(self) -> None:
         self._matrix, self._tolerances = np.empty((0, 0)), np.empty(0)
-        self._held, self._starts = np.empty(0, np.int64), np.full(len(self._design.n_terms), -1)
+        self._held, self._held_lengths = np.empty((2, 0), np.int64)
+        self._starts = np.full(len(self._design.n_terms), -1)
+        self._lengths = np.zeros_like(self._starts)
 
-    def _hold(self, columns: Ints) -> None:
-        """Bring columns into the working set."""
-        n_terms = self._design.n_terms
-        if not len(new := columns[self._starts[columns] < 0]):
+    def _hold(self, columns: Ints, n_terms: Ints) -> None:
+        """Bring columns' first terms into the working set. One that had too few comes in anew."""
+        if not len(new := columns[self._lengths[columns] < n_terms[columns]]):
             return
         if len(self._tolerances) + n_terms[new].sum() > _MOST_HELD:
             self._release()
@@ -108,7 +114,8 @@ class Gram:
         self._terms.prepare(new, n_terms)
         old, size = len(self._tolerances), len(self._tolerances) + n_terms[new].sum()
         held = np.append(self._held, new) if old else new
-        block = self._multiply(new, held, n_terms[held])
+        self._held_lengths = np.append(self._held_lengths, n_terms[new])
+        block = self._multiply(new, n_terms[new], held, self._held_lengths)
         if not old:
             self._matrix = block
         else:
@@ -119,17 +126,18 @@ class Gram:
             self._matrix[old:size, :size], self._matrix[:old, old:size] = block, block[:, :old].T
         self._tolerances = np.append(self._tolerances, self._terms.tolerances(new, n_terms[new]))
         self._held, self._starts[new] = held, old + offsets_of(n_terms[new])[:-1]
+        self._lengths[new] = n_terms[new]
 
     def _beside(self, anchors: Ints, tile: int, places: Ints) -> Products:
         """Return the products of the anchors with each other, above those with one tile."""
         design, (columns, tolerances, _) = self._design, self._tile(tile)
-        held = np.concatenate([self._starts[at] + np.arange(design.n_terms[at]) for at in anchors])
+        held = np.concatenate([self._starts[at] + np.arange(self._lengths[at]) for at in anchors])
         matrix = np.empty((len(held) + len(tolerances), len(held)))
         matrix[: len(held)] = self._matrix[np.ix_(held, held)]
         np.concatenate(self._panels_of(anchors, tile), axis=1, out=matrix[len(held) :])
         starts = np.full(len(self._starts), -1)
         starts[columns] = len(held) + offsets_of(design.n_tested[columns])[:-1]
-        starts[anchors] = offsets_of(design.n_terms[anchors])[:-1]
+        starts[anchors] = offsets_of(self._lengths[anchors])[:-1]
         return Products(
             places, matrix, np.append(self._tolerances[held], tolerances), starts, False
         )
@@ -146,12 +154,13 @@ class Gram:
 
     def _panels_of(self, anchors: Ints, tile: int) -> list[Floats]:
         """Return a tile's products with each anchor, and keep them while there is room."""
-        panels = {(tile, at): self._panels.get((tile, at)) for at in anchors.tolist()}
-        if len(new := np.array([at for (_, at), panel in panels.items() if panel is None])):
-            (columns, _, stacked), lengths = self._tile(tile), self._design.n_terms[new]
-            block = self._multiply(new, columns, self._design.n_tested[columns], stacked)
+        keys = [(tile, at, int(self._lengths[at])) for at in anchors.tolist()]
+        panels = {key: self._panels.get(key) for key in keys}
+        if lacking := [key for key in keys if panels[key] is None]:
+            (columns, _, stacked), (_, new, lengths) = self._tile(tile), np.array(lacking).T
+            block = self._multiply(new, lengths, columns, self._design.n_tested[columns], stacked)
             parts = np.split(block.T, np.cumsum(lengths)[:-1], axis=1)
-            computed = dict(zip([(tile, at) for at in new.tolist()], parts, strict=True))
+            computed = dict(zip(lacking, parts, strict=True))
             panels |= computed
             if block.nbytes <= self._room:
                 self._panels |= computed
@@ -159,10 +168,10 @@ class Gram:
         return [panel for panel in panels.values() if panel is not None]
 
     def _multiply(
-        self, left: Ints, right: Ints, lengths: Ints, stacked: Floats | None = None
+        self, left: Ints, n_left: Ints, right: Ints, lengths: Ints, stacked: Floats | None = None
     ) -> Floats:
-        """Return the mean products of all terms of some columns with the first terms of others."""
-        terms, n_left = self._terms, self._design.n_terms[left]
+        """Return the mean products of some columns' first terms with those of others."""
+        terms = self._terms
         work = partial(_products, left, n_left, right, lengths, stacked)
         n_dense = 1 + max(n[n <= MOST_DENSE_TERMS].sum() for n in (n_left, lengths))
         products = work(terms) if stacked is not None else terms.total(work, n_dense)

@@ -72,7 +72,7 @@ class Regressions:
             for at in (run[piece] for piece in slices(len(run), _ABSORBED_AT_ONCE)):
                 out[at] = self._absorbing(queries[at], *(own[at] for own in lengths))
         rest = np.flatnonzero(~is_absorbed)
-        for products in self._gram.products(queries[rest]) if len(rest) else ():
+        for products in self._gram.products(queries[rest], set_lengths[rest]) if len(rest) else ():
             at = rest[products.places]
             out[at] = self._regress(products, queries[at], *(own[at] for own in lengths))
         return out
@@ -165,7 +165,7 @@ class Regressions:
     ) -> Array:
         """Regress with a few terms in place of wide columns: those that span what they explain."""
         out, lengths = np.empty(x_lengths.shape, UNEXPLAINED), (x_lengths, set_lengths, y_lengths)
-        for products in self._gram.products(queries):
+        for products in self._gram.products(queries, set_lengths):
             batch, own = queries[products.places], [n[products.places] for n in lengths]
             surplus = 0
             if wide:
