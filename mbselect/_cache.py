@@ -140,7 +140,8 @@ def _size_within(memo: Memo, max_bytes: int) -> int | None:
     except _UNPICKLABLE:
         _say_unused("what the test prepares cannot be pickled, and so not measured.")
         return None
-    size = len(rest) + sum(own.nbytes for own in (*memos, *map(memoryview, buffers)))
+    size = len(rest) + sum(own.nbytes for own in memos)
+    size += sum(memoryview(buffer).nbytes for buffer in buffers)
     if size > max_bytes > 0:
         _say_unused(f"this fit's entry takes {size:,} bytes. Raise max_bytes above that.")
     return size if size <= max_bytes else None

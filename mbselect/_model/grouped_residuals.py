@@ -92,7 +92,7 @@ class GroupedResiduals(Residuals):
         scores = self._scores(x, self._y_side)
         results = [scores.test(*part) for part in [*parts, (x_curves, y_curves)]]
         if 0 < a * b * design.n_leading[self._narrow].sum() <= MOST_INTERACTIONS:
-            for products, _, _ in self._modified_y:
+            for products, _ in self._modified_y:
                 if a * len(products) <= MOST_INTERACTIONS:
                     results.append(self._scores(x[:, :a], products).test(slice(None), slice(None)))
         statistics, dof = np.zeros((2, len(columns), N_PARTS))

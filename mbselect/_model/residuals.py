@@ -88,10 +88,7 @@ class Residuals:
     def excess(self, column: int) -> float:
         """Return the chi-square of a column's terms against y's value, less its mean."""
         raw = self._shaped(np.array([column]), self._design.n_tested[column])
-        x, y = (
-            self._standardised(self._less_set(raw), raw)[0],
-            self._leading(np.array([self._y]))[0],
-        )
+        x, y = self._standardised(self._less_set(raw), raw)[0], self._leading_y
         return self.n_rows * float((self._mean_products(x, y) ** 2).sum()) - len(x) * len(y)
 
     def _with(self: Self, joint: dict[Factors, int]) -> Self:
@@ -115,7 +112,7 @@ class Residuals:
 
     def _extend(self, set_terms: Floats) -> None:
         """Add terms to the regression, and forget what was worked out without them."""
-        for outdated in ("_y_side", "_modified_y", "_leverages"):
+        for outdated in ("_y_side", "_leading_y", "_modified_y", "_leverages"):
             vars(self).pop(outdated, None)
         new = self._centred(set_terms[None])[0]
         cross, own = self._mean_products(self._set, new), self._mean_products(new, new)
@@ -159,18 +156,34 @@ class Residuals:
         size = n_leading[columns[0]] * n_leading[self._y]
         if not 0 < size * n_leading[self._narrow].sum() <= MOST_INTERACTIONS:
             return statistics, dof
-        x = self._leading(columns)
-        x_spread = (x * x).sum(axis=1)
-        for part, (products, spread, width) in enumerate(self._modified_y):
-            if n_leading[columns[0]] * len(products) <= MOST_INTERACTIONS:
-                overlap = (self._mean_products(x, products) ** 2).sum(axis=(1, 2))
-                dof[:, part] = self._mean(x_spread).round() * width
-                inflation = self._mean_products(x_spread, spread)[:, 0] / np.maximum(
-                    dof[:, part], 1
-                )
-                rows = max(self.n_rows - self.n_regressors - 1, 0)
-                statistics[:, part] = rows * overlap / np.maximum(inflation, 1)
+        x, y = self._leading(columns), self._leading_y
+        for part, modifier in enumerate(self._modifiers):
+            if size * len(modifier) <= MOST_INTERACTIONS:
+                own, dof[:, part] = self._interaction(x, *self._modified_y[part])
+                # Either side may have the outsize directions, so both must show the effect.
+                for at in np.flatnonzero(own > dof[:, part] + np.sqrt(2 * dof[:, part])):
+                    mirrored = self._interaction(y[None], *self._modified(x[at], modifier))[0]
+                    own[at] = min(own[at], mirrored[0])
+                statistics[:, part] = own
         return statistics, dof
+
+    def _interaction(self, x: Floats, products: Floats, width: float) -> tuple[Floats, Floats]:
+        """Return the chi-squares of columns' terms against some products, and their dof."""
+        x_spread, spread = (x * x).sum(axis=1), np.einsum("ij,ij->j", products, products)
+        overlap = (self._mean_products(x, products) ** 2).sum(axis=(1, 2))
+        dof = self._mean(x_spread).round() * width
+        inflation = self._mean_products(x_spread, spread[None])[:, 0] / np.maximum(dof, 1)
+        rows = max(self.n_rows - self.n_regressors - 1, 0)
+        return rows * overlap / np.maximum(inflation, 1), dof
+
+    def _modified(self, side: Floats, modifier: Floats) -> tuple[Floats, float]:
+        """Return a residual's products with a modifier, and their number of dimensions."""
+        products = (side[:, None] * modifier).reshape(-1, side.shape[-1])
+        # A direction of outsize variance would give the sum of squares a heavy tail.
+        variances, directions = np.linalg.eigh(self._mean_products(products, products))
+        products = directions / np.sqrt(np.maximum(variances, 1)) @ directions.T @ products
+        n_terms = self._mean((side * side).sum(axis=0)).round()
+        return products, float(n_terms * np.count_nonzero(modifier.any(axis=1)))
 
     @cached_property
     def _y_side(self) -> Floats:
@@ -178,11 +191,17 @@ class Residuals:
         return side
 
     @cached_property
-    def _modified_y(self) -> list[tuple[Floats, Floats, float]]:
-        """Return y's residual times the set's values, then times their pairs, if they are few.
+    def _leading_y(self) -> Floats:
+        leading: Floats = self._leading(np.array([self._y]))[0]
+        return leading
 
-        With each come its summed squares, and its number of dimensions.
-        """
+    @cached_property
+    def _modified_y(self) -> list[tuple[Floats, float]]:
+        return [self._modified(self._leading_y, modifier) for modifier in self._modifiers]
+
+    @cached_property
+    def _modifiers(self) -> list[Floats]:
+        """The set's values, and then their pairs, if they are few."""
         raw = self._terms.stack(self._narrow, self._design.n_leading[self._narrow])
         values = self._standardised(raw - self._mean(raw)[:, None], raw)
         modifiers = [values]
@@ -190,16 +209,7 @@ class Residuals:
             first, second = np.triu_indices(len(values))
             is_square = (first == second)[:, None]
             modifiers.append((values[first] * values[second] - is_square) / np.sqrt(1 + is_square))
-        y = self._leading(np.array([self._y]))[0]
-        modified, n_y = [], self._mean((y * y).sum(axis=0)).round()
-        for modifier in modifiers:
-            products = (y[:, None] * modifier).reshape(-1, y.shape[-1])
-            # A direction of outsize variance would give the sum of squares a heavy tail.
-            variances, directions = np.linalg.eigh(self._mean_products(products, products))
-            products = directions / np.sqrt(np.maximum(variances, 1)) @ directions.T @ products
-            width = float(n_y * np.count_nonzero(modifier.any(axis=1)))
-            modified.append((products, np.einsum("ij,ij->j", products, products)[None], width))
-        return modified
+        return modifiers
 
     def _absorb(self, given: Ints) -> Ints:
         """Give the set's categories a mean for each combination, if the rows allow; name them."""

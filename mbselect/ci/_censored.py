@@ -127,6 +127,8 @@ class CensoredTests:
         if not groups:  # whole weights are repeated rows, each with a score of its own
             observed = (scores * scores / np.maximum(family.weights, 1)).sum(axis=(1, 2))
             return squares * dof / np.maximum(observed, dof), dof
+        # The partial likelihood has no intercept, and so has left the terms' level to chance.
+        x = x - np.average(x, -1, state.point.variances, keepdims=True)
         shares = groups.sums(x * x * (state.point.variances / groups.weights))
         shares /= np.maximum(shares.sum(axis=2, keepdims=True), 1e-300)
         # The groups' sums are too skewed to be centred on their estimated effect.

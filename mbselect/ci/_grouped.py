@@ -52,7 +52,7 @@ class GroupedTests:
         if self._columns.table.n_stored <= 4 * _SAMPLED_ROWS:
             return None
         sample = self._columns.sample(_SAMPLED_ROWS)
-        return sample.groups and GroupedTests(self._regressions, sample, sample.groups)
+        return GroupedTests(self._regressions, sample, sample.groups) if sample.groups else None
 
     def _settle_roughly(self, queries: Queries, results: Floats, places: Ints) -> Bools:
         """Answer, in place, where a rough look and a sample agree on much, or on little."""

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 from benchmarks import measurements, scale, speed
 from benchmarks.planted import planted
@@ -13,6 +14,7 @@ def test_the_planted_members_are_the_blanket():
     assert len(blanket.spouses) == 2
 
 
+@pytest.mark.usefixtures("one_run")
 def test_absent_peers_are_named_and_left_out(tmp_path, monkeypatch, capsys):
     for peer in ("BNLEARN", "PRAZNIK"):
         monkeypatch.setenv(f"MBSELECT_{peer}_RSCRIPT", str(tmp_path / "absent"))
@@ -23,6 +25,7 @@ def test_absent_peers_are_named_and_left_out(tmp_path, monkeypatch, capsys):
     assert records["speed-up"].isna().all()
 
 
+@pytest.mark.usefixtures("one_run")
 def test_the_large_inputs_hold_their_blankets(tmp_path):
     scale.main(["--parts", "large", "--shrink", "25", "--output", str(tmp_path)])
     assert (pd.read_csv(tmp_path / "scale.csv")["members"] >= 7).all()
@@ -44,6 +47,7 @@ def test_one_run_of_a_peer_serves_both_types(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:The search stopped at its budget")
+@pytest.mark.usefixtures("one_run")
 def test_the_costly_inputs_have_something_to_find(tmp_path, monkeypatch):
     monkeypatch.setattr(scale, "FREQUENCIES", (1000,))
     scale.main(["--parts", "cost", "--shrink", "10000", "--output", str(tmp_path)])
@@ -71,6 +75,7 @@ def test_only_the_first_process_has_an_empty_cache(tmp_path):
 
 def test_the_tables_of_measurements_hold_their_blankets(tmp_path, monkeypatch):
     monkeypatch.setattr(measurements, "SHAPES", [(1500, 30)])
+    monkeypatch.setattr(measurements, "_peer", lambda *_: Ridge())
     monkeypatch.setattr(measurements, "best_time", lambda work: (2.0, work()))
     measurements.main(["--parts", "shapes", "--peers", "LightGBM", "--output", str(tmp_path)])
     records = pd.read_csv(tmp_path / "measurements_shapes.csv")[:-1]

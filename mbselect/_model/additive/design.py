@@ -192,7 +192,7 @@ def _levels_in_order(
         for at in np.flatnonzero((np.diff(np.sort(rarity)) == 0).any(axis=1)).tolist():
             weighted = keys() if table.weights is None else keys() * table.weights
             sums = np.bincount(table.codes(columns[at]), weighted, counts.shape[1])
-            order[at] = np.lexsort((rounded(sums), rarity[at]))
+            order[at] = np.lexsort((rounded(sums.astype(np.float64)), rarity[at]))
     return order, np.take_along_axis(counts, order, axis=1)
 
 
