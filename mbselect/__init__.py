@@ -3,7 +3,7 @@
 from . import _interrupts  # noqa: F401  (before anything slow)
 from ._blanket import Blanket
 from ._cache import FitCache
-from ._explanation import Explanation
+from ._explain.explanation import Explanation
 from ._find import find_all_blankets, find_blanket
 from ._graphs import Blankets
 from ._migrations import new_instance as new_instance  # pickles call it by this name

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import RidgeCV
+from sklearn.preprocessing import StandardScaler
 
 from ._classes import class_labels, score_in_labels
 from ._io.raw import RawTable
@@ -16,6 +18,7 @@ from ._typing import Array, Bools, Floats, Ints
 _MOST_CATEGORIES = 250  # the trees take 255; rarer levels are read as missing
 # Trees that run on overfit few rows, which would favour few columns. But stopping needs rows too.
 _FEWEST_ROWS_TO_STOP, _STOPPING_SHARE = 100, 0.2
+_PENALTIES = np.geomspace(0.01, 1e4, 7)
 _MOST_REPEATS = 10  # for the average row
 _LEAVES = 15  # half of the default, which costs half and predicts as well from a few columns
 # A column with fewer values than the least size of a leaf can make none. It is blanked, since the
@@ -27,9 +30,15 @@ class DefaultModel:
     """A table as numbers, with its targets. A score is skill: 1 less the share of error left.
 
     The error is the squared one: for classes, that of their probabilities (Brier's score).
+
+    Trees make less of a sum's parts than of a column that holds it. Where that would be paid for,
+    `sees_sums` also gives them a linear prediction from the numbers.
     """
 
-    def __init__(self, X: Any, y: Any, target_type: str, sample_weight: Any = None) -> None:
+    def __init__(
+        self, X: Any, y: Any, target_type: str, sample_weight: Any = None, sees_sums: bool = False
+    ) -> None:
+        self._sees_sums = sees_sums
         raw, self._cells, self._is_text = read_cells(X)
         self._outcomes = [_outcome(raw, own, target_type) for own in columns_of(y).values() or [y]]
         self._weights = row_weights(sample_weight, raw.n_rows)
@@ -42,8 +51,13 @@ class DefaultModel:
             fitting = weights[train]
         else:  # a leaf's least size is in rows, so whole weights are spelt out
             train = train.repeat(weights[train].astype(np.int64))
-        cells, is_text = self._inputs(kept, train, fitting)
+        inputs = self._inputs(kept, train, fitting)
         for y, labels in self._outcomes:
+            cells, is_text = inputs
+            if self._sees_sums and np.count_nonzero(~is_text) > 1:
+                targets = y[:, None] if labels is None else np.eye(len(labels))[y][:, 1:]
+                sums = _linear(cells[:, ~is_text], targets, train, fitting)
+                cells, is_text = np.hstack([cells, sums]), np.append(is_text, [False] * len(sums.T))
             model = _boosting(y[train], labels is None, is_text)
             model.fit(cells[train], y[train], fitting)
             if scorer is None:
@@ -72,6 +86,13 @@ def _outcome(raw: RawTable, y: Any, target_type: str) -> tuple[Array, Array | No
         return values, None
     labels, places = np.unique(class_labels(y, values), return_inverse=True)
     return places[values], labels
+
+
+def _linear(cells: Floats, targets: Array, train: Ints, weights: Floats | None) -> Floats:
+    scores = np.nan_to_num(StandardScaler().fit(cells[train]).transform(cells))
+    model = RidgeCV(_PENALTIES).fit(scores[train], targets[train], weights)
+    predictions: Floats = model.predict(scores).reshape(len(cells), -1)
+    return predictions
 
 
 def _boosting(y: Array, is_continuous: bool, is_text: Bools) -> Any:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
 
+from ._audit import warn_if_determined
 from ._blanket import Blanket
-from ._dependence import warn_of_dependent_rows
+from ._explain.dependence import warn_of_dependent_rows
 from ._fit import as_blanket, encoded, fitting, forced_columns, select_nodes, warn_of_budget
 from ._graphs import Blankets
 from ._io.labels import find_label
@@ -94,6 +95,7 @@ def find_blanket(
     with fitting(settings, source, position) as (memo, report):
         plan = make_plan(settings, memo, forced, position)
         evidence, decision = select_nodes(plan, memo, source, position, report)
+        warn_if_determined(source, memo.whole, position, [*plan.forced, *decision.found.members])
     return as_blanket(decision.found, source.labels, evidence.n_tests)
 
 

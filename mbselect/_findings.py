@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._bundles import Bundles, read_feature_groups
-from ._decision import Decision
+from ._decide.levels import Decision
 from ._encoding.declared import type_of_target
+from ._explain.leaks import exact_by_counts
+from ._explain.stored import ROLES
 from ._fit import fitting, forced_columns, select_nodes
 from ._io.source import Source
 from ._plan import Plan, make_plan
-from ._progress import announce, warn
+from ._progress import announce, are_reasons_read, warn
 from ._search.budget import Budget
 from ._search.equivalents import find_equivalents
 from ._search.evidence import Evidence
@@ -22,11 +24,13 @@ from ._search.judge import Judge
 from ._search.memo import Memo
 from ._search.nodes import Node, Nodes, union, without
 from ._search.ranking import Tiers, rank
-from ._search.reasons import Contribution, complete_record, contributions
+from ._search.reasons import complete_record, contributions, likeliest_children
 from ._search.steps import Found
 from ._settings import Settings
+from ._stats.information import most_to_tell
+from ._stats.power import LOG_P_OF_A_HINT
+from ._table.table import StoredTable
 from ._typing import Bools, Floats, Ints
-from ._wording import ROLES
 from .ci._base import abilities_of
 from .exceptions import BudgetWarning
 
@@ -42,7 +46,6 @@ class Findings:
     scores: Floats
     probabilities: Floats | None
     is_categorical: Bools
-    target_type: str
     equivalents: dict[int, list[int]]
     evidence: dict[str, Any]  # plain arrays and text, which `explain` puts into words
 
@@ -72,6 +75,9 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         tiers = Tiers(list(plan.forced), found.members, undecided, padding, spare)
         judge = replace(plan, forced=()).judge(memo, budget)
         ranking = rank(judge, target, tiers, evidence, n_wanted)
+        most_bits = most_to_tell(table, target) if abilities_of(memo.test).reads_data else math.inf
+        columns = plan.spans.columns([*plan.forced, *found.members])
+        leaks = {} if table.in_memory else exact_by_counts(table, columns, target)
     if budget.exhausted and not evidence.stopped_early:
         warn(
             f"The blanket is complete, but the budget of max_tests={settings.max_tests} ran out "
@@ -83,7 +89,8 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     by_role = {"direct": found.direct, "spouse": found.spouses, "forced": forced}
     for role, nodes in (by_role | {"undecided": undecided}).items():
         roles[nodes] = ROLES.index(role)
-    scores[list(ranking.scores)] = list(ranking.scores.values())
+    for node, bits in ranking.scores.items():
+        scores[node] = min(bits, max(most_bits - scores.sum(), 0))
     places = np.full(len(source.labels), len(source.labels)) + np.arange(len(source.labels))
     order = np.append(ranking.order, table.screened.columns).astype(np.int64)
     places[order] = np.arange(len(order))  # those set aside for other reasons come last
@@ -103,7 +110,6 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         scores=scores[features],
         probabilities=None if probabilities is None else probabilities[features],
         is_categorical=~is_measured[:target],
-        target_type=type_of_target(table, target),
         equivalents={
             column: bundles.columns(others)
             for node, others in equivalents.items()
@@ -111,6 +117,13 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         },
         evidence=reasons.stored
         | {
+            "most_bits": most_bits,
+            "n_independent": _n_independent(table),
+            "target_type": type_of_target(table, target),
+            "leaks": {column: tuple(leak) for column, leak in leaks.items()},
+            "without_leaks": None,
+            "dropped_leaks": [],
+            "effects": ({}, {}),
             "role": roles.astype(np.int8),
             "target": source.labels[target],
             "set_aside": dict(table.schema.set_aside),
@@ -126,6 +139,17 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     )
 
 
+def _n_independent(table: StoredTable) -> tuple[float, str]:
+    """Count what a test's power rests on, at the least, and name it."""
+    counts = [(table.n_rows, "rows")]
+    if table.groups is not None:
+        counts.append((float(table.groups.max() + 1), "groups"))
+    if table.survival:
+        share = np.average(table.survival.event, weights=table.weights)
+        counts.append((float(share * table.n_rows), "events"))
+    return min(counts)
+
+
 class _Reasons(NamedTuple):
     equivalents: dict[Node, list[Node]]
     stored: dict[str, Any]
@@ -135,23 +159,28 @@ def _find_reasons(
     plan: Plan, memo: Memo, budget: Budget, evidence: Evidence, decision: Decision
 ) -> _Reasons:
     """Run the tests that speak of the chosen nodes, at the caller's alpha."""
-    announce("finding a reason for each column")
     record, plan = evidence.record.at_level(math.log(plan.alpha_ratio)), plan.at_callers_alpha()
     recorder, judge = plan.judge(memo, budget, record), plan.judge(memo, budget)
     target, found, joint = record.target, decision.found, evidence.joint
-    arena, partners = (plan.arena(memo, joint), joint.partners) if joint else (None, {})
-    leading = complete_record(recorder, record, found, arena, partners)
-    added, equivalents = contributions(judge, target, found), {}
-    if joint:
-        added |= {x: added[x]._replace(bits=joint.bits[x]) for x in added if x in joint.bits}
+    leading, added, equivalents = {}, {}, {}
+    if are_reasons_read():
+        announce("finding a reason for each column")
+        leading = complete_record(recorder, record, found, joint and plan.arena(memo, joint))
+        added = contributions(judge, target, found)
     if abilities_of(memo.test).reads_data:
         announce("looking for equivalent columns")
         judges = recorder, judge, replace(plan, forced=()).judge(memo, budget)
-        equivalents = _equivalents(*judges, target, added, decision.undecided)
-    stored = record.evidence(found.members, plan.rules.least_effects) | {
+        equivalents = _equivalents(*judges, target, found, decision.undecided)
+    stored = record.evidence(found.members, plan.rules.least_effects)
+    for x, bits in joint.bits.items() if joint else ():
+        if x in added and joint and stored["log_p"][x] > LOG_P_OF_A_HINT:  # it misses some surfaces
+            stored["log_p"][x], stored["effect_size"][x] = joint.log_p[x], bits
+            added[x] = added[x]._replace(bits=bits)
+    stored |= {
         "added": {node: tuple(contribution) for node, contribution in added.items()},
         "leading": leading,
-        "acts_with": partners,
+        "acts_with": joint.partners if joint else {},
+        "joint_terms": {x: depth for x, depth in joint.depths.items() if x[1:]} if joint else {},
         "stands_for": {other: x for x, others in equivalents.items() for other in others},
     }
     return _Reasons(equivalents, stored)
@@ -162,19 +191,19 @@ def _equivalents(
     judge: Judge,
     unforced: Judge,
     target: Node,
-    added: dict[Node, Contribution],
+    found: Found,
     undecided: list[Node],
 ) -> dict[Node, list[Node]]:
     """Find each selected node's equivalents, and record that it is the reason for their drop."""
-    contexts: dict[Node, Nodes] = {
-        x: () if own.partner is None else (own.partner,) for x, own in added.items()
-    }
+    members = [] if judge.exhausted else found.members
+    children = likeliest_children(judge, target, found) if members else {}
+    contexts: dict[Node, Nodes] = {x: (children[x],) if x in children else () for x in members}
     equivalents = find_equivalents(judge, target, contexts, undecided)
     for member, context in contexts.items():
         if others := equivalents.get(member):
             recorder.part(np.array(others), target, [*context, member])
     if forced := list(judge.forced):  # beside themselves they tell nothing, so they are set free
-        copies = find_equivalents(unforced, target, dict.fromkeys(forced, ()), undecided, [*added])
+        copies = find_equivalents(unforced, target, dict.fromkeys(forced, ()), undecided, members)
         equivalents |= {x: copies.get(x, []) for x in forced}
     spare = union(*equivalents.values())
     return {x: others for x, others in equivalents.items() if x not in spare}

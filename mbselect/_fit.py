@@ -7,17 +7,17 @@ from dataclasses import replace
 from ._blanket import Blanket
 from ._bundles import read_feature_groups
 from ._cache import borrow
-from ._decision import Decision
-from ._dependence import warn_of_dependent_rows
+from ._decide.levels import Decision
 from ._encoding import encode
 from ._encoding.declared import check_target, declared_types
 from ._encoding.identifiers import warn_of_set_aside
 from ._encoding.kinds import Options
 from ._encoding.screen import may_be_screened
+from ._explain.dependence import warn_of_dependent_rows
 from ._io.labels import positions_of
 from ._io.source import MemorySource, Source
 from ._plan import Plan, rows_to_search
-from ._progress import announce, progress, warn
+from ._progress import announce, are_reasons_read, progress, warn
 from ._search.budget import Budget
 from ._search.evidence import Evidence
 from ._search.memo import Memo
@@ -28,12 +28,11 @@ from ._search.record import Record
 from ._search.shortfalls import measure_shortfalls
 from ._search.steps import Found
 from ._settings import Settings
-from ._stats.leakage import determines
 from ._workers import using_threads
 from .ci._base import bind, check_takes, options_for
 from .ci._complete_rows import CompleteRows
 from .ci._names import make_test
-from .exceptions import BudgetWarning, LeakageWarning
+from .exceptions import BudgetWarning
 
 Report = Callable[[int], object]
 
@@ -112,15 +111,9 @@ def select_nodes(
     announce(f"{len(decision.found.members)} columns kept after {evidence.n_tests} tests")
     if evidence.stopped_early:
         warn_of_budget(plan)
-    table, found = memo.whole.table_, decision.found
-    columns = plan.spans.columns([*plan.forced, *found.members])
-    warn_of_dependent_rows(source, memo.whole, target, columns)
-    for column in determines(table, columns, target):
-        warn(
-            f"Column {table.labels[column]!r} determines the target by itself, which may be "
-            "leakage. It is kept; drop it if it would not be known when predicting.",
-            LeakageWarning,
-        )
+    columns = plan.spans.columns([*plan.forced, *decision.found.members])
+    if are_reasons_read():
+        warn_of_dependent_rows(source, memo.whole, target, columns)
     return evidence, decision
 
 

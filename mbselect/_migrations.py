@@ -84,16 +84,19 @@ def upgrade_selector(selector: type, state: State) -> State:
 
 
 def _completed(evidence: State) -> State:
-    """Record that formats 1 and 2 fitted no joint terms, and gave no probabilities."""
+    """Record that formats 1 and 2 had no joint terms, probabilities, effects or audit."""
     if "by_target" in evidence:
         evidence = evidence | {"by_target": list(map(_completed, evidence["by_target"]))}
     lacking: State = {"acts_with": {}, "rivalries": [], "short_of_alpha": []}
-    return lacking | dict.fromkeys(["probability", "fdr", "cut"]) | evidence
+    lacking |= {"joint_terms": {}, "leaks": {}, "dropped_leaks": [], "most_bits": np.inf}
+    unknown = "probability", "fdr", "cut", "effects", "without_leaks", "seen_rows", "cost"
+    return lacking | dict.fromkeys(unknown) | evidence
 
 
 def upgrade_explanation(state: State) -> State:
-    """Format 1 kept no plan."""
-    return {"plan": None} | state
+    """Format 1 kept no plan. Reasons without effects speak of bits, so those are still printed."""
+    is_early = any("effect" not in row for row in state["_rows"])
+    return {"plan": None, "_has_terms": is_early} | state
 
 
 def restore_test(test: Any, state: State, derived: Collection[str]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from ._decision import Decision, by_alpha, by_fdr, cut_for_prediction, for_prediction
+from ._decide.levels import Decision, by_alpha, by_fdr, cut_for_prediction, for_prediction
 from ._encoding.screen import surviving_share
 from ._scores import Score
 from ._scores.confirmed import PartialScore

@@ -13,6 +13,10 @@ from typing import Any
 logger = logging.getLogger("mbselect")
 _shown: ContextVar[tuple[str, Any, int] | None] = ContextVar("shown", default=None)
 
+Warned = tuple[str, type[Warning]]
+_held: ContextVar[list[Warned] | None] = ContextVar("held", default=None)
+_are_reasons_read = ContextVar("are_reasons_read", default=True)
+
 
 @contextmanager
 def progress(
@@ -43,8 +47,36 @@ def announce(step: str) -> None:
             print(f"{description}: {step}", file=sys.stderr)
 
 
+@contextmanager
+def only_choosing() -> Iterator[None]:
+    """Spare the fits within all work on their explanations, which the caller will not read."""
+    token = _are_reasons_read.set(False)
+    try:
+        yield
+    finally:
+        _are_reasons_read.reset(token)
+
+
+def are_reasons_read() -> bool:
+    """Tell whether the present fit must be able to explain itself."""
+    return _are_reasons_read.get()
+
+
+@contextmanager
+def holding_warnings() -> Iterator[list[Warned]]:
+    """Yield a list that takes the arguments of `warn`, for a fit that may be thrown away."""
+    token = _held.set(held := list[Warned]())
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Warn, pointing at the first line outside this package, however deep the call."""
+    if (held := _held.get()) is not None:
+        held.append((message, category))
+        return
     frame, level = inspect.currentframe(), 1
     inside = __package__, "contextlib"  # which enters this package's context managers
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in inside:

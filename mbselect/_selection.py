@@ -1,12 +1,15 @@
 """From what was found for each target to what a selector keeps."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ._blanket import Blanket
+from ._decide.ladders import first_columns
+from ._explain.adjusted import Kinds
+from ._explain.stored import ROLES, kinds_of
 from ._findings import Findings, examine
 from ._fit import as_blanket, forced_columns
 from ._io.source import Source
@@ -16,12 +19,11 @@ from ._search.nodes import union, without
 from ._search.steps import Found
 from ._settings import Settings
 from ._typing import Array, Bools, Floats, Ints
-from ._wording import ROLES
 from .exceptions import DataWarning, EmptyBlanketWarning
 
 # Of the ranking. A column with roles for several targets has the first of these.
 _TIERS = {"forced": 0, "direct": 1, "spouse": 1, "undecided": 2}
-_OTHERS, _SPARE = 3, 4
+_OTHERS, _SPARE, _LAST = 3, 4, 5
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,17 @@ class Selection:
     equivalents: dict[Hashable, tuple[Hashable, ...]]
     evidence: dict[str, Any]
 
+    @property
+    def kinds(self) -> list[Kinds]:
+        """What a model of each target starts from."""
+        return kinds_of(self.evidence, self.is_categorical)
 
-def select(settings: Settings, sources: list[Source]) -> Selection:
-    """Keep the columns that any target needs, padded and cut to the sizes that were asked for."""
+
+def choose(settings: Settings, sources: list[Source], last: Sequence[int] = ()) -> Selection:
+    """Keep the columns that any target needs, padded and cut to the sizes that were asked for.
+
+    The `last` columns rank after all others, and are never padding.
+    """
     labels, n_features = sources[0].features, sources[0].n_features
     n_forced = len(forced_columns(settings, sources[0], n_features))
     if n_forced > (settings.max_features or n_forced):
@@ -52,11 +62,12 @@ def select(settings: Settings, sources: list[Source]) -> Selection:
     roles = np.zeros(n_features, np.int8)
     for role in reversed(_TIERS):
         roles[np.any([own.roles == ROLES.index(role) for own in findings], 0)] = ROLES.index(role)
-    ranking = _joint_ranking(findings, roles)
+    ranking = _joint_ranking(findings, roles, last)
     direct = union(*(own.found.direct for own in findings))
     found = Found(direct, without(union(*(own.found.spouses for own in findings)), *direct))
 
-    _pad(roles, ranking, min(settings.min_features_to_select, n_features), len(found.members))
+    least = min(settings.min_features_to_select, n_features - len(last))
+    _pad(roles, ranking, least, len(found.members))
     support = _cut(roles != ROLES.index(None), ranking, settings.max_features)
     equivalents = {}
     for column in np.flatnonzero(support).tolist():
@@ -64,7 +75,7 @@ def select(settings: Settings, sources: list[Source]) -> Selection:
         lists = [set(own.equivalents.get(column, ())) for own in findings if own.roles[column]]
         others = sorted(set.intersection(*lists)) if lists else []
         equivalents[labels[column]] = tuple(labels[at] for at in others if not support[at])
-    evidence = findings[0].evidence | {"role": roles}
+    evidence = findings[0].evidence | {"role": roles, "cost": None}
     if len(findings) > 1:
         evidence["by_target"] = [own.evidence for own in findings]
     weighed = [own.probabilities for own in findings if own.probabilities is not None]
@@ -75,13 +86,13 @@ def select(settings: Settings, sources: list[Source]) -> Selection:
         scores=np.sum([own.scores for own in findings], axis=0),
         probabilities=np.max(weighed, axis=0) if weighed else None,
         is_categorical=np.any([own.is_categorical for own in findings], axis=0),
-        target_type=findings[0].target_type if len(findings) == 1 else MULTI_OUTPUT,
+        target_type=findings[0].evidence["target_type"] if len(findings) == 1 else MULTI_OUTPUT,
         equivalents=equivalents,
         evidence=evidence,
     )
 
 
-def _joint_ranking(findings: list[Findings], roles: Array) -> Ints:
+def _joint_ranking(findings: list[Findings], roles: Array, last: Sequence[int]) -> Ints:
     """Let the targets take turns within each tier. The columns of a feature group share a place."""
     tiers = np.array([_TIERS.get(role or "", _OTHERS) for role in ROLES])[roles]
     is_spare = np.zeros(len(roles), bool)
@@ -91,6 +102,7 @@ def _joint_ranking(findings: list[Findings], roles: Array) -> Ints:
     best = np.min([own.places for own in findings], axis=0)
     is_spare |= best > len(roles)  # it is set aside
     tiers[is_spare & (tiers == _OTHERS)] = _SPARE
+    tiers[list(last)] = _LAST
     total = np.sum([own.scores for own in findings], axis=0)
     order = np.lexsort((findings[0].places, -total, best, tiers))
     is_first = np.diff(findings[0].places[order], prepend=-1) != 0
@@ -126,10 +138,3 @@ def _cut(support: Bools, ranking: Ints, most: int | None) -> Bools:
             DataWarning,
         )
     return kept
-
-
-def first_columns(ranking: Ints, count: int) -> Bools:
-    """Mark at most `count` columns from the top, with no tie split, but never none."""
-    ends = np.sort(ranking).searchsorted(ranking, "right")
-    first: Bools = (ends <= count) | (ranking == ranking.min())
-    return first

@@ -37,6 +37,7 @@ class Settings:
     interactions: bool | str = False
     fdr: float | None = None
     random_state: Any = 0
+    leaks: str = "warn"
     cache: FitCache | None = None
 
     @classmethod
@@ -61,6 +62,7 @@ class Settings:
             check_between("min_effect", self.min_effect, 0, math.inf, closed=True)
         make_test(self.ci_test)
         check_count("max_conditioning_size", self.max_conditioning_size, 0, optional=True)
+        check_choice("leaks", self.leaks, ("warn", "drop"))
         check_choice("missing", self.missing, ("level", "omit"))
         check_choice("correction", self.correction, ("bonferroni", None))
         check_count("max_tests", self.max_tests, 1)

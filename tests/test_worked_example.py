@@ -7,7 +7,7 @@ import pytest
 from sklearn.base import clone
 
 from docs.images.redraw import redraw, run_example
-from tests.test_explanation import assert_true_reasons
+from tests.explain.test_reasons import assert_true_reasons
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = (DOCS / "worked-example.md").read_text("utf-8")

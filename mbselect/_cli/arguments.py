@@ -31,6 +31,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             parser.error("select needs either --target, or both --time and --event")
         if arguments.entry is not None and arguments.time is None:
             parser.error("--entry needs --time and --event, in place of --target")
+        if arguments.fdr is not None and (arguments.alpha, arguments.algorithm) != ("auto", "auto"):
+            parser.error("--fdr takes the place of --alpha, and needs the default --algorithm")
     return arguments
 
 
@@ -54,6 +56,11 @@ def make_parser() -> argparse.ArgumentParser:
     flag("--entry", metavar="COL", help="with --time: the time after which the row is at risk")
     flag("--max-features", type=_count, metavar="N", help="keep at most the first N in rank")
     flag("--alpha", type=_alpha, default="auto", metavar="A", help="higher keeps more columns")
+    flag("--fdr", type=_rate, metavar="Q", help="in place of --alpha: the share of false picks")
+    flag("--always-include", action="append", metavar="COL", help="keep this column; repeatable")
+    flag("--leaks", choices=("warn", "drop"), default="warn", help="what to do about a likely leak")
+    flag("--costs", type=Path, metavar="FILE", help="names and costs: keep the cheapest good set")
+    flag("--hold-out-by", metavar="COL", help="times: choose without the latest rows, and score")
     names = ", ".join(ALGORITHMS)
     flag("--algorithm", choices=ALGORITHMS, default="auto", metavar="NAME", help=f"one of {names}")
     flag("--json", action="store_true", help="print the result as JSON")
@@ -104,9 +111,13 @@ def _add_table(parser: argparse.ArgumentParser, needs_target: bool) -> None:
 
 
 def _alpha(text: str) -> float | str:
+    return text if text == "auto" else _rate(text)
+
+
+def _rate(text: str) -> float:
     with suppress(ValueError):
-        if text == "auto" or 0 < float(text) < 1:
-            return text if text == "auto" else float(text)
+        if 0 < float(text) < 1:
+            return float(text)
     raise argparse.ArgumentTypeError(f"use a number between 0 and 1, such as 0.05, not {text!r}")
 
 

@@ -6,13 +6,23 @@ from argparse import Namespace
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
+from sklearn.model_selection import KFold
+
 from .. import __version__
-from .._explanation import printable
+from .._cache import FitCache
+from .._explain.explanation import printable
 from .._optional import require
+from .._selectors.blanket import evidence_of
+from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._selectors.searches import MarkovBlanketSelector
+from .costs import read_costs
+from .held_out import Check, on_latest_rows
 from .reading.files import read_cells
+from .reading.layout import find_name
 from .reduced import Reduced
 from .report import make_report
+from .summary import cost_words, not_dropped, stand_ins
 from .task import Task, read_task
 from .terminal import verbosity
 from .writing import check_destinations, replacing, table_writer
@@ -30,16 +40,12 @@ def run(arguments: Namespace, notes: list[str]) -> None:
     target = arguments.time if arguments.target is None else arguments.target
     sheet = read_cells(Namespace(**vars(arguments) | {"target": target})) if output else None
     task = read_task(arguments, sheet)
-    # With no Pipeline to feed, an empty blanket needs no padding.
-    selector = MarkovBlanketSelector(
-        arguments.alpha,
-        algorithm=arguments.algorithm,
-        min_features_to_select=0,
-        max_features=arguments.max_features,
-        verbose=verbosity(),
-    ).fit(task.X, task.y, groups=task.groups)
-
-    page = make_report(selector, task, arguments.file.name, notes) if report else ""
+    earlier = task.on(np.flatnonzero(~task.latest.rows)) if task.latest else task
+    selector = earlier.fit(_selector(arguments, task))
+    ranker, check = getattr(selector, "selector_", selector), None
+    if task.latest:
+        check = on_latest_rows(selector.support_, not_dropped(selector), task, ranker.target_type_)
+    page = make_report(selector, earlier, arguments.file.name, notes, check) if report else ""
     with ExitStack() as drafts:
         if write_table and sheet:
             reduced = Reduced.of(sheet, selector.transform(task.X).join(task.carried))
@@ -47,28 +53,68 @@ def run(arguments: Namespace, notes: list[str]) -> None:
         if report:
             drafts.enter_context(replacing(report)).write_text(page, "utf-8", "backslashreplace")
     if arguments.json:
-        print(json.dumps(_as_json(selector, task, notes), indent=2, allow_nan=False))
-    else:
-        counts = f"{selector.support_.sum()} of {task.X.shape[1]} columns"
-        print(f"Selected {counts} for {printable(task.name)}, from {len(task.y):,} rows.\n")
-        print(selector.explain())
+        print(json.dumps(_as_json(selector, earlier, check, notes), indent=2, allow_nan=False))
+        return
+    counts = f"{selector.support_.sum()} of {task.X.shape[1]} columns"
+    print(f"Selected {counts} for {printable(task.name)}, from {len(earlier.y):,} rows.")
+    for sentence in filter(None, [cost_words(selector), check]):
+        print(printable(str(sentence)))
+    print(f"\n{selector.explain()}")
 
 
-def _as_json(selector: MarkovBlanketSelector, task: Task, notes: list[str]) -> dict[str, Any]:
+def _selector(flags: Namespace, task: Task) -> Any:
+    names = task.X.columns.tolist()
+    try:
+        forced = [find_name(names, name) for name in flags.always_include or ()]
+    except ValueError as error:
+        raise ValueError(f"--always-include must name a candidate column. {error}") from None
+    selector = MarkovBlanketSelector(
+        flags.alpha,
+        fdr=flags.fdr,
+        algorithm=flags.algorithm,
+        always_include=forced or None,
+        leaks=flags.leaks,
+        min_features_to_select=0,  # with no Pipeline to feed, an empty blanket needs no padding
+        max_features=flags.max_features,
+        cache=FitCache() if flags.report else None,  # which tries other alphas on the same rows
+        verbose=verbosity(),
+    )
+    if flags.costs is None:
+        return selector
+    costs = read_costs(flags, names, [*task.carried, *flags.ignore])
+    # A file is often in some order, which folds of consecutive rows would follow.
+    folds = 5 if task.groups is not None else KFold(5, shuffle=True, random_state=0)
+    ranker = selector.set_params(verbose=0, cache=None)
+    return MarkovBlanketSelectorCV(selector=ranker, cv=folds, costs=costs, verbose=verbosity())
+
+
+def _as_json(selector: Any, task: Task, check: Check | None, notes: list[str]) -> dict[str, Any]:
     def finite(value: Any) -> Any:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
+    ranker, evidence = getattr(selector, "selector_", selector), evidence_of(selector)
+    selected = selector.get_feature_names_out().tolist()
+    held_out = check and {
+        "by": check.latest_by,
+        "n_rows": check.n_rows,
+        "score": finite(check.chosen),
+        "score_of_all": finite(check.every),
+    }
     return {
         "format_version": FORMAT_VERSION,
         "mbselect_version": __version__,
         "target": task.name,
-        "target_type": selector.target_type_,
+        "target_type": ranker.target_type_,
         "n_rows": len(task.y),
-        "algorithm": selector.algorithm,
-        "alpha": selector.alpha,
-        "n_tests": int(selector.n_tests_),
-        "selected": selector.get_feature_names_out().tolist(),
-        "equivalents": selector.equivalents_,
+        "algorithm": ranker.algorithm,
+        "alpha": ranker.alpha,
+        "fdr": ranker.fdr,
+        "n_tests": int(ranker.n_tests_),
+        "selected": selected,
+        "equivalents": stand_ins(selector),
+        "leaks": task.X.columns[sorted(evidence["leaks"])].tolist(),
+        "cost": evidence["cost"],
+        "held_out": held_out,
         "explanation": [
             {field: finite(value) for field, value in row.items()} for row in selector.explain()
         ],

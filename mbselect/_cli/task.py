@@ -6,12 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._io.cells import as_text
+from .._io.reading import read_target, take_rows
+from .._typing import Bools, Ints
 from .reading import read_file
 from .reading.layout import Sheet, find_name, name_rows
 from .terminal import note
 
 _EVENTS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "t"), True)
 _EVENTS |= dict.fromkeys(("0", "0.0", "false", "no", "n", "f"), False)
+_HELD_BACK = 0.25
+
+
+class Latest(NamedTuple):
+    """The rows that are held back, and the column of times that picked them."""
+
+    rows: Bools
+    name: str
 
 
 class Task(NamedTuple):
@@ -22,6 +32,16 @@ class Task(NamedTuple):
     groups: Any  # None if the rows are independent
     name: str  # of the target
     carried: Any  # the columns behind `y` and `groups`, which a reduced table keeps
+    latest: Latest | None = None
+
+    def on(self, rows: Ints) -> "Task":
+        """Return the task on some rows, with none held back."""
+        groups = None if self.groups is None else self.groups.iloc[rows]
+        return Task(self.X.iloc[rows], take_rows(self.y, rows), groups, self.name, None)
+
+    def fit(self, selector: Any) -> Any:
+        """Fit a selector on all of the task's rows."""
+        return selector.fit(self.X, self.y, groups=self.groups)
 
 
 def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:
@@ -32,6 +52,7 @@ def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:
     X, y = read_file(Namespace(**vars(flags) | {"target": target, "text": verbatim}), sheet)
     names = [*X, y.name]
     roles = {"--group": flags.group, "--event": event, "--entry": getattr(flags, "entry", None)}
+    roles["--hold-out-by"] = getattr(flags, "hold_out_by", None)
     taken = {flag: find_name(names, name) for flag, name in roles.items() if name is not None}
     if len({y.name, *taken.values()}) <= len(taken):
         raise ValueError(
@@ -50,8 +71,9 @@ def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:
             f"{groups.name!r} is missing in {name_rows(groups.index[groups.isna()])}. Give every "
             "row its group, or pass --skip-row."
         )
+    latest = _latest(carried[taken["--hold-out-by"]]) if "--hold-out-by" in taken else None
     if event is None:
-        return Task(X, y, groups, y.name, carried)
+        return Task(X, y, groups, y.name, carried, latest)
     times = [carried[taken["--entry"]], y] if "--entry" in taken else [y]
     for column in times:
         if column.dtype.kind not in "iuf":
@@ -67,7 +89,26 @@ def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:
     records = np.empty(len(y), [(name, values.dtype) for name, values in columns.items()])
     for name, values in columns.items():
         records[name] = values
-    return Task(X, records, groups, "survival", carried)
+    return Task(X, records, groups, "survival", carried, latest)
+
+
+def _latest(times: Any) -> Latest:
+    """Pick about the last quarter of the rows, and part none that have the same time."""
+    if times.hasnans:
+        raise ValueError(
+            f"{times.name!r} is missing in {name_rows(times.index[times.isna()])}. Give every row "
+            "its time, or pass --skip-row."
+        )
+    if (column := read_target(times, times.name)).categories:
+        raise ValueError(
+            f"{times.name!r} holds text that is neither numbers nor dates, such as "
+            f"{times.iloc[0]!r}. Write the times as numbers, or as dates like 2024-01-31."
+        )
+    _, places, counts = np.unique(column.numbers(0), return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        raise ValueError(f"All rows have the same {times.name!r}. Name another column of times.")
+    first = 1 + np.abs(counts.cumsum()[:-1] / len(times) - (1 - _HELD_BACK)).argmin()
+    return Latest(places >= first, times.name)
 
 
 def _as_events(column: Any) -> Any:

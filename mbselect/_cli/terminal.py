@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .._explanation import printable
+from .._explain.explanation import printable
 from ..exceptions import DataWarning
 
 

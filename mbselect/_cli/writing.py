@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .._explanation import printable
+from .._explain.explanation import printable
 from .._interrupts import cleaning_up
 from .._io.amounts import MOST_EXACT, SIGNS, read_amount
 from .._io.cells import GAP_MARKS, tidy

@@ -26,6 +26,8 @@ def encode(source: Source, options: Options) -> StoredTable:
     else:
         assert isinstance(source, PartitionedSource)
         table = encode_partitions(source, options)
+    if isinstance(source, MemorySource):
+        table.schema.set_aside.update(source.raw.unusable)
     table.schema.separate_target = source.target
     table.groups, table.survival = source.groups, source.survival
     table.schema.unordered = {at for at, is_category in options.categorical.items() if is_category}

@@ -160,7 +160,7 @@ def adopt_codings(
     tallies = {at: tally for at in inferred if (tally := plans[at][1]) is not None}
     if schema.text - {options.target} or len(tallies) < len(inferred):
         return
-    mostly_plain = len(tallies) <= (~schema.continuous).sum()
+    mostly_plain = len(tallies) <= (~schema.continuous[schema.usable()]).sum()
     if could_all_be_codes(list(tallies.values())) and (mostly_plain or unordered(tallies)):
         for position, tally in tallies.items():
             schema.adopt(position, choose_coding(tally, True, 0))

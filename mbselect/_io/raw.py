@@ -1,6 +1,6 @@
 """A table as read, before any column's type is settled."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from .._typing import Array, Floats, Ints
 
 MISSING_CATEGORY = -1
+_ALL_ROWS = slice(None)
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,9 @@ class RawTable:
         values: Array = self.blocks[number].values[:, index]
         return values
 
-    def numbers(self, position: int) -> Floats:
+    def numbers(self, position: int, rows: Ints | slice = _ALL_ROWS) -> Floats:
         """Return one column as floats, with NaN for a missing value."""
-        values = self.column(position).astype(np.float64)
+        values = self.column(position)[rows].astype(np.float64)
         if position in self.categories:
             values[values == MISSING_CATEGORY] = np.nan
         return values
@@ -78,6 +79,37 @@ class RawTable:
             self.unusable | {shift + at: why for at, why in other.unusable.items()},
             self.sparse,
         )
+
+    def part(self, positions: Sequence[int], rows: Ints) -> "RawTable":
+        """Copy some rows of some columns."""
+        part = RawTable([self.labels[at] for at in positions], len(rows))
+        for place, at in enumerate(positions):
+            cells = self.column(at)[rows, None]
+            part.blocks.append(Block(np.array([place]), cells, at in self.categories))
+            if at in self.categories:
+                part.categories[place] = self.categories[at]
+            if at in self.unusable:
+                part.unusable[place] = self.unusable[at]
+        return part
+
+    def without(self, reasons: Mapping[int, str]) -> "RawTable":
+        """Blank some columns, so that nothing can follow from them, and say why they are unused."""
+        is_kept, blocks, sparse = np.ones(len(self.labels), bool), [], self.sparse
+        is_kept[list(reasons)] = False
+        for block in self.blocks:
+            cuts = np.flatnonzero(~is_kept[block.positions]).tolist()
+            for start, end in zip([-1, *cuts], [*cuts, len(block.positions)], strict=True):
+                if len(positions := block.positions[start + 1 : end]):
+                    blocks.append(Block(positions, block.values[:, start + 1 : end], block.coded))
+            blank = np.zeros((self.n_rows, 1))
+            blocks += [Block(block.positions[[at]], blank) for at in cuts]
+        if sparse is not None:
+            sparse = sparse.copy()
+            sparse.data[~is_kept[: sparse.shape[1]].repeat(np.diff(sparse.indptr))] = 0
+            sparse.eliminate_zeros()
+        categories = {at: meaning for at, meaning in self.categories.items() if is_kept[at]}
+        unusable = {**self.unusable, **reasons}
+        return RawTable(self.labels, self.n_rows, blocks, categories, unusable, sparse)
 
     def take(self, rows: Ints | slice) -> "RawTable":
         """Keep only some rows."""

@@ -343,3 +343,16 @@ def take_columns(data: Any, columns: Array) -> Any:
     if is_pandas(data) or is_dask(data):
         return data.iloc[:, columns.tolist()]
     return nw.from_native(data, eager_only=True).select(nw.nth(*columns.tolist())).to_native()
+
+
+def cells_of(data: Any, column: int, rows: Array) -> list[Any]:
+    """Return some of a column's values, of the types that the table has."""
+    if is_pandas(data):
+        cells = list(data.iloc[:, column])
+    elif frame_labels(data) is not None:
+        cells = nw.from_native(data)[:, column].to_list()
+    else:
+        cells = list(
+            data[:, [column]].toarray()[:, 0] if sparse.issparse(data) else data[:, column]
+        )
+    return [cells[row] for row in rows]

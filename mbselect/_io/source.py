@@ -1,6 +1,7 @@
 """What the caller passed: a table, and perhaps a target, weights and groups."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,16 @@ from .._typing import Floats, Ints
 from ..exceptions import DataWarning
 from .groups import read_groups, renumbered
 from .raw import RawTable
-from .reading import frame_labels, is_dask, is_dask_array, read_table, read_target
+from .reading import (
+    as_array,
+    cells_of,
+    frame_labels,
+    is_dask,
+    is_dask_array,
+    read_table,
+    read_target,
+    take_rows,
+)
 from .targets import (
     SURVIVAL,
     Survival,
@@ -57,7 +67,12 @@ class Source:
 
 
 class MemorySource(Source):
-    """A source whose rows are at hand, as ``raw`` columns with their ``weights``."""
+    """A source whose rows are at hand, as ``raw`` columns with their ``weights``.
+
+    A caller that has read the table already passes that as `raw`.
+    """
+
+    _given_rows: Ints | None = None  # their places in the caller's table, unless it has no others
 
     def __init__(
         self,
@@ -66,8 +81,10 @@ class MemorySource(Source):
         sample_weight: Any = None,
         groups: Any = None,
         name: Hashable = None,
+        raw: RawTable | None = None,
     ) -> None:
-        self.raw = data if isinstance(data, RawTable) else read_table(data)
+        self.raw = raw or (data if isinstance(data, RawTable) else read_table(data))
+        self._data, self._y = data, y
         super().__init__(self.raw.labels, y, name)
         n_rows, label = self.raw.n_rows, self.labels[-1]
         self.weights = read_weights(sample_weight, n_rows)
@@ -82,15 +99,48 @@ class MemorySource(Source):
 
         if self.weights is not None and not self.weights.all():
             rows = np.flatnonzero(self.weights)
-            self.raw, self.weights = self.raw.take(rows), self.weights[rows]
-            self.groups = None if self.groups is None else renumbered(self.groups[rows])
-            self.survival = self.survival and self.survival.take(rows)
+            self._keep(self.raw.take(rows), rows)
         if self.survival:
             check_events(self.survival)
             scores = self.survival.log_rank_scores(self.weights)
             self.raw = self.raw.beside(read_target(scores, label))
         if self.weights is None and self.groups is not None and self.groups[-1] == n_rows - 1:
             self.groups = None  # each row is a group of its own
+
+    def part(self, columns: Sequence[int], rows: Ints) -> "MemorySource":
+        """Return a source of some rows of some columns, and of the target."""
+        part = copy(self)
+        part._keep(self.raw.part([*columns, self.n_features], rows), rows)
+        part.labels, part.n_features, part.target = part.raw.labels, len(columns), len(columns)
+        return part
+
+    def without(self, reasons: Mapping[int, str]) -> "MemorySource":
+        """Return a source in which some columns are set aside, each for its reason."""
+        rest = copy(self)
+        rest.raw = self.raw.without(reasons)
+        return rest
+
+    def cells(self, rows: Mapping[int, Ints]) -> dict[int, list[Any]]:
+        """Return some rows of each of some columns as the caller has them: a date as a date."""
+        if not rows:
+            return {}
+        needed = np.unique(np.concatenate(list(rows.values())))
+        table = take_rows(self._data, self._as_given(needed))
+        return {at: cells_of(table, at, needed.searchsorted(own)) for at, own in rows.items()}
+
+    def target_cells(self, rows: Ints) -> list[Any]:
+        """Do the same for a target of one column."""
+        cells: list[Any] = as_array(take_rows(self._y, self._as_given(rows))).ravel().tolist()
+        return cells
+
+    def _as_given(self, rows: Ints) -> Ints:
+        return rows if self._given_rows is None else self._given_rows[rows]
+
+    def _keep(self, raw: RawTable, rows: Ints) -> None:
+        self.raw, self._given_rows = raw, self._as_given(rows)
+        self.weights = None if self.weights is None else self.weights[rows]
+        self.groups = None if self.groups is None else renumbered(self.groups[rows])
+        self.survival = self.survival and self.survival.take(rows)
 
 
 def open_source(
@@ -132,12 +182,15 @@ def open_targets(
                 DataWarning,
             )
         targets = _without_constants(targets) if len(targets) > 1 else {None: y}
-    if not is_lazy:
-        X = with_long_integers_measured(without_row_index(read_table(X)))
-    sources = [open_source(X, own, sample_weight, groups, name) for name, own in targets.items()]
-    if isinstance(source := sources[0], MemorySource) and source.survival:
-        warn_of_ties(source.survival, source.weights, source.groups)
-    return sources
+    if is_lazy:
+        return [open_source(X, own, sample_weight, groups, name) for name, own in targets.items()]
+    raw = with_long_integers_measured(without_row_index(read_table(X)))
+    sources = [
+        MemorySource(X, own, sample_weight, groups, name, raw) for name, own in targets.items()
+    ]
+    if survival := sources[0].survival:
+        warn_of_ties(survival, sources[0].weights, sources[0].groups)
+    return [*sources]
 
 
 def _without_constants(targets: dict[Hashable, Any]) -> dict[Hashable, Any]:

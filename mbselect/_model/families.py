@@ -49,6 +49,11 @@ class Family(ABC):
     def at(self, predictor: Floats) -> Point:
         """Evaluate the likelihood at a predictor, which has a row for each response."""
 
+    def influences(self, predictor: Floats, terms: Floats) -> Floats:
+        """Return each row's part in some terms' scores, for the first response."""
+        influences: Floats = terms * self.at(predictor).residuals[0]
+        return influences
+
     def overdispersion(self) -> float:
         """Return the rows' squared scores without any term, over what the likelihood expects."""
         point = self.at(np.zeros((self.n_responses, len(self.weights))))
@@ -98,6 +103,11 @@ class Binomial(Family):
         n_negative = self.n_rows - n_positive
         self._offset = np.log(max(n_positive, 1e-300) / max(n_negative, 1e-300))
         self.n_informative = 2 * min(n_positive, n_negative)
+
+    def chances(self, predictor: Floats) -> Floats:
+        """Return the chance of the second class."""
+        chances: Floats = expit(predictor + self._offset)
+        return chances
 
     def at(self, predictor: Floats) -> Point:
         log_odds = np.clip(predictor[0] + self._offset, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)

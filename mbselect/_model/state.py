@@ -126,6 +126,11 @@ class State:
         return self._combine(self._anchor)
 
     @property
+    def fit(self) -> tuple[Floats, Floats, Floats]:
+        """A settled state's rows, a constant first; their slopes; and the curvature's inverse."""
+        return self._live_rows(), self._slopes, self._covariance
+
+    @property
     def deviance(self) -> float:
         """Minus twice the log likelihood of a settled state, up to a constant."""
         if self.family.is_quadratic:

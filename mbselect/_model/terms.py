@@ -18,6 +18,7 @@ from .groups import groups_of
 Factors: TypeAlias = tuple[int, ...]  # the columns of a term, in ascending order
 
 DEPTHS = (1, 2, SCREENED, 5, DEEPEST)  # each about doubles a surface's degrees of freedom
+ALIKE = 0.5  # the share of their variance that two columns have in common if they are rivals
 
 
 class Term(NamedTuple):

@@ -11,7 +11,7 @@ from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.blocks import blocks_of
 from .._model.model import Model
 from .._model.posterior import Posterior, Prior, average_sets
-from .._model.terms import Columns, Factors
+from .._model.terms import ALIKE, Columns, Factors
 from .._stats.ties import rounded
 from .._typing import Ints
 from ..ci._base import HAS_POWER, LOG_P
@@ -25,7 +25,7 @@ _MOST_BLOCK_TERMS = 2 * MOST_DENSE_TERMS  # of a feature group; a move costs the
 _NEAREST = 4  # relatives of each member that may take its place
 _SURE_LOG_P = -25.0  # beyond it, a test and the regression may differ much without disagreeing
 _LENIENCE = 1.0  # in log p, for what a test pays for looking at several kinds of relation
-_EXACT, _CLOSE = 1 - 1e-8, 0.5  # the shares of variance that make a copy, and a rival
+_EXACT = 1 - 1e-8  # the share of variance that makes a copy
 _LEAST_NAMED = 0.05  # the least chance with which a node is named as one of a set
 
 
@@ -99,7 +99,7 @@ class Contest:
         if node not in self._single:
             return []
         closeness = rounded(self._closeness[self._single.index(node)])
-        closest = np.argsort(-closeness, kind="stable")[: np.count_nonzero(closeness > _CLOSE)]
+        closest = np.argsort(-closeness, kind="stable")[: np.count_nonzero(closeness > ALIKE)]
         return without([self._single[at] for at in closest], node)
 
     def _is_narrow(self, node: Node) -> bool:

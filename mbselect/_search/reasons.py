@@ -1,6 +1,6 @@
 """Tests that are run after a search, so that every reason speaks of kept nodes alone."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from .nodes import Node, pad, union, without
 from .record import Record
 from .steps import Found, separator_among
 
-Partners: TypeAlias = dict[Node, list[Node]]
-
 _MOST_NAMED = 3
 
 
@@ -29,7 +27,7 @@ class Contribution(NamedTuple):
 
 
 def complete_record(
-    judge: Judge, record: Record, found: Found, arena: Arena | None, partners: Partners
+    judge: Judge, record: Record, found: Found, arena: Arena | None
 ) -> dict[Node, list[Node]]:
     """Give every node a deciding test whose set is within the blanket.
 
@@ -59,11 +57,18 @@ def complete_record(
                 separator = separator_among(judge, node, target, members, among=1)
                 judge.restate([node] * (separator is not None), target, separator, among=1)
         judge.restate(unexplained(len(kept)), target, members, among)
-    if arena and len(members) > _MOST_NAMED:
-        _link_beside_few(judge, target, record.not_linked_within(members, kept), members, partners)
-    if not judge.exhausted and (nodes := record.not_linked_within(members, kept)):
-        judge.restate(nodes, target, pad([without(members, x) for x in nodes]), among=1)
+    _link_beside_the_others(judge, record, members)
     return leading
+
+
+def _link_beside_the_others(judge: Judge, record: Record, members: list[Node]) -> None:
+    """Let a member's test be the one that measures what it adds, if the rows allow that."""
+    if not members or judge.exhausted:
+        return
+    target, others = record.target, pad([without(members, x) for x in members])
+    is_restated = judge.results(members, target, others)[:, HAS_POWER] > 0
+    is_restated |= np.isin(members, record.not_linked_within(members, [*members, *judge.forced]))
+    judge.restate(np.array(members)[is_restated], target, others[is_restated], among=1)
 
 
 def _sources(
@@ -74,20 +79,6 @@ def _sources(
     single, kept = without(nodes, *spans.nodes()), spans.columns([*members, *judge.forced])
     found = sources_of(columns, single, kept)
     return {x: without(spans.nodes_of(own), *judge.forced) for x, own in found.items()}
-
-
-def _link_beside_few(
-    judge: Judge, target: Node, nodes: list[Node], members: list[Node], partners: Partners
-) -> None:
-    """Record a test that each member passes given a few others, which costs less than given all."""
-    strongest = judge.ranked(members, target) if nodes else []
-    for x in nodes:
-        others = np.array(without(members, x))
-        best = others[rounded(judge.looks(x, target, others[:, None])[:, LOG_P]).argmin()]
-        given = union(partners.get(x, ()), [int(best)], strongest)
-        given = [z for z in given if z in others][:_MOST_NAMED]
-        if not judge.exhausted and judge.results(x, target, given)[0, LOG_P] < judge.log_level(1):
-            judge.restate([x], target, given, among=1)
 
 
 def _blame_one_member(
@@ -108,19 +99,26 @@ def _blame_one_member(
 
 
 def contributions(judge: Judge, target: Node, found: Found) -> dict[Node, Contribution]:
-    """Measure what each member adds to the others, and find each spouse's likeliest child."""
+    """Measure what each member adds to the others."""
     if not (members := found.members) or judge.exhausted:
         return {}
-    beside = judge.measures(members, target, pad([without(members, x) for x in members]))
+    beside = judge.results(members, target, pad([without(members, x) for x in members]))
     bits = np.where(beside[:, HAS_POWER] > 0, net_effects(beside), np.nan).tolist()
     tells_alone = (judge.looks(members, target)[:, LOG_P] < LOG_P_OF_A_HINT).tolist()
-    partners: dict[Node, Node] = {}
-    if found.direct:
-        children = np.array(found.direct)[:, None]
-        by_spouse = judge.looks_at([(x, target, children) for x in found.spouses])
-        for x, looks in zip(found.spouses, by_spouse, strict=True):
-            partners[x] = found.direct[rounded(looks[:, LOG_P]).argmin()]
+    children = likeliest_children(judge, target, found)
     return {
-        x: Contribution(added, partners.get(x), alone)
+        x: Contribution(added, children.get(x), alone)
         for x, added, alone in zip(members, bits, tells_alone, strict=True)
+    }
+
+
+def likeliest_children(judge: Judge, target: Node, found: Found) -> dict[Node, Node]:
+    """Return, for each spouse, the direct member beside which it tells most."""
+    if not found.direct:
+        return {}
+    children = np.array(found.direct)[:, None]
+    by_spouse = judge.looks_at([(x, target, children) for x in found.spouses])
+    return {
+        x: found.direct[rounded(looks[:, LOG_P]).argmin()]
+        for x, looks in zip(found.spouses, by_spouse, strict=True)
     }

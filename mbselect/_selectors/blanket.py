@@ -1,5 +1,7 @@
 """Fitting a blanket selector, whichever search it runs."""
 
+import warnings
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -7,16 +9,18 @@ import numpy as np
 from sklearn.utils.metadata_routing import WARN
 from sklearn.utils.validation import check_is_fitted
 
-from .._confirmation import confirm
-from .._explanation import Explanation, explain
+from .._audit import choose_with_audit
+from .._explain.confirmation import confirm
+from .._explain.explanation import Explanation, explain
+from .._explain.seen_rows import remember_rows
+from .._explain.stored import ROLES, with_effects
 from .._io.reading import frame_labels
 from .._io.source import Source, open_targets
 from .._io.targets import MULTI_OUTPUT, SURVIVAL
-from .._selection import select
+from .._progress import are_reasons_read
 from .._settings import Settings
-from .._typing import Bools
-from .._wording import ROLES
 from ..ci._base import CITest, abilities_of
+from ..ci._names import make_test
 from .base import TableSelector, column_labels
 
 Selector = TypeVar("Selector", bound="BlanketSelector")
@@ -54,7 +58,7 @@ class BlanketSelector(TableSelector):
         self
         """
         settings, sources = self._open(X, y, sample_weight, groups)
-        selection = select(settings, sources)
+        selection = choose_with_audit(settings, sources)
 
         self._remember_columns(X, sources[0].n_features)
         self.support_, self.equivalents_ = selection.support, selection.equivalents
@@ -65,7 +69,12 @@ class BlanketSelector(TableSelector):
             self.probabilities_ = selection.probabilities
         elif hasattr(self, "probabilities_"):  # from a fit with another search
             del self.probabilities_
-        self._evidence = selection.evidence
+        self._evidence = selection.evidence | {"seen_rows": None}
+        if are_reasons_read() and abilities_of(make_test(settings.ci_test)).reads_data:
+            self._evidence["seen_rows"] = remember_rows(sources[0])
+            self._evidence = with_effects(
+                self._evidence, sources, self.support_, self.is_categorical_
+            )
         return self
 
     def explain(self) -> Explanation:
@@ -86,13 +95,13 @@ class BlanketSelector(TableSelector):
         >>> selector.explain()[1]["reason"]
         'tells nothing more about y once column 0 is known'
         """
-        return explain_as(self, self.get_support())
+        return explanation_of(self)
 
     def confirm(self, X_new: Any, y_new: Any, *, groups: Any = None) -> Explanation:
         """Test the selection on rows that ``fit`` never saw.
 
-        Each selected column is tested given the other selected ones, and each dropped column
-        given them all. The selector is left as it is.
+        Each member is tested given the rest of the blanket, and any other column given all the
+        other selected ones. The selector is left as it is. It warns if it recognises the rows.
 
         Parameters
         ----------
@@ -126,7 +135,7 @@ class BlanketSelector(TableSelector):
                 f"y_new is not of the kind that fit saw, which was {self.target_type_}. Pass the "
                 "same target for the new rows."
             )
-        return confirm(settings, sources, self.explain())
+        return confirm(settings, sources, self.explain(), self._evidence["seen_rows"])
 
     def get_metadata_routing(self) -> Any:
         """Return the metadata that ``fit`` requests: by default groups, if the test takes them.
@@ -158,15 +167,33 @@ class BlanketSelector(TableSelector):
         return tags
 
 
-def explain_as(selector: BlanketSelector, support: Bools, is_plain: bool = False) -> Explanation:
-    """Explain a fitted selector, as if it kept the columns of `support`."""
-    ranking, scores = (getattr(selector, name, None) for name in ("ranking_", "scores_"))
-    return explain(selector._evidence, column_labels(selector), support, ranking, scores, is_plain)
+def evidence_of(selector: Any) -> dict[str, Any]:
+    """Return what a blanket selector has stored, or the cross-validated one around it."""
+    evidence: dict[str, Any] = getattr(selector, "_evidence", None) or selector.selector_._evidence
+    return evidence
+
+
+def explanation_of(selector: Any, is_plain: bool = False) -> Explanation:
+    """Explain either of those."""
+    support, ranker = selector.get_support(), getattr(selector, "selector_", selector)
+    ranking, scores = (getattr(ranker, name, None) for name in ("ranking_", "scores_"))
+    labels = column_labels(selector)
+    return explain(evidence_of(selector), labels, support, ranking, scores, is_plain)
+
+
+def reopen(
+    selector: BlanketSelector, X: Any, y: Any, params: Mapping[str, Any]
+) -> tuple[Settings, list[Source]]:
+    """Read again what a selector's ``fit`` was given, without its warnings."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        return selector._open(X, y, params.get("sample_weight"), params.get("groups"))
 
 
 def cut_of(selector: BlanketSelector) -> float | None:
     """Return the probability from which a fitted selector keeps columns, if it goes by one."""
-    evidence, roles = selector._evidence, selector._evidence["role"]
+    evidence = evidence_of(selector)
+    roles = evidence["role"]
     is_member = np.isin(roles, [ROLES.index("direct"), ROLES.index("spouse")])
     if evidence["fdr"] and is_member.any():
         return float(selector.probabilities_[is_member].min())

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,33 +15,29 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
+from .._bundles import read_feature_groups
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
-from .._explanation import Explanation
+from .._decide.ladders import Ladder, first_columns, lowest_good_enough, sizes_to_try
+from .._decide.prices import Prices
+from .._explain.explanation import Explanation
+from .._explain.stored import with_effects
 from .._given_model import GivenModel, GivenScorer
 from .._io.labels import positions_of
 from .._io.reading import take_rows
 from .._io.source import MemorySource
 from .._io.targets import is_survival
-from .._progress import progress
+from .._progress import only_choosing, progress
 from .._resampling import Split, indexable, open_for_splitting, read_splits, row_weights
 from .._routing import Metadata, Part, is_routing, router_of
-from .._selection import first_columns
 from .._survival_model import SurvivalModel
-from .._typing import Floats, Ints
+from .._typing import Bools, Floats, Ints
 from .._workers import run_jobs
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
-from .blanket import BlanketSelector, explain_as
+from .blanket import BlanketSelector, evidence_of, explanation_of, reopen
+from .budgets import by_budget
 from .searches import MarkovBlanketSelector
 from .shares import WEIGHTS, Shares, share
-
-# The ratio of each size to the one before. Scores change slowly with size, and at this ratio the
-# whole ladder costs under three fits on all columns.
-_RUNG = 1.6
-
-# Of the best score. The usual standard error would give away several points on a small table. On
-# the benchmark's tuning tables, skill is flat from 0 to twice this, and then falls.
-_AUTO_TOLERANCE = 0.005
 
 
 class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
@@ -65,7 +62,11 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         A number asks for folds that are stratified by class, and that split no group. A split
         is its training rows and its test rows, as positions or as masks.
     tolerance : float or "auto", default="auto"
-        How far below the best mean score the chosen size may be. "auto" is 0.5% of that score.
+        How far below the best mean score the chosen size may be. "auto" is 0.5% of that score
+        and, with `costs`, two standard errors of the difference from it.
+    costs : mapping from column or feature group to number, optional
+        Keep the cheapest set that is within the tolerance, in place of the smallest. It need not
+        follow the ranking. Every column needs a cost of 0 or more, and a group is paid for once.
     n_jobs : int, optional
         How many folds to run at once, through joblib. It does not change the result.
     verbose : int, default=0
@@ -83,7 +84,8 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         The selector, fitted on all the rows.
     cv_results_ : dict of ndarrays
         For each size in ``n_features``: ``mean_test_score``, ``std_test_score``, and
-        ``split0_test_score`` and so on. The last size is that of all columns.
+        ``split0_test_score`` and so on. The last size is that of all columns. With `costs`,
+        the entries are for budgets, which are in ``cost``.
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of str
@@ -111,6 +113,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         scoring: Any = None,
         cv: Any = 5,
         tolerance: float | str = "auto",
+        costs: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -119,6 +122,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         self.scoring = scoring
         self.cv = cv
         self.tolerance = tolerance
+        self.costs = costs
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -155,34 +159,39 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         )
         X, y, n_rows = indexable(X), indexable(y), source.raw.n_rows
         weights = None if sample_weight is None else row_weights(sample_weight, n_rows)
-        shares = self._share(weights, groups, params)
+        shares, prices = self._share(weights, groups, params), self._prices(source)
         model, scorer = self._model(X, y, selector.target_type, shares)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the scores decide
             fitted = clone(selector).fit(X, y, **shares.selector.params)
-        (least, most), folds = _bounds(fitted), self._folds(X, y, source, fitted, shares.splitter)
-        sizes = _ladder(fitted, least, most)
+        folds = self._folds(X, y, source, fitted, shares.splitter)
+        ladders = _Ladders(selector, X, y, shares.selector, _sizes(fitted), _bounds(fitted), prices)
+        ladder = ladders.of(fitted, X, y, shares.selector.params)
+        in_folds = self._each_fold("Rankings", [delayed(ladders.within)(rows) for rows, _ in folds])
 
-        jobs = (
-            delayed(_score_fold)(selector, model, scorer, X, y, shares.selector, sizes, fold)
-            for fold in folds
-        )
-        scores = []
-        with progress("Sizes", "folds", len(folds), self.verbose) as report:
-            for row in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
-                scores.append(row)
-                report(1)
-        size = sizes[_smallest_within(np.mean(scores, axis=0)[sizes <= most], self.tolerance)]
+        def score(rungs: list[int]) -> Floats:
+            sets = ([own.at(ladder.heights[at]) for at in rungs] for own in in_folds)
+            jobs = map(delayed(partial(_score_sets, model, scorer, n_rows)), sets, folds)
+            return np.array(self._each_fold("Sizes", list(jobs)))
+
+        counts = np.array([own.sum() for own in ladder.sets]) if prices else ladders.sizes
+        is_allowed = counts <= max(ladders.bounds[1], counts.min())
+        chosen, scores = lowest_good_enough(ladder, is_allowed, score, self.tolerance)
 
         self._remember_columns(X, source.n_features)
-        self.selector_, self.ranking_ = fitted, fitted.ranking_
-        self.support_ = first_columns(self.ranking_, size)
-        self.n_features_ = int(self.support_.sum())
-        self.cv_results_ = {
-            "n_features": sizes,
-            "mean_test_score": np.mean(scores, axis=0),
-            "std_test_score": np.std(scores, axis=0),
-        } | {f"split{number}_test_score": row for number, row in enumerate(scores)}
+        self.selector_, self.ranking_, self.support_ = fitted, fitted.ranking_, ladder.sets[chosen]
+        self.n_features_, by_fold = int(self.support_.sum()), np.array(list(scores.values())).T
+        self.cv_results_ = {"n_features": counts[list(scores)]}
+        if prices:
+            self.cv_results_["cost"] = np.array([prices.of(ladder.sets[at]) for at in scores])
+        self.cv_results_ |= {"mean_test_score": by_fold.mean(0), "std_test_score": by_fold.std(0)}
+        self.cv_results_ |= {f"split{number}_test_score": row for number, row in enumerate(by_fold)}
+        self._evidence = evidence_of(fitted) | {"cost": prices and prices.of(self.support_)}
+        if (self.support_ != fitted.support_).any():
+            sources = reopen(fitted, X, y, shares.selector.params)[1]
+            self._evidence = with_effects(
+                self._evidence, sources, self.support_, fitted.is_categorical_
+            )
         return self
 
     def explain(self) -> Explanation:
@@ -204,7 +213,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         'direct'
         """
         check_is_fitted(self, "support_")
-        return explain_as(self.selector_, self.support_)
+        return explanation_of(self)
 
     def get_metadata_routing(self) -> Any:
         """Return how ``fit`` routes metadata: to the selector, splitter, estimator and scorer.
@@ -218,6 +227,20 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         if own.fit.requests.get(WEIGHTS) is None and router.consumes("fit", [WEIGHTS]):
             own.fit.add_request(param=WEIGHTS, alias=True)
         return router.add_self_request(own)
+
+    def _prices(self, source: MemorySource) -> Prices | None:
+        if self.costs is None:
+            return None
+        groups = read_feature_groups(self._selector().feature_groups, source.features)
+        return Prices(self.costs, source.features, groups)
+
+    def _each_fold(self, description: str, jobs: list[Any]) -> list[Any]:
+        results = []
+        with progress(description, "folds", len(jobs), self.verbose) as report:
+            for result in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
+                results.append(result)
+                report(1)
+        return results
 
     def _parts(self) -> dict[str, Part]:
         scorer = self.estimator if self.scoring is None else get_scorer(self.scoring)
@@ -272,7 +295,8 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         if not is_survival(y, target_type):
             from .._default_model import DefaultModel  # the trees are slow to import
 
-            return DefaultModel(X, y, target_type, weights), scorer if named else None
+            model = DefaultModel(X, y, target_type, weights, sees_sums=self.costs is not None)
+            return model, scorer if named else None
         if isinstance(self.scoring, str):
             raise ValueError(
                 f"scoring={self.scoring!r} cannot score a survival target. Leave it out for "
@@ -314,48 +338,71 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         return tags
 
 
+def chosen_cost(selector: MarkovBlanketSelectorCV) -> float | None:
+    """Return what the kept columns cost, if the selector was fitted with costs."""
+    cost: float | None = evidence_of(selector)["cost"]
+    return cost
+
+
+@dataclass(frozen=True)
+class _Ladders:
+    """Makes the sets to choose among, from all the rows or from those of a fold."""
+
+    selector: Any
+    X: Any
+    y: Any
+    metadata: Metadata
+    sizes: Ints
+    bounds: tuple[int, int]
+    prices: Prices | None
+
+    def within(self, rows: Ints) -> Ladder:
+        X, y = take_rows(self.X, rows), take_rows(self.y, rows)
+        params = self.metadata.on(rows, self.X.shape[0]).params
+        with warnings.catch_warnings(), only_choosing():
+            warnings.simplefilter("ignore", UserWarning)  # the fit on all the rows has given them
+            return self.of(clone(self.selector).fit(X, y, **params), X, y, params)
+
+    def of(self, fitted: Any, X: Any, y: Any, params: Mapping[str, Any]) -> Ladder:
+        if self.prices is None:
+            sets = [first_columns(fitted.ranking_, size) for size in self.sizes]
+            return Ladder(self.sizes.astype(np.float64), sets)
+        columns = np.arange(fitted.n_features_in_)
+        forced, barred = (np.isin(columns, own) for own in (_forced(fitted), _leaks(fitted)))
+        with only_choosing():
+            opened = reopen(fitted, X, y, params)
+            return by_budget(*opened, self.prices, forced, barred, self.sizes, self.bounds)
+
+
+def _forced(fitted: Any) -> list[int]:
+    return positions_of(fitted.always_include, column_labels(fitted), "always_include")
+
+
+def _leaks(fitted: Any) -> list[int]:
+    """Return the columns that were set aside as leaks, which rank last."""
+    leaks: list[int] = evidence_of(fitted)["dropped_leaks"]
+    return leaks
+
+
+def _n_candidates(fitted: Any) -> int:
+    if not (count := int(fitted.n_features_in_) - len(_leaks(fitted))):
+        raise ValueError("Every column was set aside as a leak. Pass others, or leaks='warn'.")
+    return count
+
+
 def _bounds(fitted: Any) -> tuple[int, int]:
     """Return the least and the greatest size that the selector's parameters allow."""
-    most = min(fitted.max_features or fitted.n_features_in_, fitted.n_features_in_)
-    forced = positions_of(fitted.always_include, column_labels(fitted), "always_include")
-    return min(max(1, fitted.min_features_to_select, len(forced)), most), most
+    most = min(fitted.max_features or fitted.n_features_in_, _n_candidates(fitted))
+    return min(max(1, fitted.min_features_to_select, len(_forced(fitted))), most), most
 
 
-def _ladder(fitted: Any, least: int, most: int) -> Ints:
-    """Return sizes in a geometric series, with the blanket's, the selection's and that of all."""
-    n_features = fitted.n_features_in_
-    marked = {len(fitted.blanket_.members), int(fitted.support_.sum()), least, most, n_features}
-    rungs = np.rint(n_features / _RUNG ** np.arange(math.log(n_features, _RUNG))).astype(int)
-    # A rung next to a marked size would tell nothing new.
-    sizes = marked | {k for k in rungs.tolist() if all(abs(k - m) > 0.15 * k for m in marked)}
-    return np.array(sorted(k for k in sizes if least <= k <= most or k == n_features))
+def _sizes(fitted: Any) -> Ints:
+    marked = len(fitted.blanket_.members), int(fitted.support_.sum())
+    return sizes_to_try(_n_candidates(fitted), *_bounds(fitted), marked)
 
 
-def _score_fold(
-    selector: Any,
-    model: Any,
-    scorer: GivenScorer | None,
-    X: Any,
-    y: Any,
-    metadata: Metadata,
-    sizes: Ints,
-    fold: Split,
-) -> Floats:
-    (train, test), n_rows = fold, X.shape[0]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # the fit on all the rows has given them
-        rows = take_rows(X, train), take_rows(y, train)
-        ranking = clone(selector).fit(*rows, **metadata.on(train, n_rows).params).ranking_
-    scorer = scorer and scorer.on(test, n_rows)
-    return np.array([model.score(first_columns(ranking, k), train, test, scorer) for k in sizes])
-
-
-def _smallest_within(scores: Floats, tolerance: float | str) -> int:
-    """Return the place of the first score that is near enough the best."""
-    if np.isnan(scores).all():
-        raise ValueError(
-            "The score is NaN on some fold at every size. Use fewer folds, or another scoring."
-        )
-    best = np.nanmax(scores)
-    allowed = _AUTO_TOLERANCE * abs(best) if isinstance(tolerance, str) else tolerance
-    return int(np.argmax(scores >= best - allowed))
+def _score_sets(
+    model: Any, scorer: GivenScorer | None, n_rows: int, sets: list[Bools], fold: Split
+) -> list[float]:
+    scorer = scorer and scorer.on(fold[1], n_rows)
+    return [model.score(kept, *fold, scorer) for kept in sets]

@@ -49,6 +49,10 @@ class MarkovBlanketSelector(BlanketSelector):
         in the columns it involves.
     correction : {"bonferroni", None}, default="bonferroni"
         With None, alpha is the level of each single test.
+    leaks : {"warn", "drop"}, default="warn"
+        What to do about a column that alone gives the target almost without error, and far better
+        than all the others together. Both warn, and "drop" selects from the other columns. One in
+        `always_include` stays.
     max_tests : int, default=1_000_000
         The budget for the whole fit. At it, the search keeps what it has not ruled out.
     random_state : int, RandomState or None, default=0
@@ -127,6 +131,7 @@ class MarkovBlanketSelector(BlanketSelector):
         feature_groups: Mapping[Hashable, Any] | None = None,
         missing: str = "level",
         correction: str | None = "bonferroni",
+        leaks: str = "warn",
         max_tests: int = 1_000_000,
         random_state: Any = 0,
         cache: FitCache | None = None,
@@ -149,6 +154,7 @@ class MarkovBlanketSelector(BlanketSelector):
         self.feature_groups = feature_groups
         self.missing = missing
         self.correction = correction
+        self.leaks = leaks
         self.max_tests = max_tests
         self.random_state = random_state
         self.cache = cache
@@ -168,7 +174,7 @@ class STMBSelector(BlanketSelector):
         As in `MarkovBlanketSelector`.
     min_features_to_select, max_features, min_effect, feature_groups
         As in `MarkovBlanketSelector`.
-    missing, correction, max_tests, cache, n_jobs, verbose
+    missing, correction, leaks, max_tests, cache, n_jobs, verbose
         As in `MarkovBlanketSelector`.
     variant : {"corrected", "paper"}, default="corrected"
         "paper" is Algorithm 2 as printed, which is neither sound nor complete, with no correction
@@ -205,6 +211,7 @@ class STMBSelector(BlanketSelector):
         feature_groups: Mapping[Hashable, Any] | None = None,
         missing: str = "level",
         correction: str | None = "bonferroni",
+        leaks: str = "warn",
         max_tests: int = 1_000_000,
         cache: FitCache | None = None,
         n_jobs: int | None = None,
@@ -223,6 +230,7 @@ class STMBSelector(BlanketSelector):
         self.feature_groups = feature_groups
         self.missing = missing
         self.correction = correction
+        self.leaks = leaks
         self.max_tests = max_tests
         self.cache = cache
         self.n_jobs = n_jobs
@@ -242,7 +250,7 @@ class IPCMBSelector(BlanketSelector):
         As in `MarkovBlanketSelector`.
     min_features_to_select, max_features, min_effect, feature_groups
         As in `MarkovBlanketSelector`.
-    missing, correction, max_tests, cache, n_jobs, verbose
+    missing, correction, leaks, max_tests, cache, n_jobs, verbose
         As in `MarkovBlanketSelector`.
 
     Attributes
@@ -275,6 +283,7 @@ class IPCMBSelector(BlanketSelector):
         feature_groups: Mapping[Hashable, Any] | None = None,
         missing: str = "level",
         correction: str | None = "bonferroni",
+        leaks: str = "warn",
         max_tests: int = 1_000_000,
         cache: FitCache | None = None,
         n_jobs: int | None = None,
@@ -292,6 +301,7 @@ class IPCMBSelector(BlanketSelector):
         self.feature_groups = feature_groups
         self.missing = missing
         self.correction = correction
+        self.leaks = leaks
         self.max_tests = max_tests
         self.cache = cache
         self.n_jobs = n_jobs

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -13,14 +14,14 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
-from .._explanation import Explanation
+from .._explain.explanation import Explanation
+from .._explain.spelling import listed
 from .._io.reading import frame_labels, is_dask, take_rows
 from .._io.source import MemorySource
-from .._progress import progress
+from .._progress import only_choosing, progress
 from .._resampling import indexable, metadata_for, on_rows, open_for_splitting
 from .._routing import Part, is_routing, router_of
 from .._typing import Floats, Ints
-from .._wording import listed
 from .._workers import run_jobs
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
@@ -132,8 +133,10 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         random, n_rows = check_random_state(self.random_state), source.raw.n_rows
         X, y = indexable(X), indexable(y)
         jobs = (
-            delayed(_choose)(self._new_selector(random), X, y, rows, on_rows(params, rows, n_rows))
-            for rows in _halves(source, self.n_resamples, random)
+            delayed(_choose)(
+                self._new_selector(random), X, y, rows, on_rows(params, rows, n_rows), number == 0
+            )
+            for number, rows in enumerate(_halves(source, self.n_resamples, random))
         )
         choices = []
         with (
@@ -280,9 +283,12 @@ def _halves(
         yield np.flatnonzero(places[groups] % 2 == number % 2)
 
 
-def _choose(selector: Any, X: Any, y: Any, rows: Ints, params: dict[str, Any]) -> Choice:
+def _choose(
+    selector: Any, X: Any, y: Any, rows: Ints, params: dict[str, Any], warns: bool
+) -> Choice:
     # Every job gets the whole table, so that joblib can send it to each worker only once.
-    selector.fit(take_rows(X, rows), take_rows(y, rows), **params)
+    with nullcontext() if warns else only_choosing():
+        selector.fit(take_rows(X, rows), take_rows(y, rows), **params)
     chosen: list[int] = np.flatnonzero(selector.get_support()).tolist()
     if not isinstance(selector, BlanketSelector):
         return {column: [] for column in chosen}

@@ -47,3 +47,10 @@ def entropies(table: StoredTable, columns: Ints) -> Floats:
     counts, offsets = table.level_counts(columns)
     bits: Floats = np.add.reduceat(entr(counts / table.n_rows), offsets[:-1]) / np.log(2)
     return bits
+
+
+def most_to_tell(table: StoredTable, target: int) -> float:
+    """Return the entropy of classes, in bits. A regression's estimates know no such bound."""
+    if table.is_continuous(target) or table.survival:
+        return np.inf
+    return float(entropies(table, np.array([target]))[0])

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.special import chndtrinc
 
 ROWS_PER_DOF = 5.0  # the textbook rule for the chi-square approximation
 LOG_P_OF_A_HINT = math.log(0.05)  # below it, "tells nothing" would contradict the p-value
@@ -14,6 +15,17 @@ _DECISIVE = 60.0  # no allowance for uneven spread undoes a chi-square this far 
 def is_decisive(statistics: Any, dof: Any, share: float = 1.0) -> Any:
     """Tell which chi-squares are beyond doubt, or have gone some `share` of the way."""
     return statistics >= share * _DECISIVE + 2 * dof
+
+
+def largest_share(bits: float, net_bits: float, n_rows: float, n_independent: float) -> float:
+    """Bound, at 95%, the share of variance that a column explains, from its test's effect."""
+    per_bit = 2 * math.log(2) * n_rows
+    statistic, dof = per_bit * bits, round(per_bit * (bits - net_bits), 2)
+    if not dof > 0 or not statistic >= 0:  # it is determined, or the test reports no effect
+        return math.nan
+    # A result below its own mean would seem to rule out everything.
+    shift = float(chndtrinc(max(statistic, dof), dof, math.exp(LOG_P_OF_A_HINT)))
+    return -math.expm1(-shift / n_independent)
 
 
 def survivors(n_columns: int) -> int:

@@ -19,6 +19,7 @@ NO_WEIGHTS = np.empty(0)
 _FEWEST_ROWS_TO_FOCUS = 50_000
 _MOST_FOCUSED = 20
 _CHUNKS_AT_ONCE = 8
+_FEW_CELLS = 2**15  # are counted sooner than a kernel is loaded, let alone compiled
 
 
 class PackedTable(StoredTable):
@@ -88,6 +89,12 @@ class PackedTable(StoredTable):
         part = PackedTable(self.schema, self._raw.take(rows), _taken(self.weights, rows))
         part.first_planes, part.planes = self.first_planes, self.planes[:, words].copy(order="C")
         return part
+
+    def level_counts(self, columns: Ints) -> tuple[Floats, Ints]:
+        if len(columns) * self.n_stored > _FEW_CELLS or not len(columns):
+            return super().level_counts(columns)
+        counts = [np.bincount(self.codes(at), self.weights, self.levels[at]) for at in columns]
+        return np.concatenate(counts, dtype=np.float64), offsets_of(self.levels[columns])
 
     def focus(self, columns: Sequence[int]) -> None:
         """Count the columns' joint table once, if it is much shorter than the rows."""

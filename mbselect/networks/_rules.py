@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._explanation import printable
+from .._explain.explanation import printable
 from .._typing import Bools, Floats
 from ._conjunctions import FREE, Conjunctions, as_assignments, singles, unconditioned
 from ._rows import Rows

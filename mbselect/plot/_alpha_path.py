@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from .._cache import FitCache
 from .._checks import check_between
-from .._progress import progress
+from .._progress import only_choosing, progress
 from .._resampling import metadata_for
 from .._selectors.base import column_labels
 from .._selectors.blanket import BlanketSelector
@@ -99,6 +99,7 @@ class AlphaPathDisplay:
         with (
             progress("Path of alpha", "fits", len(values), given["verbose"]) as report,
             warnings.catch_warnings(),
+            only_choosing(),
         ):
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the picture shows it
             if given["cache"] is None:

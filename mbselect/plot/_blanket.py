@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._explanation import Explanation
+from .._explain.explanation import Explanation
 from .._selectors.blanket import BlanketSelector
 from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._typing import Floats

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._explanation import printable
+from .._explain.explanation import printable
 from .._io.labels import find_label
 from .._optional import require
 from ._style import AS_TEXT, FONT_SIZE, ORANGE, axes, inches, short

@@ -2,29 +2,37 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._checks import check_choice
+from .._explain.profiles import Outcome, Profile
 from .._io.reading import frame_labels
 from .._optional import require
-from .._profiles import Outcome, Profile
 from .._selectors.base import TableSelector, check_columns
+from .._selectors.blanket import BlanketSelector, evidence_of
 from ._style import AS_TEXT, BLUE, DARK, FONT_SIZE, GREEN, GREY, ORANGE, PINK, short, short_names
 
 _COLOURS = (BLUE, ORANGE, GREEN, PINK, DARK, GREY)
 _MOST_PANELS, _PANELS_ACROSS = 12, 3
 _Z = 1.96  # for bars of 95%
+_ADJUSTED = "with the other kept columns held fixed"
+_UNADJUSTED = "along each column by itself, unadjusted"
 
 
 class EffectDisplay:
-    """The target's mean, a class's share or the relative hazard, along each kept column by itself.
+    """The target's mean, a class's share or the relative hazard, along each kept column.
 
-    A measurement is cut into up to ten quantile bins, each shown at its median; categories show
-    their ten commonest levels. Bars are 95% intervals. The other columns are not held fixed, so a
-    spouse may look flat.
+    By default these are fitted curves, with the other kept columns held fixed. They show
+    associations, and their 95% bands ignore that the columns were selected on these rows. A column
+    with a joint term has a curve for each of a few values of its partner.
+
+    A measurement is shown at the medians of up to ten quantile bins, and a category at its ten
+    commonest levels.
 
     Parameters
     ----------
@@ -35,6 +43,10 @@ class EffectDisplay:
         What the means are of.
     curves : sequence of str, optional
         The curves' names, where there are several.
+    adjusted : bool, default=False
+        Whether the means are with the other columns held fixed, which the title then says.
+    joint : mapping from a column's place to (label, levels, 0, means, errors), optional
+        Its partner, some values of that, and a curve of the column for each.
 
     Attributes
     ----------
@@ -53,12 +65,23 @@ class EffectDisplay:
     (2,)
     """
 
+    adjusted = False  # as in the formats that lack these two
+    joint: Mapping[int, Any] = MappingProxyType({})
+
     def __init__(
-        self, profiles: Sequence[Any], measure: str, *, curves: Sequence[str] = ()
+        self,
+        profiles: Sequence[Any],
+        measure: str,
+        *,
+        curves: Sequence[str] = (),
+        adjusted: bool = False,
+        joint: Mapping[int, Any] | None = None,
     ) -> None:
         self.profiles = [tuple(profile) for profile in profiles]
         self.measure = measure
         self.curves = list(curves)
+        self.adjusted = adjusted
+        self.joint = {place: tuple(profile) for place, profile in (joint or {}).items()}
 
     @classmethod
     def from_estimator(
@@ -69,6 +92,7 @@ class EffectDisplay:
         *,
         sample_weight: Any = None,
         groups: Any = None,
+        adjusted: bool = True,
         ax: Any = None,
     ) -> "EffectDisplay":
         """Draw the columns that a fitted selector keeps, in the order of its ranking.
@@ -80,7 +104,10 @@ class EffectDisplay:
         X, y : table and target
             In memory, with the columns seen in ``fit``. Of several targets, pass one.
         sample_weight, groups : arrays of shape (n_rows,), optional
-            Weights enter the means, and groups widen the bars.
+            Weights enter the means, and groups widen the bands.
+        adjusted : bool, default=True
+            With False, or if the rows are too few to fit all kept columns together, draw the plain
+            means along each column by itself. A spouse may then look flat.
         ax : matplotlib Axes, optional
             The panels take its place. By default, a new figure.
 
@@ -93,8 +120,21 @@ class EffectDisplay:
                 f"Pass a fitted selector, such as STMBSelector, not a {type(selector).__name__}; "
                 "from a Pipeline, pass that step."
             )
-        outcome, profiles = kept_profiles(selector, X, y, sample_weight, groups)
-        return cls(profiles, outcome.measure, curves=outcome.curves).plot(ax)
+        check_choice("adjusted", adjusted, (False, True))
+        check_is_fitted(selector, "support_")
+        check_columns(selector, frame_labels(X), np.shape(X)[1])
+        ranker, n_columns = getattr(selector, "selector_", selector), len(selector.support_)
+        outcome = Outcome(X, y, getattr(ranker, "target_type", "auto"), sample_weight, groups)
+        kept = selector.get_support(indices=True)
+        ranks = getattr(selector, "ranking_", np.ones(n_columns))[kept]
+        columns = kept[np.argsort(ranks, kind="stable")].tolist()
+        is_categorical = getattr(ranker, "is_categorical_", np.zeros(n_columns, bool))
+        known = evidence_of(ranker)["joint_terms"] if isinstance(ranker, BlanketSelector) else {}
+        fitted = outcome.adjusted_profiles(columns, is_categorical, known) if adjusted else None
+        profiles, joint = fitted or (outcome.profiles(columns, is_categorical), None)
+        return cls(
+            profiles, outcome.measure, curves=outcome.curves, adjusted=bool(fitted), joint=joint
+        ).plot(ax)
 
     def plot(self, ax: Any = None) -> "EffectDisplay":
         """Draw in the place of `ax`, or on a new figure sized to fit, and return the display."""
@@ -105,8 +145,9 @@ class EffectDisplay:
         title = title[:1].upper() + title[1:]
         if len(profiles) < len(self.profiles):
             title += f" (first {len(profiles)} of {len(self.profiles)} columns)"
+        title += f"\n{_ADJUSTED if self.adjusted else _UNADJUSTED}"
         if has_own_figure := ax is None:
-            size = max(2.9 * across, 5.0), 0.5 + 2.3 * down
+            size = max(2.9 * across, 5.0), 0.7 + 2.3 * down
             ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[
                 1
             ]
@@ -115,24 +156,33 @@ class EffectDisplay:
         grid, panels = ax.get_subplotspec().subgridspec(down, across), list[Any]()
         for place, name in enumerate(short_names([profile.label for profile in profiles])):
             panels.append(ax.figure.add_subplot(grid[place], sharey=panels[0] if panels else None))
-            self._draw(panels[-1], profiles[place], name)
+            self._draw(panels[-1], profiles[place], name, self.joint.get(place))
         self.axes_ = np.array(panels, object)
         if has_own_figure:
             ax.figure.suptitle(title, fontsize=FONT_SIZE + 2, **AS_TEXT)
         elif panels:
-            panels[0].set_ylabel(textwrap.fill(title, 30), fontsize=FONT_SIZE, **AS_TEXT)
+            panels[0].set_ylabel(
+                "\n".join(textwrap.fill(line, 30) for line in title.splitlines()),
+                fontsize=FONT_SIZE,
+                **AS_TEXT,
+            )
         if self.curves and panels:
-            handles = panels[0].containers
-            legend = panels[-1].legend(handles, [" "] * len(handles), fontsize=FONT_SIZE - 1)
-            for text, name in zip(legend.get_texts(), self.curves, strict=True):
-                text.set(text=short(name, 18), **AS_TEXT)
+            _name_curves(panels[-1], self.curves)
         return self
 
-    def _draw(self, ax: Any, profile: Profile, name: str) -> None:
+    def _draw(self, ax: Any, profile: Profile, name: str, joint: Any) -> None:
         places, ordered = np.arange(len(profile.levels)), slice(profile.n_ordered)
-        for means, errors, colour in zip(profile.means, profile.errors, _COLOURS, strict=False):
-            ax.errorbar(places, means, _Z * np.asarray(errors), fmt="o", color=colour, ms=3.5, lw=1)
+        curves = Profile(*joint) if joint else profile
+        for own, errors, colour in zip(curves.means, curves.errors, _COLOURS, strict=False):
+            means, bars = np.asarray(own), _Z * np.array(errors)
+            if self.adjusted:
+                band = (means - bars)[ordered], (means + bars)[ordered]
+                ax.fill_between(places[ordered], *band, color=colour, alpha=0.2, lw=0)
+                bars[ordered] = 0
+            ax.errorbar(places, means, bars, fmt="o", color=colour, ms=3.5, lw=1)
             ax.plot(places[ordered], means[ordered], color=colour, lw=1.2)
+        if joint:
+            _name_curves(ax, curves.levels, short(curves.label, 22))
         names = [short(level, 22) for level in profile.levels]
         is_crowded = len(names) * (1 + max(map(len, names))) > 34
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
@@ -143,17 +193,10 @@ class EffectDisplay:
         ax.spines[["top", "right"]].set_visible(False)
 
 
-def kept_profiles(
-    selector: Any, X: Any, y: Any, sample_weight: Any, groups: Any
-) -> tuple[Outcome, list[Profile]]:
-    """Return the target, and its profile along each kept column from the first in rank."""
-    check_is_fitted(selector, "support_")
-    check_columns(selector, frame_labels(X), np.shape(X)[1])
-    ranker = getattr(selector, "selector_", selector)
-    outcome = Outcome(X, y, getattr(ranker, "target_type", "auto"), sample_weight, groups)
-    kept = selector.get_support(indices=True)
-    ranks = getattr(selector, "ranking_", np.ones(len(selector.support_)))[kept]
-    is_categorical = getattr(ranker, "is_categorical_", np.zeros(len(selector.support_), bool))
-    return outcome, outcome.profiles(
-        kept[np.argsort(ranks, kind="stable")].tolist(), is_categorical
-    )
+def _name_curves(ax: Any, names: Sequence[str], title: str = "") -> None:
+    """Add a legend. Its words are set afterwards, or one that begins with _ would be left out."""
+    style = {"fontsize": FONT_SIZE - 2, "framealpha": 0.6, "labelspacing": 0.2, "handlelength": 1}
+    legend = ax.legend(ax.containers, [" "] * len(ax.containers), title=" " * bool(title), **style)
+    legend.get_title().set(text=title, fontsize=FONT_SIZE - 2, **AS_TEXT)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=short(name, 18), **AS_TEXT)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._explanation import printable
+from .._explain.explanation import printable
 from .._optional import require
 from .._typing import Array, Ints
 

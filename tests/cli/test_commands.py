@@ -36,9 +36,16 @@ def test_json_is_the_librarys_answer_in_format_1(run, path, table):
         "selected": ["dose", "site"],
         "equivalents": {"dose": [], "site": []},
         "notes": [],
+        "fdr": None,
+        "leaks": [],
+        "cost": None,
+        "held_out": None,
     }
     assert rows == [
-        row | {key: list(row[key]) for key in ("given", "targets")} for row in selector.explain()
+        row
+        | {key: list(row[key]) for key in ("given", "targets", "acts_with")}
+        | {"effect": row["effect"] if row["selected"] else None}
+        for row in selector.explain()
     ]
 
 

@@ -53,7 +53,9 @@ def test_the_report_on_survival_in_groups(run, tmp_path):
     page = tmp_path / "p.html"
     assert run("select", path, *flags, "--report", page).status == 0
     assert re.search(r"comes first [67]\d% of the time", text_of(page))
-    assert "x0: the rate rises from 0." in text_of(page)
+    assert re.search(
+        r"x0: the rate of events is [23]\.\d+ times as high at 0\.\d+ as at -", text_of(page)
+    )
 
 
 def test_delayed_entry(run, tmp_path):
@@ -85,9 +87,11 @@ def test_the_report_opens_in_plain_words(run, tmp_path):
     assert not re.search(
         "blanket|spouse|direct|alpha|p-value|bits|undecided|test", opening, re.IGNORECASE
     )
-    rises = "rises" if "outcome is yes" in opening else "falls"
-    assert re.search(rf"dose: the share {rises} from \d[\d.]*% \(at -", opening)
-    assert "batch: no clear pattern alone; it helps together with marker" in opening
+    higher = r"the chance that outcome is yes is \d+ percentage points higher at 0\.\d+ than at -"
+    assert re.search(f"dose: {higher}", opening)
+    assert re.search(
+        r"batch: .* points higher at 0 than at 2", opening
+    )  # though alone it tells nothing
     chosen, every = map(int, re.search(r"score (\d+), and .* columns (\d+)", opening).groups())
     assert 50 < every - 5 < chosen < 80
     assert "dose: grains" in text

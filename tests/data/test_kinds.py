@@ -194,9 +194,9 @@ def test_a_leak_is_kept_with_a_warning(column, target):
     assert (selector.blanket_.members, len(caught)) == (("leak",), 1)
 
 
-def test_holes_in_a_table_sorted_by_the_target_are_no_leak():
+def test_holes_in_a_table_sorted_by_the_target_do_not_pass_for_its_order():
     y = rows >= 600
     column = np.where(rows < 500, real, np.nan)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    with pytest.warns(UserWarning, match="is filled for 83% of one class") as caught:
         assert STMBSelector().fit(column[:, None], y).blanket_.members == (0,)
+    assert len(caught) == 1

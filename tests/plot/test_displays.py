@@ -187,21 +187,22 @@ def test_the_size_curve_marks_the_blanket_and_all_columns(clinic):
         SizeDisplay.from_estimator(selector.selector_)
 
 
-def test_effects_are_the_targets_means(clinic, make_frame):
+def test_unadjusted_effects_are_the_targets_means(clinic, make_frame):
     X, y = clinic
     frame = make_frame({name: column.to_numpy() for name, column in X.items()})
     labels = y.map({0: "well", 1: "$ill$"})
-    display = EffectDisplay.from_estimator(STMBSelector().fit(frame, labels), frame, labels)
-    rarer = labels.value_counts().idxmin()
-    assert display.measure == f"share of rows where outcome is {rarer}"
+    selector = STMBSelector().fit(frame, labels)
+    display = EffectDisplay.from_estimator(selector, frame, labels, adjusted=False)
+    assert display.measure == "share of rows where outcome is well"
+    assert "unadjusted" in display.figure_.get_suptitle()
     profiles = {label: (levels, means[0]) for label, levels, _, means, _ in display.profiles}
     assert [ax.get_title("left") for ax in display.axes_] == list(profiles)
-    by_site = (labels == rarer).groupby(X["site"]).mean().sort_values(ascending=False)
+    by_site = (labels == "well").groupby(X["site"]).mean().sort_values(ascending=False)
     assert (profiles["site"][0], profiles["site"][1].tolist()) == (
         list(by_site.index),
         by_site.tolist(),
     )
-    by_dose = (labels == rarer).groupby(pd.qcut(X["dose"], 10), observed=True).mean()
+    by_dose = (labels == "well").groupby(pd.qcut(X["dose"], 10), observed=True).mean()
     assert profiles["dose"][1] == pytest.approx(by_dose.to_numpy(), abs=0.005)
 
 

@@ -7,15 +7,15 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import statsmodels.api as sm
+from mbselect._cli.report.held_out import _concordance
 
 from benchmarks.survival import make_study
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
-from mbselect._cli.report.held_out import _concordance
+from mbselect._explain.profiles import Outcome
 from mbselect._fit import encoded
 from mbselect._io.source import open_targets
 from mbselect._io.targets import Survival, read_survival
 from mbselect._model.cox import Cox
-from mbselect._profiles import Outcome
 from mbselect._settings import Settings
 from mbselect._table.row_order import order_by_content
 from mbselect.ci import Queries

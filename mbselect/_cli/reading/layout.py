@@ -125,10 +125,9 @@ def _possible_headers(grid: Any) -> dict[int, list[Any]]:
     """Return the early rows that are about as full as the fullest, which a title is not."""
     rows = grid[:HEAD_ROWS].to_numpy(object, na_value="")
     filled = (rows != "").sum(axis=1)
-    return {
-        grid.index[at]: rows[at].tolist()
-        for at in np.flatnonzero(2 * filled > filled.max(initial=0))
-    }
+    most = filled.max(initial=0)
+    filled[:1] += (rows[:1, :1] == "").any()  # pandas gives its index no heading
+    return {grid.index[at]: rows[at].tolist() for at in np.flatnonzero(2 * filled > most)}
 
 
 def _find_header(grid: Any, target: str) -> int | None:

@@ -8,22 +8,24 @@ import numpy as np
 from sklearn.base import clone
 
 from ... import __version__
-from ..._explanation import as_cells, by_importance
-from ..._selectors.blanket import explain_as
+from ..._audit import leak_warnings
+from ..._explain.explanation import as_cells, by_importance
+from ..._explain.wording import Row, Wording
+from ..._progress import only_choosing
+from ..._selectors.blanket import evidence_of, explanation_of
 from ..._selectors.stability import StabilitySelector
-from ..._wording import Row, listed
 from ...plot import (
     AlphaPathDisplay,
     BlanketDisplay,
     EffectDisplay,
     ProbabilityDisplay,
+    SizeDisplay,
     StabilityDisplay,
 )
-from ...plot._effect import kept_profiles
+from ..held_out import Check, on_random_rows
+from ..summary import cost_words, not_dropped, stand_ins
 from ..task import Task
-from .directions import direction
-from .held_out import held_out
-from .page import items, page, picture, table, tag
+from .page import alert, items, page, picture, table, tag
 
 _RESAMPLES = 12  # enough to tell steady columns from shaky ones; each is a whole fit
 _MOST_IN_BOLD = 3
@@ -56,76 +58,91 @@ _TERMS = {
 }
 
 
-def make_report(selector: Any, task: Task, source: str, notes: list[str]) -> str:
+def make_report(
+    selector: Any, task: Task, source: str, notes: list[str], check: Check | None
+) -> str:
     """Return the page for a selector that was fitted on a task from the file `source`."""
-    rows = by_importance(explain_as(selector, selector.support_, is_plain=True))
+    ranker = getattr(selector, "selector_", selector)
+    rows = by_importance(explanation_of(selector, is_plain=True))
+    leaks = leak_warnings(evidence_of(selector), task.X.columns.tolist(), ranker.support_)
+    others = [note for note in notes if note not in leaks]
     # Fewer rows could otherwise pass for another type of target.
-    same = clone(selector).set_params(verbose=0, target_type=selector.target_type_)
+    same = clone(ranker).set_params(verbose=0, cache=None, target_type=ranker.target_type_)
+    whole = same if ranker is selector else clone(selector).set_params(selector=same, verbose=0)
     with warnings.catch_warnings():
         # The refits would repeat the notes, and the browser has letters that matplotlib lacks.
         warnings.simplefilter("ignore")
         body = [
-            *_answer(selector, same, task, rows, source, len(notes)),
-            *_probabilities(selector),
+            *(alert("Possible leak. ", message) for message in leaks),
+            _summary(selector, whole, task, source, check),
+            *[tag("p", "Read the warnings further down before you rely on this.")] * bool(others),
+            *_directions(selector, task, rows),
+            *_costs(selector),
+            *_probabilities(ranker),
             *_stand_ins(selector),
             *_dropped(rows, task.name),
-            *(
-                [tag("h2", "Warnings"), items("ul", (("", note) for note in notes))]
-                if notes
-                else []
-            ),
-            *_stability(selector, same, task, rows),
-            *_detail(selector, task),
+            *[tag("h2", "Warnings"), items("ul", (("", note) for note in others))] * bool(others),
+            *_stability(ranker, same, task),
+            *_detail(selector, ranker, task),
         ]
     return page(f"What tells about {task.name}", body)
 
 
-def _answer(
-    selector: Any, same: Any, task: Task, rows: list[Row], source: str, n_notes: int
-) -> list[str]:
-    kept, n_columns = [row for row in rows if row["selected"]], len(rows)
-    among = f"the {n_columns} columns in {source} ({len(task.y):,} rows)"
-    warned = [tag("p", "Read the warnings further down before you rely on this.")] * bool(n_notes)
-    if not kept:
-        return [tag("p", f"None of {among} was shown to help predict {task.name}."), *warned]
-    verb = "was" if len(kept) == 1 else "were"
-    summary = f"Of {among}, {len(kept)} {verb} chosen to predict {task.name}."
+def _summary(selector: Any, same: Any, task: Task, source: str, check: Check | None) -> str:
+    among = f"the {task.X.shape[1]} columns in {source} ({len(task.y):,} rows)"
+    if not (n_kept := selector.support_.sum()):
+        return tag("p", f"None of {among} was shown to help predict {task.name}.")
+    chosen = (
+        f"Of {among}, {n_kept} {'was' if n_kept == 1 else 'were'} chosen to predict {task.name}."
+    )
+    target_type = evidence_of(selector)["target_type"]
     try:
-        summary += " " + held_out(same, task)
+        checked = str(check or on_random_rows(same, not_dropped(selector), task, target_type))
     except ValueError as error:
-        summary += f" That could not be checked on rows held back. {error}"
+        checked = f"That could not be checked on rows held back. {error}"
+    return tag("p", " ".join(filter(None, [chosen, cost_words(selector), checked])))
 
-    outcome, profiles = kept_profiles(selector, task.X, task.y, None, task.groups)
-    entries = []
-    for row, profile in zip(kept, profiles, strict=True):
-        partner = listed([row["partner"]]) if row["partner"] else "the others"
-        unclear = f"no clear pattern alone; it helps together with {partner}"
-        words = direction(outcome, profile) or unclear
-        entries.append((str(row["feature"]), f": {words}."))
-    n_sure = sum(row["role"] != "undecided" for row in kept)
-    lists = [items("ol", entries[:n_sure])] * bool(n_sure)
-    if entries[n_sure:]:
+
+def _directions(selector: Any, task: Task, rows: list[Row]) -> list[str]:
+    if not (kept := [row for row in rows if row["selected"]]):
+        return []
+    wording = Wording(evidence_of(selector), task.X.columns.tolist(), selector.support_, True)
+    sure, undecided = list[tuple[str, str]](), list[tuple[str, str]]()
+    for row in kept:
+        entry = (
+            str(row["feature"]),
+            f": {wording.direction(task.X.columns.get_loc(row['feature']))}.",
+        )
+        (undecided if row["role"] == "undecided" else sure).append(entry)
+    lists = [items("ol", sure)] * bool(sure)
+    if undecided:
         doubt = "These were kept because there are too few rows to be sure that they add nothing."
-        lists += [tag("p", doubt), items("ol", entries[n_sure:], n_sure + 1)]
-    display = EffectDisplay(profiles, outcome.measure, curves=outcome.curves).plot()
-    if outcome.is_share:
+        lists += [tag("p", doubt), items("ol", undecided, len(sure) + 1)]
+    display = EffectDisplay.from_estimator(selector, task.X, task.y, groups=task.groups)
+    if evidence_of(selector)["target_type"] in ("binary", "multiclass"):
         display.axes_[0].yaxis.set_major_formatter("{x:.0%}")  # the panels share this axis
+    opening = (
+        "Here they are, the most useful first. Each line compares two typical values of a column, "
+        "with the other chosen columns held fixed."
+    )
+    caution = (
+        "The lines above and the panels below show what goes together, and not what causes what. "
+        "The margins of error are a little too narrow, since the columns were chosen on these rows."
+    )
     return [
-        tag("p", summary),
-        *warned,
-        tag(
-            "p",
-            f"Here they are, the most useful first. Each line says how the {outcome.measure} "
-            "changes with that column.",
-        ),
+        tag("p", opening),
         *lists,
-        tag(
-            "p",
-            "Each line and each panel below looks at one column by itself. They show what goes "
-            "together, and not what causes what. The bars show the margin of error.",
-        ),
+        tag("p", caution),
         picture(display, "The target along each chosen column"),
     ]
+
+
+def _costs(selector: Any) -> list[str]:
+    if evidence_of(selector)["cost"] is None:
+        return []
+    words = "Each point is the best set of columns that was found for that cost."
+    display = SizeDisplay.from_estimator(selector)
+    return [tag("h2", "What more would buy"), tag("p", words), picture(display, "Score by cost")]
 
 
 def _probabilities(selector: Any) -> list[str]:
@@ -145,7 +162,7 @@ def _probabilities(selector: Any) -> list[str]:
 def _stand_ins(selector: Any) -> list[str]:
     found = [
         (str(kept), ": " + ", ".join(map(str, others)))
-        for kept, others in selector.equivalents_.items()
+        for kept, others in stand_ins(selector).items()
         if others
     ]
     heading = tag("h2", "What could stand in")
@@ -185,17 +202,18 @@ def _dropped(rows: list[Row], target: str) -> list[str]:
     ]
 
 
-def _stability(selector: Any, same: Any, task: Task, rows: list[Row]) -> list[str]:
+def _stability(selector: Any, same: Any, task: Task) -> list[str]:
     heading = tag("h2", "Would other rows give the same choice?")
     stable = StabilitySelector(
         same, n_resamples=_RESAMPLES, random_state=0, verbose=selector.verbose
     )
     try:
-        stable.fit(task.X, task.y, groups=task.groups)
+        with only_choosing():
+            task.fit(stable)
     except ValueError as error:
         return [heading, tag("p", f"The search could not run on half of the rows. {error}")]
     steady, equivalents = set(stable.get_feature_names_out()), selector.equivalents_
-    kept = [row["feature"] for row in rows if row["selected"]]
+    kept = [row["feature"] for row in by_importance(selector.explain()) if row["selected"]]
     shaky = [name for name in kept if steady.isdisjoint([name, *equivalents[name]])]
     verdict = f"The search ran again on {_RESAMPLES} random halves of the rows. "
     if kept:
@@ -217,13 +235,13 @@ def _stability(selector: Any, same: Any, task: Task, rows: list[Row]) -> list[st
     ]
 
 
-def _detail(selector: Any, task: Task) -> list[str]:
+def _detail(selector: Any, ranker: Any, task: Task) -> list[str]:
     explanation = selector.explain()
-    (heading, *cells), _ = as_cells(explanation, limit=None)
+    (heading, *cells), _ = as_cells(explanation, limit=None, has_terms=True)
     path = AlphaPathDisplay.from_estimator(
-        selector, task.X, task.y, groups=task.groups, alphas=_ALPHAS
+        clone(ranker).set_params(fdr=None), task.X, task.y, groups=task.groups, alphas=_ALPHAS
     )
-    method = f"mbselect {__version__} ran {selector.n_tests_:,} tests: {explanation.plan}."
+    method = f"mbselect {__version__} ran {ranker.n_tests_:,} tests: {explanation.plan}."
     terms = (tag("dt", term) + tag("dd", meaning) for term, meaning in _TERMS.items())
     return [
         tag("h2", "Statistical detail"),

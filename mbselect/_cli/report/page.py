@@ -28,6 +28,7 @@ th, td { padding: 0.3rem 0.6rem; border-bottom: 1px solid #ddd; text-align: left
 td:first-child { min-width: 15rem }
 td:last-child { width: 50% }
 tr > :not(:first-child, :last-child) { white-space: nowrap }
+.alert { background: #fff4e0; border-left: 0.3rem solid #e69f00; padding: 0.6rem 0.8rem }
 .kept { background: #eaf4fa }
 @media screen and (max-width: 40rem) { ol, ul { padding-left: 1.6rem } }
 @media print { body { font-size: 11pt; margin: 0; max-width: none }
@@ -54,6 +55,11 @@ def page(title: str, body: Iterable[str]) -> str:
 def tag(name: str, text: str) -> str:
     """Put text in an element."""
     return f"<{name}>{html.escape(text)}</{name}>"
+
+
+def alert(lead: str, text: str) -> str:
+    """Set off a paragraph that must not be missed."""
+    return f'<p class="alert">{tag("strong", lead)}{html.escape(text)}</p>'
 
 
 def items(kind: str, entries: Iterable[tuple[str, str]], start: int = 1) -> str:

@@ -185,7 +185,7 @@ def _levels_in_order(
     Groups' shares are taken term by term, and a wide column has terms for a few levels only, so
     the order counts, and must not be that of the levels' names.
     """
-    counts = _level_counts(table, columns)
+    counts = table.level_counts(columns)[0].reshape(len(columns), -1)
     rarity = -rounded(counts)
     order = np.argsort(rarity, axis=1, kind="stable")
     if table.in_memory and table.has_values and counts.shape[1] > 2:
@@ -194,11 +194,3 @@ def _levels_in_order(
             sums = np.bincount(table.codes(columns[at]), weighted, counts.shape[1])
             order[at] = np.lexsort((rounded(sums.astype(np.float64)), rarity[at]))
     return order, np.take_along_axis(counts, order, axis=1)
-
-
-def _level_counts(table: StoredTable, columns: Ints) -> Floats:
-    """Count the levels of columns that have as many, each in a row."""
-    if table.in_memory and table.schema.continuous.any():  # then no kernel need be compiled
-        counts = [np.bincount(table.codes(at), table.weights, table.levels[at]) for at in columns]
-        return np.array(counts, np.float64)
-    return table.level_counts(columns)[0].reshape(len(columns), -1)

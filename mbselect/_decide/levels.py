@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._search.evidence import Evidence
-from ._search.nodes import Node, union, without
-from ._search.probabilities import Chances
-from ._search.steps import Found
-from ._stats.ties import rounded
-from ._typing import Floats
+from .._search.evidence import Evidence
+from .._search.nodes import Node, union, without
+from .._search.probabilities import Chances
+from .._search.steps import Found
+from .._stats.ties import rounded
+from .._typing import Floats
 
 # At so many rows, a column is worth keeping for prediction if it is as likely to belong as not.
 # The odds that it needs grow with the rows, since an effect that is still in doubt is ever smaller.

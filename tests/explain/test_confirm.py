@@ -1,10 +1,14 @@
+import warnings
+
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.stats.multitest import multipletests
 
 from mbselect import MarkovBlanketSelector, STMBSelector
-from mbselect._confirmation import holm
+from mbselect._explain.confirmation import holm
 from mbselect.ci import MixedTest
+from mbselect.exceptions import DependentRowsWarning
 from tests.reference import draw_clinic
 from tests.rows.samples import customers
 
@@ -61,3 +65,36 @@ def test_other_columns_are_refused_and_an_idle_one_is_not_tested(clinic):
     row = fitted.confirm(X.assign(dose=1), y)[1]
     assert np.isnan(row["p_value"])
     assert "set aside on the new rows" in row["reason"]
+
+
+@pytest.mark.parametrize("as_codes", [False, True])
+def test_rows_that_were_fitted_are_recognised(as_codes, make_frame):
+    X, y = draw_clinic(1600, seed=0)
+    X = X[["site", "ward"]] if as_codes else X
+
+    def part(rows):
+        return make_frame({name: X[name].to_numpy()[rows] for name in X}), y.to_numpy()[rows]
+
+    fitted = STMBSelector().fit(*part(slice(800)))
+    # Among few categories, rows can be told only by their places.
+    shuffled = [] if as_codes else [np.random.default_rng(0).permutation(1600)[:600]]
+    for rows in (slice(800), slice(None), *shuffled):
+        with pytest.warns(DependentRowsWarning, match="of the rows that the selector was fitted"):
+            fitted.confirm(*part(rows))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        fitted.confirm(*part(slice(800, None)))
+
+
+def test_a_near_copy_outside_the_blanket_does_not_hide_a_member():
+    rng = np.random.default_rng(0)
+    x, e, f = rng.normal(size=(3, 600))
+    X, y = pd.DataFrame({"tau": x, "p_tau": x + 0.08 * e}), x + f
+    fitted = MarkovBlanketSelector(0.01, min_features_to_select=2)
+    with pytest.warns(UserWarning, match="min_features_to_select"):
+        member, other = fitted.fit(X[:300], y[:300]).confirm(X[300:], y[300:])
+    member, other = (member, other) if member["role"] == "direct" else (other, member)
+    assert (member["given"], other["given"]) == ((), (member["feature"],))
+    assert member["reason"].startswith("confirmed")
+    assert other["reason"].startswith("not confirmed")
+    assert f"much like {other['feature']}, so report them together" in member["reason"]

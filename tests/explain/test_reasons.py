@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import entropy, ncx2
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.exceptions import NotFittedError
 
@@ -10,6 +11,7 @@ from benchmarks import mixed_tables
 from benchmarks.systems import make_system
 from mbselect import MarkovBlanketSelector, STMBSelector
 from mbselect._search import ALGORITHMS
+from mbselect._stats.power import largest_share
 from mbselect.ci import GTest, MixedTest
 from mbselect.datasets import make_discrete_network
 from tests.reference import draw_clinic, draw_codes
@@ -35,7 +37,7 @@ def test_reasons(clinic):
     rows = STMBSelector().fit(*clinic).explain().to_pandas().set_index("feature")
     assert rows["reason"]["age"] == "tells nothing more about outcome once dose is known"
     assert rows["reason"]["shoe"] == "appears independent of outcome"
-    assert rows["reason"]["batch"].endswith("nothing by itself, but does once marker is known")
+    assert "nothing by itself, but does once marker is known; " in rows["reason"]["batch"]
     assert "marker" in rows["given"]["batch"]
     assert rows["role"][["age", "dose", "batch"]].tolist() == [None, "direct", "spouse"]
 
@@ -107,17 +109,20 @@ def assert_true_reasons(selector, X, y):
         assert set(re.findall(r"\w+", reason)) & set(X) <= kept, reason
         assert set(row["given"]) <= kept
         if not np.isnan(p_value):
-            assert p_value == pytest.approx(
-                test.test(row["feature"], rows.target, row["given"]).p_value, rel=1e-3, abs=1e-300
-            )
+            result = test.test(row["feature"], rows.target, row["given"])
+            if not row["acts_with"] or result.p_value <= 0.05:  # or else the model's test speaks
+                assert p_value == pytest.approx(result.p_value, rel=1e-3, abs=1e-300)
+                assert row["effect_size"] <= result.effect_size * 1.001 + 1e-9
         if reason.startswith(("appears independent", "tells nothing more")):
             assert p_value >= 0.05
         if shortfall := re.search(r"fell short: p = (.+), and (.+) was needed", reason):
             assert float(shortfall[1]) == pytest.approx(p_value, rel=0.06)
             assert float(shortfall[2]) <= float(shortfall[1])
-        if added := re.match(r"adds (\S+) bits", reason):
-            assert float(added[1]) == pytest.approx(row["adds"], rel=0.06)
+        if re.match("tells about .* beyond", reason):
             assert p_value <= 0.05
+        if row["role"] in ("direct", "spouse") and row["adds"] > 0:
+            assert set(row["given"]) == set(selector.blanket_.members) - {row["feature"]}
+            assert row["adds"] <= row["effect_size"] + 1e-6
         if "nothing by itself" in reason:
             assert test.test(row["feature"], rows.target).p_value >= 0.05
     printed = [line.split()[0] for line in repr(selector.explain()).splitlines()[1:21]]
@@ -144,7 +149,7 @@ def test_reasons_are_true_on_real_tables(load, selector):
 def test_a_member_with_weaker_evidence_than_a_dropped_column_cites_the_graphs():
     X, y = mixed_tables.load(mixed_tables.SOURCES["alzheimer"])
     rows = {row["feature"]: row for row in MarkovBlanketSelector().fit(X, y).explain()}
-    dropped, weak, strong = (rows[x] for x in ("Alpha_1_Antitrypsin", "VEGF", "tau"))
+    dropped, weak, strong = (rows[x] for x in ("Alpha_1_Antitrypsin", "MIP_1alpha", "tau"))
     assert "fell short" in dropped["reason"]
     assert weak["selected"]
     assert weak["p_value"] > dropped["p_value"]
@@ -180,3 +185,47 @@ def test_a_close_column_whose_difference_is_signal_is_no_stand_in():
     )
     selector = MarkovBlanketSelector(always_include=[0, 2]).fit(X, level + slope + e)
     assert selector.equivalents_ == {0: (), 2: ()}
+
+
+def test_the_printed_form_needs_no_terms_of_art(clinic):
+    explanation = MarkovBlanketSelector().fit(*clinic).explain()
+    assert "spouse" in explanation.to_dict()["role"]
+    for text in (repr(explanation), explanation._repr_html_()):
+        assert not re.search("spouse|bits|separat", text)
+
+
+@pytest.mark.filterwarnings("ignore::mbselect.exceptions.LeakageWarning")
+@pytest.mark.parametrize("selector", [MarkovBlanketSelector, STMBSelector])
+def test_no_column_tells_more_than_the_targets_entropy(selector):
+    rng = np.random.default_rng(0)
+    y = rng.random(2000) < 0.2
+    X = np.column_stack([y + 0.03 * rng.normal(size=2000), y + rng.normal(size=2000)])
+    fitted, most = selector().fit(X[:1000], y[:1000]), entropy(np.bincount(y[:1000]), base=2)
+    first = fitted.explain()[0]
+    assert first["adds"] == first["effect_size"] == pytest.approx(most)
+    assert fitted.scores_.sum() == pytest.approx(most)
+    assert fitted.confirm(X[1000:], y[1000:])[0]["adds"] <= entropy(np.bincount(y[1000:]), base=2)
+
+
+def test_a_small_table_says_how_large_an_effect_it_rules_out():
+    bounds = []
+    for seed in range(40):
+        strong, weak, e = np.random.default_rng(seed).normal(size=(3, 80))
+        row = STMBSelector().fit(np.column_stack([strong, weak]), 2 * strong + 0.3 * weak + e)
+        reason = row.explain()[1]["reason"]
+        assert "independent" not in reason
+        if bound := re.match(r"too few rows to tell .* over (\d+)% of how it varies", reason):
+            bounds.append(int(bound[1]))
+    assert len(bounds) >= 15
+    assert min(bounds) > 100 * 0.09 / 5.09  # the true share
+    assert np.median(bounds) <= 20
+    strong, noise, e = np.random.default_rng(0).normal(size=(3, 3000))
+    large = STMBSelector().fit(np.column_stack([strong, noise]), strong + e)
+    assert large.explain()[1]["reason"] == "appears independent of y"
+
+
+@pytest.mark.parametrize(("statistic", "dof"), [(2.5, 1), (9.0, 4), (30.0, 20)])
+def test_the_bound_is_that_of_the_noncentral_chi_square(statistic, dof):
+    per_bit = 2 * np.log(2) * 200
+    share = largest_share(statistic / per_bit, (statistic - dof) / per_bit, 200, 200)
+    assert ncx2.cdf(statistic, dof, -200 * np.log1p(-share)) == pytest.approx(0.05, rel=1e-3)

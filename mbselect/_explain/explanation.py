@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ._migrations import upgrade_explanation
-from ._optional import require
-from ._typing import Bools, Floats, Ints
-from ._wording import ROLES, Row, Wording, listed
+from .._migrations import upgrade_explanation
+from .._optional import require
+from .._typing import Bools, Floats, Ints
+from .spelling import listed
+from .stored import ROLES, by_target
+from .wording import Row, Wording
 
 # With the value that each has where it does not apply.
 FIELDS: Row = {
@@ -28,8 +30,11 @@ FIELDS: Row = {
     "partner": None,
     "targets": (),
     "probability": math.nan,
+    "effect": math.nan,
+    "acts_with": (),
 }
 _MOST_PRINTED = 60
+_VERDICTS = {"direct": "kept, direct", "spouse": "kept, with others"}
 
 
 class Explanation:
@@ -40,18 +45,23 @@ class Explanation:
     - ``feature``, ``selected``
     - ``role``: "direct", "spouse", "forced", "undecided", "padding" or None
     - ``given``: the conditioning set of the deciding test. For a dropped column that is the test
-      that parted it from the target; for a kept one, the weakest that it passed.
+      that parted it from the target; for a member, the rest of the blanket or, where the rows are
+      too few for that, the set of the weakest test that it passed.
     - ``p_value``, ``effect_size`` (in bits) and ``n_rows`` of that test; NaN if there was none
     - ``reason``, in plain words
     - ``rank`` and ``score``: the column's ``ranking_`` and ``scores_``
-    - ``adds``: in bits net of chance, what a member adds to the rest of the blanket, and what a
-      dropped column adds to ``given``
+    - ``adds``: the same effect net of chance; NaN for a member that has too few rows
     - ``partner``: for a spouse, the member beside which it tells most
     - ``targets``: those for which the column is kept
     - ``probability``: the column's ``probabilities_``, or NaN. Where columns that are much alike
       share theirs, the reason gives the probability that one of them is in the blanket.
+    - ``effect``: the fitted change in the target when a kept column goes from its lower to its
+      upper quartile, or from its commonest level to the one that differs most, and the other kept
+      columns stay as they are. It is in the target's units, for classes a change of probability,
+      and for survival a hazard ratio. It is an association, and NaN for a dropped column.
+    - ``acts_with``: the kept columns with which this one has a joint term
 
-    It is printed in the order of the ranking, with ``adds`` as its bits.
+    It is printed in the order of the ranking.
 
     Attributes
     ----------
@@ -69,6 +79,8 @@ class Explanation:
     >>> explanation.to_dict()["role"][3]
     'direct'
     """
+
+    _has_terms = False
 
     def __init__(
         self, target: Hashable, rows: list[dict[str, Any]], *, plan: str | None = None
@@ -101,7 +113,7 @@ class Explanation:
         return pandas.DataFrame(fields | optional)
 
     def __repr__(self) -> str:
-        cells, footer = as_cells(self)
+        cells, footer = as_cells(self, has_terms=self._has_terms)
         cells = [[printable(cell) for cell in row] for row in cells]
         widths = [max(len(row[k]) for row in cells) for k in range(len(cells[0]) - 1)]
         styles = [f"{'<' if k < 2 else '>'}{width}" for k, width in enumerate(widths)]
@@ -109,7 +121,7 @@ class Explanation:
         return "\n".join([*lines, *self._unsearched, footer]).rstrip()
 
     def _repr_html_(self) -> str:
-        (heading, *rows), footer = as_cells(self)
+        (heading, *rows), footer = as_cells(self, has_terms=self._has_terms)
 
         def line(tag: str, cells: list[str]) -> str:
             style = 'style="text-align:left"'
@@ -137,38 +149,33 @@ def by_importance(explanation: Explanation) -> list[Row]:
 
 
 def as_cells(
-    explanation: Explanation, limit: int | None = _MOST_PRINTED
+    explanation: Explanation, limit: int | None = _MOST_PRINTED, has_terms: bool = False
 ) -> tuple[list[list[str]], str]:
-    """Return a heading and rows as text, the most important first, and a line on what is cut."""
+    """Return a heading and rows as text, the most important first, and a line on what is cut.
+
+    With `has_terms`, they are for a reader who is told what roles and bits are.
+    """
     rows = by_importance(explanation)
     shown = rows if limit is None else rows[: max(limit, sum(row["selected"] for row in rows))]
     is_weighed = not all(math.isnan(row["probability"]) for row in rows)
-    cells = [
-        ["feature", "role", *["probability"] * is_weighed, "p-value", "bits", "rows", "reason"]
-    ]
+    figures = {"probability": ("probability", ".2f")} if is_weighed else {}
+    bits = "adds" if rows and rows[0]["rank"] else "effect_size"
+    figures |= {"p-value": ("p_value", ".2g")} | ({"bits": (bits, ".3f")} if has_terms else {})
+    figures |= {"rows": ("n_rows", ".0f")}
+    cells = [["feature", "role" if has_terms else "verdict", *figures, "reason"]]
     for row in shown:
-        numbers = zip(
-            (row["p_value"], row["adds" if row["rank"] else "effect_size"], row["n_rows"]),
-            (".2g", ".3f", ".0f"),
-            strict=True,
-        )
-        figures = ["" if math.isnan(value) else format(value, style) for value, style in numbers]
-        figures[0] = "<1e-300" if row["p_value"] < 1e-300 else figures[0]
-        cells.append(
-            [
-                str(row["feature"]),
-                row["role"] or ("kept" if row["selected"] else "dropped"),
-                *[_rounded(row["probability"])] * is_weighed,
-                *figures,
-                row["reason"],
-            ]
-        )
+        role = row["role"] or ("kept" if row["selected"] else "dropped")
+        role = role if has_terms else _VERDICTS.get(role, role)
+        numbers = (_written(row[field], style) for field, style in figures.values())
+        cells.append([str(row["feature"]), role, *numbers, row["reason"]])
     cut = len(rows) - len(shown)
     return cells, f"... and {cut} more dropped columns; to_pandas() has them all" if cut else ""
 
 
-def _rounded(probability: float) -> str:
-    return "" if math.isnan(probability) else f"{probability:.2f}"
+def _written(number: float, style: str) -> str:
+    if style.endswith("g") and number < 1e-300:
+        return "<1e-300"
+    return "" if math.isnan(number) else format(number, style)
 
 
 def printable(text: str) -> str:
@@ -185,25 +192,19 @@ def explain(
     is_plain: bool,
 ) -> Explanation:
     """Put a selector's stored evidence into words. `support` may be other than the search's."""
-    by_target = evidence.get("by_target", [evidence])
-    wordings = [Wording(own, labels, support, is_plain) for own in by_target]
-    roles, rows = evidence["role"], []
+    wordings = [Wording(own, labels, support, is_plain) for own in by_target(evidence)]
+    roles, rows, by_cost = evidence["role"], [], evidence["cost"] is not None
     for column, label in enumerate(labels):
         role, is_kept = ROLES[roles[column]], bool(support[column])
-        row = wordings[0].row(column) if len(wordings) == 1 else _joint_row(wordings, column)
+        placing = {}
         if ranking is not None and scores is not None:
-            row |= {"rank": int(ranking[column]), "score": float(scores[column])}
+            placing = {"rank": int(ranking[column]), "score": float(scores[column])}
+        verdict = _overruled(role, support, column, placing.get("rank"), by_cost)
+        row = _joint_row(wordings, column, verdict) | placing
         targets = tuple(own.target for own in wordings if own.role(column) not in (None, "padding"))
-        if role == "padding":
-            row["reason"] = "not in the blanket; kept only to reach min_features_to_select"
         if role is not None and not is_kept:
-            found = "is in the blanket" if role in ("direct", "spouse") else "was not ruled out"
-            row["reason"] = (
-                f"{found}, but ranks {row['rank']}, past the {support.sum()} that are kept"
-            )
             role, targets = None, ()
         elif role is None and is_kept:
-            row["reason"] = "not in the blanket; kept because the model scored better with more"
             role = "padding"
         rows.append(row | {"feature": label, "selected": is_kept, "role": role, "targets": targets})
     names = [own.target for own in wordings]
@@ -211,13 +212,31 @@ def explain(
     return Explanation(target, rows, plan=evidence["plan"])
 
 
-def _joint_row(wordings: list[Wording], column: int) -> Row:
+def _overruled(role: str | None, support: Bools, column: int, rank: Any, by_cost: bool) -> str:
+    """Give the reason where a size or a cost has decided, and not the search."""
+    if not support[column]:
+        if role is None:
+            return ""
+        found = "is in the blanket" if role in ("direct", "spouse") else "was not ruled out"
+        if by_cost:
+            return f"{found}, but a cheaper set of columns scores about as well"
+        return f"{found}, but ranks {rank}, past the {support.sum()} that are kept"
+    if role is None or (role == "padding" and by_cost):
+        why = "it is in the cheapest set that scores well enough"
+        why = why if by_cost else "the model scored better with more"
+        return f"not in the blanket; kept because {why}"
+    return "not in the blanket; kept only to reach min_features_to_select" * (role == "padding")
+
+
+def _joint_row(wordings: list[Wording], column: int, verdict: str) -> Row:
     """Speak of the targets that need a column or, if none does, of the one that comes closest."""
+    if len(wordings) == 1:
+        return wordings[0].row(column, verdict)
     needing = [own for own in wordings if own.role(column)]
-    rows = [own.row(column) for own in needing or wordings]
+    rows = [own.row(column, verdict) for own in needing or wordings]
     strongest = rows[int(np.nan_to_num([row["p_value"] for row in rows], nan=1).argmin())]
     strongest["probability"] = float(np.max([own.probability(column) for own in wordings]))
     reasons = list(dict.fromkeys(row["reason"] for row in rows))
-    if needing or len(reasons) == 1:
+    if needing or verdict or len(reasons) == 1:
         return strongest | {"reason": "; ".join(reasons)}
     return strongest | {"reason": f"no target needs it; at the closest: {strongest['reason']}"}

@@ -5,16 +5,16 @@ from itertools import combinations
 
 import numpy as np
 
-from ._encoding.rows import salts, scramble
-from ._io.raw import RawTable
-from ._io.source import MemorySource, Source
-from ._model.additive.bases import Terms
-from ._model.additive.design import Design
-from ._progress import warn
-from ._table.table import StoredTable
-from ._typing import Array, Bools, Floats, Ints
-from .ci._base import CITest, abilities_of
-from .exceptions import DependentRowsWarning
+from .._encoding.rows import salts, scramble
+from .._io.raw import RawTable
+from .._io.source import MemorySource, Source
+from .._model.additive.bases import Terms
+from .._model.additive.design import Design
+from .._progress import warn
+from .._table.table import StoredTable
+from .._typing import Array, Bools, Floats, Ints
+from ..ci._base import CITest, abilities_of
+from ..exceptions import DependentRowsWarning
 
 # The checks see a sample, so that they cost next to nothing beside a fit.
 _ROWS, _COLUMNS, _PAIRED_COLUMNS = 4096, 32, 8

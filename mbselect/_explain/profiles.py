@@ -1,25 +1,26 @@
-"""How the target varies with one column at a time, for a picture or a sentence."""
+"""How the target varies along a column, by itself or with the others held fixed."""
 
-import datetime
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import compress
-from numbers import Real
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._encoding.kinds import Tally, bin_starts
-from ._io.reading import frame_labels, is_pandas, take_rows
-from ._io.source import MemorySource
-from ._io.targets import columns_of, is_survival
-from ._resampling import indexable, open_for_splitting, read_outcome, row_weights
-from ._typing import Bools, Floats, Ints
+from .._encoding.kinds import Tally, bin_starts
+from .._io.source import MemorySource
+from .._io.targets import SURVIVAL, columns_of, is_survival
+from .._model.terms import Factors
+from .._resampling import open_for_splitting, read_outcome, row_weights
+from .._table.row_order import spread_evenly
+from .._typing import Bools, Floats, Ints
+from .adjusted import AdjustedModel, Estimates, Kinds, classes_in_order
+from .spelling import spell
 
 MISSING, OTHER = "missing", "other"
 _MOST_POINTS, _ROWS_PER_POINT = 10, 40  # with fewer rows, a share is uncertain by over 8 points
 _FEWEST_SHOWN = 10  # rows of rare or missing values
-_MOST_CLASSES = 6
+_MOST_CLASSES, _MOST_JOINT_CURVES = 6, 3
+_MOST_LOG_RATE = 20.0
 
 
 class Profile(NamedTuple):
@@ -41,32 +42,34 @@ class Outcome:
         What the curves' height is.
     curves : list of str
         Their names, where there are several.
-    noun : str
-        The measure in one word: "average", "share" or "rate".
     """
 
     def __init__(self, X: Any, y: Any, target_type: str, sample_weight: Any, groups: Any) -> None:
         if len(columns_of(y)) > 1 and not is_survival(y, target_type):
             raise ValueError("Effects are drawn for one target at a time. Pass one column of y.")
         source = open_for_splitting(X, y, target_type, sample_weight, groups, "EffectDisplay")
-        self._X, self._source, name = indexable(X), source, source.labels[-1]
+        self._source, name = source, source.labels[-1]
         self._weights = row_weights(sample_weight, source.raw.n_rows)
         self._exposures = np.ones(len(self._weights))
         self.curves: list[str] = []
+        self._weighted = source
+        if sample_weight is not None:
+            self._weighted = MemorySource(X, source.survival or y, sample_weight, groups)
         if survival := source.survival:
             self._values = 1.0 * survival.event[None]
             self._exposures = survival.log_rank_scores(self._weights) + survival.event
-            self.noun, self.measure = "rate", "rate of events, relative to the average"
+            self.target_type, self.measure = SURVIVAL, "rate of events, relative to the average"
             return
         values, is_continuous = read_outcome(source, target_type)
         if is_continuous:
-            self._values, self.noun, self.measure = values[None], "average", f"average {name}"
+            self._values, self.target_type = values[None], "continuous"
+            self.measure = f"average {name}"
             return
         classes, firsts, counts = np.unique(values, return_index=True, return_counts=True)
-        names = [_spell(cell) for cell in np.ravel(take_rows(indexable(y), firsts)).tolist()]
-        by_size = np.lexsort((np.array(names), -counts))
-        shown = by_size[1:] if len(classes) == 2 else by_size[:_MOST_CLASSES]
-        self._values, self.noun = 1.0 * (values == classes[shown, None]), "share"
+        names, order = classes_in_order(source, firsts)
+        by_size = order[np.argsort(-counts[order], kind="stable")]
+        shown = order[1:] if len(classes) == 2 else by_size[:_MOST_CLASSES]
+        self._values, self.target_type = 1.0 * (values == classes[shown, None]), "multiclass"
         self.measure = f"share of rows where {name} is {names[shown[0]]}"
         if len(shown) > 1:
             self.measure = f"share of each class of {name}"
@@ -75,15 +78,60 @@ class Outcome:
     @property
     def is_share(self) -> bool:
         """Whether the height is from 0 to 1."""
-        return self.noun == "share"
+        return self.target_type == "multiclass"
 
     def profiles(self, columns: Iterable[int], is_categorical: Bools) -> list[Profile]:
         """Return each column's profile."""
         return [self._profile(column, bool(is_categorical[column])) for column in columns]
 
+    def adjusted_profiles(
+        self, columns: list[int], is_categorical: Bools, joint_terms: Mapping[Factors, int]
+    ) -> tuple[list[Profile], dict[int, Profile]] | None:
+        """Return them with the other columns held fixed, unless the rows are too few for that.
+
+        Also return, by its place, each column's profile at a few values of its first partner.
+        """
+        kinds = Kinds(is_categorical, self.target_type, joint_terms)
+        if not (model := AdjustedModel(self._weighted, columns, kinds)).columns:
+            return None
+        part = self._weighted.part(model.columns, model.rows)
+        grids = {x: _grid(part, at, is_categorical[x]) for at, x in enumerate(model.columns)}
+        cells = self._weighted.cells({x: model.rows[grid.rows] for x, grid in grids.items()})
+        names = {x: spell(cells[x][: g.n_values]) + g.extra for x, g in grids.items()}
+        profiles, joint = [], {}
+        for x, grid in grids.items():
+            curves = self._curves(model.at(x, grid.rows))
+            order = np.arange(len(grid.rows))
+            if not grid.n_ordered:
+                order[: grid.n_values] = np.argsort(-curves[0][0, : grid.n_values], kind="stable")
+            levels, label = [names[x][at] for at in order], self._source.labels[x]
+            profiles.append(Profile(label, levels, grid.n_ordered, *curves[:, :, order]))
+            if (partners := model.partners(x)) and not self.curves:
+                other = min(partners, key=columns.index)
+                few = _few(grids[other])
+                each = [model.at(x, grid.rows[order], {other: grids[other].rows[at]}) for at in few]
+                means, errors = np.concatenate(list(map(self._curves, each)), axis=1)
+                joint[len(profiles) - 1] = Profile(
+                    self._source.labels[other], [names[other][at] for at in few], 0, means, errors
+                )
+        return profiles, joint
+
+    def _curves(self, estimates: Estimates) -> Floats:
+        """Return the means and their errors, on the scale of the measure."""
+        shown = slice(len(self._values))
+        means, errors = (
+            estimates.means[shown],
+            estimates.errors(np.eye(len(estimates.means.T)))[shown],
+        )
+        if self.target_type == SURVIVAL:
+            means = np.exp(means.clip(max=_MOST_LOG_RATE))
+            errors = errors * means
+        means = np.where(np.isnan(errors), np.nan, means.clip(0, 1) if self.is_share else means)
+        return np.array([means, errors])
+
     def _profile(self, column: int, is_categorical: bool) -> Profile:
         codes, rows, n_ordered, extra = _levels(self._source, column, is_categorical)
-        levels = [_spell(cell) for cell in _cells(self._X, rows, column)] + extra
+        levels = spell(self._source.cells({column: rows})[column]) + extra
         exposures = np.maximum(np.bincount(codes, self._weights * self._exposures), 1e-300)
         means = np.array([np.bincount(codes, self._weights * y) for y in self._values]) / exposures
         groups = np.arange(len(codes)) if self._source.groups is None else self._source.groups
@@ -109,6 +157,29 @@ class Outcome:
             ).astype(int)
             levels, means, errors = [levels[at] for at in order], means[:, order], errors[:, order]
         return Profile(self._source.labels[column], levels, n_ordered, means, errors)
+
+
+class _Grid(NamedTuple):
+    """Rows that show a column's values, and then a missing one if it has many."""
+
+    rows: Ints
+    n_values: int
+    n_ordered: int
+    extra: list[str]
+
+
+def _grid(source: MemorySource, column: int, is_categorical: bool) -> _Grid:
+    _, rows, n_ordered, _ = _levels(source, column, is_categorical)
+    absent = np.flatnonzero(np.isnan(source.raw.numbers(column)))
+    extra = [MISSING] * (len(absent) >= (_FEWEST_SHOWN if len(rows) > 1 else 1))
+    return _Grid(np.append(rows, absent[: len(extra)]), len(rows), n_ordered, extra)
+
+
+def _few(grid: _Grid) -> Ints:
+    """Pick a low, a middling and a high value, or a few levels."""
+    if grid.n_ordered <= _MOST_JOINT_CURVES:
+        return np.arange(min(len(grid.rows), _MOST_JOINT_CURVES + 1))
+    return spread_evenly(np.arange(grid.n_ordered), _MOST_JOINT_CURVES)
 
 
 def _levels(
@@ -142,26 +213,3 @@ def _levels(
     )
     medians = order[sizes.cumsum() - 1 - sizes // 2]
     return codes, medians, len(starts) * is_ordered, extra + [MISSING] * bool(is_missing.any())
-
-
-def _cells(X: Any, rows: Ints, column: int) -> list[Any]:
-    """Return values as the caller has them, so that a date reads as a date."""
-    part = take_rows(X, rows)
-    if is_pandas(X):
-        return list(part.iloc[:, column])
-    if frame_labels(X) is not None:
-        return list(nw.from_native(part)[:, column].to_list())
-    return list((part if isinstance(part, np.ndarray) else part.toarray())[:, column].tolist())
-
-
-def _spell(cell: Any) -> str:
-    if isinstance(cell, datetime.datetime):
-        return cell.isoformat(" ", "minutes").removesuffix(" 00:00")
-    if isinstance(cell, Real) and not isinstance(cell, bool | np.bool_):
-        return figure(float(cell))
-    return str(cell)
-
-
-def figure(number: float) -> str:
-    """Write a number to three digits, or whole if it is larger."""
-    return f"{number:.0f}" if 100 <= abs(number) < 1e15 else f"{number:.3g}"

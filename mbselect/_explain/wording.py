@@ -6,13 +6,18 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
-from ._stats.power import LOG_P_OF_A_HINT
+from .._stats.power import LOG_P_OF_A_HINT, largest_share
+from .effects import Effect, Effects
+from .leaks import Leak
+from .phrases import effect_words, leak_words, size_of, without_words
+from .spelling import joined, listed
+from .stored import ROLES
 
-ROLES = (None, "direct", "spouse", "forced", "padding", "undecided")  # stored by place; append
-_MOST_NAMED = 4
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
 _LEAST_BITS = 0.00005  # less would be printed as 0
 _WORTH_A_WORD = 0.1  # a lesser probability says no more than the column's test does
+# Of the target's variance. A test that cannot rule out the first has not shown independence.
+_SHARES_RULED_OUT = (0.03, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 Row = dict[str, Any]
 
@@ -20,7 +25,8 @@ Row = dict[str, Any]
 class Wording:
     """The evidence about one target. It is stored by node, which is a column or a feature group.
 
-    0.1.0 stored no levels and no contributions, and its reasons are given without them.
+    What earlier formats stored keeps its words: 0.1.0 had no levels and no contributions, and the
+    second format gave bits in place of effects.
     With `is_plain`, a dropped column's reason has no p-value, and names no parameter.
     """
 
@@ -31,6 +37,8 @@ class Wording:
         self._is_plain = is_plain
         self.target, self._groups = evidence["target"], evidence["groups"]
         self._node_of = {at: node for node, (_, group) in self._groups.items() for at in group}
+        self._is_early = evidence["effects"] is None
+        self._effects, self._partners = Effects(*evidence["effects"] or ({}, {}))
         self._rivalry_of = {node: own for own in evidence["rivalries"] for node in own[0]}
         self._given = defaultdict(list)
         owners, members = evidence["given_owner"].tolist(), evidence["given_member"].tolist()
@@ -48,8 +56,8 @@ class Wording:
         node = self._node_of.get(column, column)
         return math.nan if probabilities is None else float(probabilities[node])
 
-    def row(self, column: int) -> Row:
-        """Return the figures of the column's deciding test, and its reason."""
+    def row(self, column: int, verdict: str = "") -> Row:
+        """Return the column's figures and its reason, in which a `verdict` overrules the search."""
         evidence, node = self._evidence, self._node_of.get(column, column)
         bits, partner, _ = evidence["added"].get(node, (evidence["net_effect"][node], None, True))
         reason = self._reason(node)
@@ -57,17 +65,58 @@ class Wording:
             reason += f"; {self._one_of(node, *rivalry)}"
         if node in self._groups:
             reason = f"with the rest of its group, {self._groups[node][0]}: {reason}"
+        reason = verdict or reason
+        if words := self._effect_words(column):
+            reason += f"; {'with the others held fixed, ' * (self._n_kept > 1)}{words}"
+        if column in evidence["leaks"]:
+            reason = self._leak_reason(column, reason)
+        effect, most_bits = self._effect(column), evidence["most_bits"]
         given = [at for member in self._given[node] for at in self._columns(member)]
         return {
             "given": tuple(self._labels[at] for at in given),
             "p_value": math.exp(evidence["log_p"][node]),
-            "effect_size": abs(float(evidence["effect_size"][node])),
+            "effect_size": min(abs(float(evidence["effect_size"][node])), most_bits),
             "n_rows": float(evidence["n_rows"][node]),
             "reason": reason,
-            "adds": float(max(bits, 0)),
+            "adds": float(min(max(bits, 0), most_bits)),
             "probability": self.probability(column),
             "partner": None if partner is None else self._labels[partner],
+            "effect": size_of(effect, evidence["target_type"]) if effect else math.nan,
+            "acts_with": tuple(self._labels[at] for at in self._acts_with(column)),
         }
+
+    def direction(self, column: int) -> str:
+        """Say how a kept column acts, to a reader who wants no more than that."""
+        words = self._effect_words(column) or "its effect cannot be told apart from the others'"
+        if partners := [self._labels[at] for at in self._acts_with(column)]:
+            words += f", on average; how much depends on {listed(partners)}"
+        return words
+
+    def _effect_words(self, column: int) -> str:
+        """Say which way a kept column acts, and how far; nothing if that was not measured."""
+        if effect := self._effect(column):
+            return effect_words(effect, self.target, self._evidence["target_type"])
+        return ""
+
+    def _effect(self, column: int) -> Effect | None:
+        is_measured = self._support[column] and column in self._effects
+        return Effect(*self._effects[column]) if is_measured else None
+
+    def _acts_with(self, column: int) -> list[int]:
+        """Return the kept columns that share a clear joint term with a kept one."""
+        nodes = self._evidence["acts_with"].get(self._node_of.get(column, column), ())
+        others = {*self._partners.get(column, ()), *(at for x in nodes for at in self._columns(x))}
+        return [at for at in sorted(others) if self._support[at] and self._support[column]]
+
+    def _leak_reason(self, column: int, reason: str) -> str:
+        evidence, words = self._evidence, leak_words(Leak(*self._evidence["leaks"][column]))
+        if column in evidence["dropped_leaks"]:
+            return f"set aside as a possible leak: it {words}"
+        rest = evidence["without_leaks"]
+        without = without_words(len(evidence["leaks"]), rest and [self._labels[x] for x in rest])
+        return "; ".join(
+            filter(None, [f"check this, it may be a leak: it {words}", without, reason])
+        )
 
     def _reason(self, node: int) -> str:
         evidence, role = self._evidence, self.role(node)
@@ -116,11 +165,28 @@ class Wording:
             reason = f"may tell about {target}{once}, but the evidence fell short"
             figures = f"p = {math.exp(log_p):.2g}, and {math.exp(log_level):.2g} was needed"
             return reason if self._is_plain else f"{reason}: {figures}"
+        if not self._is_early and (doubt := self._doubt(node, once)):
+            return doubt
         return (
             f"tells nothing more about {target}{once}"
             if once
             else f"appears independent of {target}"
         )
+
+    def _doubt(self, node: int, once: str) -> str:
+        """Say how large an effect a test has ruled out, if a fair one would have escaped it."""
+        evidence = self._evidence
+        (count, what), n_rows = evidence["n_independent"], evidence["n_rows"][node]
+        effect, net = float(evidence["effect_size"][node]), float(evidence["net_effect"][node])
+        share = largest_share(effect, net, n_rows, min(count, n_rows))
+        if not share > _SHARES_RULED_OUT[0]:
+            return ""
+        doubt = f"too few {what} to tell whether it says anything about {self.target}{once}"
+        bounds = [bound for bound in _SHARES_RULED_OUT if bound >= share]
+        if not bounds:
+            return doubt
+        left = "what is left to explain" if once else "how it varies"
+        return f"{doubt}; they rule out that it explains over {bounds[0]:.0%} of {left}"
 
     def _why_kept(self, node: int) -> str:
         evidence, target = self._evidence, self.target
@@ -140,10 +206,13 @@ class Wording:
         if not bits >= _LEAST_BITS:
             unknown = f", but the rows cannot show how much it adds to {others}"
             reason = f"tells about {target}{others and unknown}"
+        elif not self._is_early:
+            reason = f"tells about {target}" + (others and f" beyond {others}")
         else:
             amount = f"{bits:.2g} bits about {target}"
             reason = f"adds {amount} to {others}" if others else f"tells {amount}"
-        if together := [x for x in evidence["acts_with"].get(node, ()) if self._support[x]]:
+        partners = (at for column in self._columns(node) for at in self._acts_with(column))
+        if together := sorted({self._node_of.get(at, at) for at in partners} - {node}):
             reason += f"; it acts together with {self._names(together)}"
         elif partner is not None and not tells_alone and self._support[partner]:
             reason += (
@@ -163,7 +232,7 @@ class Wording:
         names += [f"{n_more} dropped column{'s' * (n_more > 1)}"] * bool(n_more)
         count = _COUNTS[len(nodes) - 2] if len(nodes) - 2 < len(_COUNTS) else len(nodes)
         return (
-            f"it is much like {_joined(names)}, and one of these {count} is in the blanket with "
+            f"it is much like {joined(names)}, and one of these {count} is in the blanket with "
             f"probability {_as_chance(chance)}"
         )
 
@@ -227,15 +296,3 @@ def _as_chance(probability: float) -> str:
     if probability > 0.99:
         return "over 0.99"
     return "under 0.01" if probability < 0.01 else f"{probability:.2f}"
-
-
-def listed(labels: Sequence[Hashable]) -> str:
-    """Name some columns in a sentence, the first few by name."""
-    names = [label if isinstance(label, str) else f"column {label}" for label in labels]
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} other columns"]
-    return _joined(names)
-
-
-def _joined(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

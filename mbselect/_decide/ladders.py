@@ -1,0 +1,88 @@
+"""Sets of columns from the least to all, one for each size or for each budget."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Bools, Floats, Ints
+
+# The ratio of each size or budget to the one before. Scores change slowly with size, and at this
+# ratio the whole ladder costs under three fits on all columns.
+_RUNG = 1.6
+
+# Of the best score. The usual standard error would give away several points on a small table. On
+# the benchmark's tuning tables, skill is flat from 0 to twice this, and then falls.
+_AUTO_TOLERANCE = 0.005
+_ERRORS_PAID_FOR = 2  # with costs, nothing is bought for a gain of fewer standard errors
+
+
+class Ladder(NamedTuple):
+    """Sets in the order of their heights, which are numbers of columns or costs."""
+
+    heights: Floats
+    sets: list[Bools]
+    is_priced: bool = False
+    rising: Sequence[int] = ()  # the places of sets that are each better than the last
+
+    def at(self, height: float) -> Bools:
+        """Return the last set that is no higher, or else the first."""
+        return self.sets[max(int(self.heights.searchsorted(height * (1 + 1e-12), "right")) - 1, 0)]
+
+
+def first_columns(ranking: Ints, count: int) -> Bools:
+    """Mark at most `count` columns from the top, with no tie split, but never none."""
+    ends = np.sort(ranking).searchsorted(ranking, "right")
+    first: Bools = (ends <= count) | (ranking == ranking.min())
+    return first
+
+
+def sizes_to_try(n_columns: int, least: int, most: int, marked: Iterable[int]) -> Ints:
+    """Return sizes in a geometric series between two bounds, with some others and that of all."""
+    marked = {*marked, least, most, n_columns}
+    rungs = np.rint(n_columns / _RUNG ** np.arange(math.log(n_columns, _RUNG))).astype(int)
+    # A rung next to a marked size would tell nothing new.
+    sizes = marked | {k for k in rungs.tolist() if all(abs(k - m) > 0.15 * k for m in marked)}
+    return np.array(sorted(k for k in sizes if least <= k <= most or k == n_columns))
+
+
+def lowest_good_enough(
+    ladder: Ladder, is_allowed: Bools, score: Callable[[list[int]], Floats], tolerance: float | str
+) -> tuple[int, dict[int, Floats]]:
+    """Score a few rungs, and then bisect below the lowest good one. Return it, and the scores."""
+    scores: dict[int, Floats] = {}
+    rising = [at for at in ladder.rising if is_allowed[at]]
+    wanted = sorted({*range(len(ladder.sets))} - {*rising})
+    wanted += [rising[at] for at in far_apart(ladder.heights[rising])] if rising else []
+    while wanted:
+        scores |= zip(wanted, score(wanted).T, strict=True)
+        rungs = [at for at in sorted(scores) if is_allowed[at]]
+        by_fold = np.array([scores[at] for at in rungs])
+        chosen = rungs[_first_within(by_fold, tolerance, ladder.is_priced)]
+        below = max((at for at in rising if at < chosen and at in scores), default=-1)
+        between = [at for at in rising if below < at < chosen]
+        wanted = between[len(between) // 2 :][:1]
+    return chosen, dict(sorted(scores.items()))
+
+
+def far_apart(heights: Floats) -> list[int]:
+    """Return the places of the highest, and of those below it in a geometric series."""
+    places = [len(heights) - 1]
+    for at in reversed(range(places[0])):
+        if _RUNG * heights[at] <= heights[places[-1]]:
+            places.append(at)
+    return places
+
+
+def _first_within(by_fold: Floats, tolerance: float | str, is_priced: bool) -> int:
+    """Return the first row whose mean score is near enough the best."""
+    if np.isnan(scores := by_fold.mean(axis=1)).all():
+        raise ValueError(
+            "The score is NaN on some fold at every size. Use fewer folds, or another scoring."
+        )
+    best = np.nanargmax(scores)
+    allowed = _AUTO_TOLERANCE * abs(scores[best]) if isinstance(tolerance, str) else tolerance
+    if is_priced and isinstance(tolerance, str) and (n_folds := by_fold.shape[1]) > 1:
+        allowed += _ERRORS_PAID_FOR * (by_fold - by_fold[best]).std(axis=1) / math.sqrt(n_folds - 1)
+    return int(np.argmax(scores >= scores[best] - allowed))

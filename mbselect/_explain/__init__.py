@@ -1,0 +1,1 @@
+"""What is said about a selection: reasons, effects, and audits of leaks and of the rows."""
