@@ -44,7 +44,7 @@ def measure_effects(source: Source, kept: Sequence[int], kinds: Kinds) -> Effect
     cells = source.cells({x: model.rows[rows] for x, (rows, _) in compared.items()})
     sizes = {}
     for x, (rows, n_values) in compared.items():
-        names = spell(cells[x][:n_values]) + ["no value"] * (len(rows) - n_values)
+        names = spell(cells[x][:n_values]) + ["a missing value"] * (len(rows) - n_values)
         is_ordered = n_values == len(_QUANTILES) and not kinds.is_categorical[x]
         if effect := len(rows) > 1 and _effect(model.at(x, rows), names, is_ordered, model.classes):
             sizes[x] = tuple(effect)

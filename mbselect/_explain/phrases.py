@@ -25,7 +25,7 @@ def effect_words(effect: Effect, target: Hashable, target_type: str) -> str:
 
     subject = "the rate of events" if target_type == SURVIVAL else str(target)
     if effect.of_class is not None:
-        subject = f"the chance that {target} is {effect.of_class}"
+        subject = f"the chance of {target} being {effect.of_class}"
     start, end = effect.start, effect.end
     words = f"{subject} does not clearly differ between {start} and {end}"
     if effect.is_clear:

@@ -118,11 +118,13 @@ class Outcome:
 
     def _curves(self, estimates: Estimates) -> Floats:
         """Return the means and their errors, on the scale of the measure."""
-        shown = slice(len(self._values))
-        means, errors = (
-            estimates.means[shown],
-            estimates.errors(np.eye(len(estimates.means.T)))[shown],
-        )
+        shown, each = slice(len(self._values)), np.eye(len(estimates.means.T))
+        means, errors = estimates.means[shown], estimates.errors(each)[shown]
+        if np.isnan(
+            errors
+        ).all():  # another column repeats a level, and so only contrasts are known
+            contrasts = [estimates.errors(each - own)[shown] for own in each]
+            errors = min(contrasts, key=lambda own: np.isnan(own).sum())
         if self.target_type == SURVIVAL:
             means = np.exp(means.clip(max=_MOST_LOG_RATE))
             errors = errors * means

@@ -158,6 +158,8 @@ class EffectDisplay:
             panels.append(ax.figure.add_subplot(grid[place], sharey=panels[0] if panels else None))
             self._draw(panels[-1], profiles[place], name, self.joint.get(place))
         self.axes_ = np.array(panels, object)
+        if panels and self.adjusted:
+            self._limit(panels[0], [*profiles, *(Profile(*own) for own in self.joint.values())])
         if has_own_figure:
             ax.figure.suptitle(title, fontsize=FONT_SIZE + 2, **AS_TEXT)
         elif panels:
@@ -169,6 +171,15 @@ class EffectDisplay:
         if self.curves and panels:
             _name_curves(panels[-1], self.curves)
         return self
+
+    def _limit(self, ax: Any, profiles: list[Profile]) -> None:
+        """Keep a wide band at a rare value from setting the scale of all panels."""
+        means = np.concatenate([np.ravel(profile.means) for profile in profiles])
+        if len(means := means[np.isfinite(means)]) and (room := np.ptp(means) / 3):
+            bottom, top = ax.get_ylim()
+            if self.measure.startswith("share"):
+                bottom, top = max(bottom, -0.02), min(top, 1.02)
+            ax.set_ylim(max(bottom, means.min() - room), min(top, means.max() + room))
 
     def _draw(self, ax: Any, profile: Profile, name: str, joint: Any) -> None:
         places, ordered = np.arange(len(profile.levels)), slice(profile.n_ordered)

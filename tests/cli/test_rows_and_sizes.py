@@ -87,7 +87,7 @@ def test_the_report_opens_in_plain_words(run, tmp_path):
     assert not re.search(
         "blanket|spouse|direct|alpha|p-value|bits|undecided|test", opening, re.IGNORECASE
     )
-    higher = r"the chance that outcome is yes is \d+ percentage points higher at 0\.\d+ than at -"
+    higher = r"the chance of outcome being yes is \d+ percentage points higher at 0\.\d+ than at -"
     assert re.search(f"dose: {higher}", opening)
     assert re.search(
         r"batch: .* points higher at 0 than at 2", opening

@@ -80,7 +80,8 @@ def test_of_two_classes_the_later_counts_however_rare(labels, shift):
     truth = expit(shift + IQR / 2) - expit(shift - IQR / 2)
     assert row["effect"] == pytest.approx(truth, rel=0.15)
     assert (
-        f"the chance that y is {labels[1]} is {100 * row['effect']:.0f} percentage" in row["reason"]
+        f"the chance of y being {labels[1]} is {100 * row['effect']:.0f} percentage"
+        in row["reason"]
     )
 
 
@@ -88,7 +89,7 @@ def test_of_several_classes_the_one_that_changes_most_is_named():
     y = np.where(a + noise > 0, "big", np.where(b > 0, "red", "blue"))
     row = STMBSelector().fit(np.column_stack([a, b]), y).explain()[0]
     assert row["effect"] == pytest.approx(0.5, abs=0.06)
-    assert "the chance that y is big is" in row["reason"]
+    assert "the chance of y being big is" in row["reason"]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_of_several_classes_the_one_that_changes_most_is_named():
         (
             np.where(b > 1, np.nan, a),
             a * (b <= 1) - 3 * (b > 1),
-            r"but is 2\.\d+ lower at no value",
+            r"but is 2\.\d+ lower at a missing",
         ),
         (np.where(b > 1, np.exp(a), 0), 2.0 * (b > 1), r"is [12]\.\d+ higher at [\d.]+ than at 0"),
         (1e6 + a / 100, a, r"higher at 1000000\.01 than at 999999\.99"),

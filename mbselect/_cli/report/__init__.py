@@ -27,7 +27,7 @@ from ..summary import cost_words, not_dropped, stand_ins
 from ..task import Task
 from .page import alert, items, page, picture, table, tag
 
-_RESAMPLES = 12  # enough to tell steady columns from shaky ones; each is a whole fit
+_RESAMPLES = 8  # enough to tell steady columns from shaky ones; each is a whole fit
 _MOST_IN_BOLD = 3
 _ALPHAS = (1e-4, 0.001, 0.01, 0.05, 0.2)
 _TERMS = {
