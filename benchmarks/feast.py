@@ -29,7 +29,7 @@ from sklearn.base import BaseEstimator
 
 from mbselect import JMISelector, MarkovBlanketSelector
 from mbselect._comparison import SizedLike, compare, default_selectors
-from mbselect._optional import require
+from mbselect._runtime.optional import require
 from mbselect._typing import Ints
 from mbselect.ci import CMIThresholdTest
 

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from mbselect import find_blanket
-from mbselect._optional import require
+from mbselect._runtime.optional import require
 from mbselect.ci import CMIThresholdTest
 from mbselect.datasets._discrete import parents_of, random_dag
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
 
 from mbselect._comparison import encode
-from mbselect._io.reading import read_table
+from mbselect._data.reading.frames import read_table
 from mbselect._typing import Array, Bools, Floats
 
 _FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)

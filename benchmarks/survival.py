@@ -55,9 +55,9 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from mbselect import MarkovBlanketSelector
-from mbselect._fit import encoded
-from mbselect._io.source import open_targets
-from mbselect._settings import Settings
+from mbselect._data.reading.source import open_targets
+from mbselect._engine.settings import Settings
+from mbselect._engine.steps import encoded
 from mbselect._typing import Array, Floats, Ints
 from mbselect.ci import CIResult, Queries
 from mbselect.ci._regression import SCARCE_LINEAR_SHARE

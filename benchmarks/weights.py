@@ -22,9 +22,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mbselect._fit import encoded
-from mbselect._io.source import open_targets
-from mbselect._settings import Settings
+from mbselect._data.reading.source import open_targets
+from mbselect._engine.settings import Settings
+from mbselect._engine.steps import encoded
 from mbselect._typing import Array, Floats
 from mbselect.ci import Queries
 

@@ -1,11 +1,13 @@
 """Feature selectors for scikit-learn that find a target's Markov blanket."""
 
-from . import _interrupts  # noqa: F401  (before anything slow)
-from ._blanket import Blanket
-from ._cache import FitCache
+from ._runtime import interrupts as _interrupts  # noqa: F401  (before anything slow)
+
+# isort: split
+from ._engine.blanket import Blanket
+from ._engine.cache import FitCache
+from ._engine.find import find_all_blankets, find_blanket
+from ._engine.graphs import Blankets
 from ._explain.explanation import Explanation
-from ._find import find_all_blankets, find_blanket
-from ._graphs import Blankets
 from ._migrations import new_instance as new_instance  # pickles call it by this name
 from ._migrations import pickle_by_public_name as _pickle_by_public_name
 from ._selectors.cross_validated import MarkovBlanketSelectorCV

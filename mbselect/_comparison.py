@@ -26,12 +26,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
 from ._checks import check_count
-from ._classes import Labelled, class_labels
-from ._io.raw import RawTable
-from ._io.reading import take_rows
-from ._io.source import MemorySource
-from ._io.targets import columns_of, is_survival
-from ._resampling import (
+from ._data.reading.frames import take_rows
+from ._data.reading.raw import RawTable
+from ._data.reading.source import MemorySource
+from ._data.reading.targets import columns_of, is_survival
+from ._evaluation.classes import Labelled, class_labels
+from ._evaluation.resampling import (
     Split,
     commonest,
     metadata_for,
@@ -42,7 +42,7 @@ from ._resampling import (
     row_weights,
     weights_for,
 )
-from ._routing import Metadata
+from ._evaluation.routing import Metadata
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints

@@ -3,7 +3,8 @@
 Format 1 is that of 0.1.0. It names public classes by their public paths, and the insides of a
 fitted test by six modules of ``mbselect._data``. Format 2 names public classes through
 ``mbselect.new_instance``, and so a selector's pickle names no private module; a fitted test's
-holds its regressions, by their modules in ``mbselect._stats``. Format 3 leaves those out.
+holds its table, by modules of ``mbselect._io`` and ``mbselect._table``, and its regressions, by
+those of ``mbselect._stats``. Format 3 leaves the regressions out.
 
 A state is recognised by its keys. Before renaming a stored attribute or moving a class that a
 fitted test holds, add its migration here, and a stored example to ``tests/release``.
@@ -161,12 +162,17 @@ class _Moved(NamedTuple):
 
 _DERIVED = _Moved("_migrations:_Derived")
 _FORMAT_1: dict[str, dict[str, _Moved]] = {
-    "kinds": {"Coding": _Moved("_table.schema:Coding", partial(_renamed, has_holes="has_missing"))},
-    "packed": {"PackedTable": _Moved("_table.packed:PackedTable", _upgrade_table)},
-    "raw": {"Block": _Moved("_io.raw:Block"), "RawTable": _Moved("_io.raw:RawTable")},
-    "scale": {"Scale": _Moved("_table.scale:Scale", _upgrade_scale)},
-    "schema": {"Schema": _Moved("_table.schema:Schema", _upgrade_schema)},
-    "sparse": {"SparseTable": _Moved("_table.sparse:SparseTable", _upgrade_table)},
+    "kinds": {
+        "Coding": _Moved("_data.tables.schema:Coding", partial(_renamed, has_holes="has_missing"))
+    },
+    "packed": {"PackedTable": _Moved("_data.tables.packed:PackedTable", _upgrade_table)},
+    "raw": {
+        "Block": _Moved("_data.reading.raw:Block"),
+        "RawTable": _Moved("_data.reading.raw:RawTable"),
+    },
+    "scale": {"Scale": _Moved("_data.tables.scale:Scale", _upgrade_scale)},
+    "schema": {"Schema": _Moved("_data.tables.schema:Schema", _upgrade_schema)},
+    "sparse": {"SparseTable": _Moved("_data.tables.sparse:SparseTable", _upgrade_table)},
     "terms": dict.fromkeys(["Expansion", "Regressions"], _DERIVED),
 }
 _FORMAT_2: dict[str, dict[str, _Moved]] = {
@@ -176,6 +182,11 @@ _FORMAT_2: dict[str, dict[str, _Moved]] = {
     "hazards": {"RiskSets": _DERIVED},
     "regression": {"Regressions": _DERIVED},
     "terms": dict.fromkeys(["Basis", "Terms"], _DERIVED),
+}
+# The packages that have only moved since format 2, with their modules that held a table's parts.
+_RELOCATED = {
+    "_io": ("_data.reading", "measures pairing partitioned_text partitions raw source targets"),
+    "_table": ("_data.tables", "packed partitioned queries scale schema sparse table"),
 }
 
 
@@ -192,13 +203,26 @@ def _stand_in(contents: dict[str, _Moved], name: str) -> type:
     return type(name, (current,), {"__setstate__": become_current})
 
 
+def _forward(module: str, name: str) -> Any:
+    if name.startswith("__"):  # tools that walk through sys.modules must not import Dask
+        raise AttributeError(name)
+    return resolve_name(f"mbselect.{module}:{name}")
+
+
+def _register(old: str, look_up: Callable[[str], Any] | None = None) -> None:
+    module = sys.modules[f"mbselect.{old}"] = ModuleType(f"mbselect.{old}")
+    vars(module).update({"__getattr__": look_up} if look_up else {})
+
+
 def _register_old_modules() -> None:
-    sys.modules["mbselect._data"] = ModuleType("mbselect._data")
     for package, modules in (("_data", _FORMAT_1), ("_stats", _FORMAT_2)):
         for name, contents in modules.items():
-            path = f"mbselect.{package}.{name}"
-            module = sys.modules[path] = ModuleType(path)
-            vars(module)["__getattr__"] = partial(_stand_in, contents)
+            _register(f"{package}.{name}", partial(_stand_in, contents))
+    for package, (home, names) in _RELOCATED.items():
+        _register(package)
+        for name in names.split():
+            _register(f"{package}.{name}", partial(_forward, f"{home}.{name}"))
+    _register("_io.reading", partial(_forward, "_data.reading.frames"))
 
 
 _register_old_modules()

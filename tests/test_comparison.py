@@ -21,7 +21,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from mbselect import STMBSelector
 from mbselect._comparison import MOST_INDICATORS, compare, encode, half_splits
-from mbselect._io.reading import read_table
+from mbselect._data.reading.frames import read_table
 from mbselect.exceptions import BudgetWarning, EmptyBlanketWarning
 
 FOLDS = KFold(3, shuffle=True, random_state=0)

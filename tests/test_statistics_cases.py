@@ -104,7 +104,7 @@ def test_a_category_of_hundreds_of_levels_screens_off_its_proxy(selector, n_leve
 
 @pytest.mark.parametrize("density", [0, 0.01], ids=["empty columns", "so many that a screen runs"])
 def test_large_sparse_input_gets_the_dense_answer(density, monkeypatch):
-    monkeypatch.setattr("mbselect._encoding.screen._SURVIVING_CELLS", 2**17)
+    monkeypatch.setattr("mbselect._data.coding.screen._SURVIVING_CELLS", 2**17)
     sample = make_regression_network(1000, 20, random_state=0)
     X, y = sample.data[:, :-1], sample.data[:, -1]
     rest = sparse.random(1000, 9000, density, random_state=np.random.default_rng(0))

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .._interrupts import INTERRUPTED
+from .._runtime.interrupts import INTERRUPTED
 from .arguments import parse
 from .terminal import say
 

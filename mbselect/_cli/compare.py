@@ -6,9 +6,9 @@ from typing import Any
 
 from .._checks import check_count
 from .._comparison import Score, compare, default_selectors
-from .._io.source import MemorySource
-from .._progress import progress
-from .._resampling import read_outcome
+from .._data.reading.source import MemorySource
+from .._evaluation.resampling import read_outcome
+from .._runtime.progress import progress
 from .._selectors.searches import MarkovBlanketSelector
 from .task import read_task
 from .terminal import print_table, verbosity

@@ -5,7 +5,7 @@ from argparse import Namespace
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from .._comparison import NEIGHBOURS, compare
-from .._find import find_blanket
+from .._engine.find import find_blanket
 from ..datasets import make_discrete_network
 from .compare import HEADING, describe
 from .terminal import print_table

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold
 
-from .._io.targets import SURVIVAL, Survival, read_survival
-from .._progress import only_choosing
+from .._data.reading.targets import SURVIVAL, Survival, read_survival
+from .._runtime.progress import only_choosing
 from .._stats.concordance import concordance
 from .._typing import Bools, Floats, Ints
 from .task import Task
@@ -68,7 +68,7 @@ def on_random_rows(selector: Any, allowed: Bools, task: Task, target_type: str) 
 def _check(
     splits: Iterable[tuple[Bools, Ints, Ints]], allowed: Bools, task: Task, target_type: str
 ) -> Check:
-    from .._default_model import DefaultModel  # the trees are slow to import
+    from .._evaluation.default_model import DefaultModel  # the trees are slow to import
 
     if survival := read_survival(task.y) if target_type == SURVIVAL else None:
         model, guess = DefaultModel(task.X, survival.log_rank_scores(None), "continuous"), 0.5

@@ -4,9 +4,9 @@ import datetime
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .._io.cells import as_text, tidy
-from .._io.dates import read_iso
-from .._optional import require
+from .._data.reading.cells import as_text, tidy
+from .._data.reading.dates import read_iso
+from .._runtime.optional import require
 from .reading.layout import Sheet
 
 _BARE_NUMBER = r"(?i)[-+]?([\d.,' ]+(e[-+]?\d+)?|inf(inity)?)"

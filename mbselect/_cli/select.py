@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from .. import __version__
-from .._cache import FitCache
+from .._engine.cache import FitCache
 from .._explain.explanation import printable
-from .._optional import require
+from .._runtime.optional import require
 from .._selectors.blanket import evidence_of
 from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._selectors.searches import MarkovBlanketSelector

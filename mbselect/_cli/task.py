@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._io.cells import as_text
-from .._io.reading import read_target, take_rows
+from .._data.reading.cells import as_text
+from .._data.reading.frames import read_target, take_rows
 from .._typing import Bools, Ints
 from .reading import read_file
 from .reading.layout import Sheet, find_name, name_rows

@@ -12,11 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from .._data.reading.amounts import MOST_EXACT, SIGNS, read_amount
+from .._data.reading.cells import GAP_MARKS, tidy
 from .._explain.explanation import printable
-from .._interrupts import cleaning_up
-from .._io.amounts import MOST_EXACT, SIGNS, read_amount
-from .._io.cells import GAP_MARKS, tidy
-from .._optional import require
+from .._runtime.interrupts import cleaning_up
+from .._runtime.optional import require
 from .reduced import Reduced
 from .terminal import note
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._io.labels import find_label
+from .._data.reading.labels import find_label
 from .._typing import Bools, Floats, Ints
 
 _TRIFLE = 1e-10  # of all costs together

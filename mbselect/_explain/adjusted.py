@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._encoding import encode
-from .._encoding.kinds import Options
-from .._io.source import MemorySource
-from .._io.targets import SURVIVAL
+from .._data.coding import encode
+from .._data.coding.kinds import Options
+from .._data.reading.source import MemorySource
+from .._data.reading.targets import SURVIVAL
 from .._model.additive.bases import Terms
 from .._model.additive.design import MOST_DENSE_TERMS, Design
 from .._model.codes import ALL_ROWS, DEEPEST

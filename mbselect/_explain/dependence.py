@@ -5,13 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from .._encoding.rows import salts, scramble
-from .._io.raw import RawTable
-from .._io.source import MemorySource, Source
+from .._data.coding.rows import salts, scramble
+from .._data.reading.raw import RawTable
+from .._data.reading.source import MemorySource, Source
+from .._data.tables.table import StoredTable
 from .._model.additive.bases import Terms
 from .._model.additive.design import Design
-from .._progress import warn
-from .._table.table import StoredTable
+from .._runtime.progress import warn
 from .._typing import Array, Bools, Floats, Ints
 from ..ci._base import CITest, abilities_of
 from ..exceptions import DependentRowsWarning

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._io.source import MemorySource, Source
+from .._data.reading.source import MemorySource, Source
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._typing import Floats, Ints
 from .adjusted import AdjustedModel, Estimates, Kinds

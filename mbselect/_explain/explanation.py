@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._migrations import upgrade_explanation
-from .._optional import require
+from .._runtime.optional import require
 from .._typing import Bools, Floats, Ints
 from .spelling import listed
 from .stored import ROLES, by_target

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._io.source import MemorySource
+from .._data.reading.source import MemorySource
+from .._data.tables.queries import Queries
+from .._data.tables.table import StoredTable
 from .._stats.contingency import summarise
 from .._stats.power import has_power
 from .._stats.summary import Wanted
-from .._table.queries import Queries
-from .._table.table import StoredTable
 from .._typing import Bools, Floats, Ints
 from .adjusted import AdjustedModel, Kinds
 from .misses import Outcome

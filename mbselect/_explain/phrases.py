@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 
-from .._io.targets import SURVIVAL
+from .._data.reading.targets import SURVIVAL
 from .effects import Effect
 from .leaks import VALUES, Leak
 from .spelling import figure, listed

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._encoding.kinds import Tally, bin_starts
-from .._io.source import MemorySource
-from .._io.targets import SURVIVAL, columns_of, is_survival
+from .._data.coding.kinds import Tally, bin_starts
+from .._data.reading.source import MemorySource
+from .._data.reading.targets import SURVIVAL, columns_of, is_survival
+from .._data.tables.row_order import spread_evenly
+from .._evaluation.resampling import open_for_splitting, read_outcome, row_weights
 from .._model.terms import Factors
-from .._resampling import open_for_splitting, read_outcome, row_weights
-from .._table.row_order import spread_evenly
 from .._typing import Bools, Floats, Ints
 from .adjusted import AdjustedModel, Estimates, Kinds, classes_in_order
 from .spelling import spell
@@ -204,7 +204,7 @@ def _levels(
         codes = starts[1:].searchsorted(values, "right")
     else:
         commonest = np.argsort(-tally.counts, kind="stable")[:_MOST_POINTS]
-        is_common = (tally.counts[commonest] >= least) | (len(tally.values) <= 2)
+        is_common = (tally.counts[commonest] >= least) | (np.arange(len(commonest)) < 2)
         starts = np.sort(tally.values[commonest[is_common]])
         codes = np.where(np.isin(values, starts), starts.searchsorted(values), len(starts))
     extra = [OTHER] * bool((codes[~is_missing] == len(starts)).any())

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._io.source import MemorySource
-from .._table.row_order import WORTH_SAMPLING
+from .._data.reading.source import MemorySource
+from .._data.tables.row_order import WORTH_SAMPLING
 from .._typing import Ints
 
 _MOST_FOR_RARITY = 8  # times the rows that balanced classes would need

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import bdtrc
 
-from .._io.source import MemorySource, Source
+from .._data.reading.source import MemorySource, Source
 from .._typing import Array, Ints
 from .rows import spread
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._io.source import Source
+from .._data.reading.source import Source
 from .._typing import Bools
 from .adjusted import Kinds
 from .effects import measure_effects

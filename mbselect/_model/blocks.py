@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._data.tables.table import offsets_of
 from .._stats.tails import log_chi2_tail
-from .._table.table import offsets_of
 from .._typing import Floats, Ints
 from .additive.bases import orthonormalisers
 from .model import Model

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from .._data.tables.table import StoredTable
+from .._runtime.workers import slices
 from .._stats.ties import rounded
-from .._table.table import StoredTable
 from .._typing import Array, Bools, Floats, Ints
-from .._workers import slices
 from .additive.design import MOST_DENSE_TERMS, Design
 
 DEEPEST = 8  # curves of a column in a joint term, which draw a bump a fifth of its range wide

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._io.targets import Survival
+from .._data.reading.targets import Survival
 from .._typing import Floats
 from .families import Family, Point
 from .groups import Groups

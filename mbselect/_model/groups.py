@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from .._table.table import StoredTable, offsets_of
+from .._data.tables.table import StoredTable, offsets_of
 from .._typing import Floats, Ints
 from .additive.bases import Terms
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import expit, ndtri_exp
 
 from .. import _kernels
-from .._table.queries import NO_COLUMN
-from .._table.table import offsets_of
+from .._data.tables.queries import NO_COLUMN
+from .._data.tables.table import offsets_of
 from .._typing import Bools, Floats, Ints
 from .blocks import Blocks
 

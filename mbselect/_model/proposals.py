@@ -7,8 +7,8 @@ from itertools import chain, repeat
 import numpy as np
 from scipy.special import ndtri_exp
 
+from .._runtime.workers import slices
 from .._typing import Array, Bools, Floats, Ints
-from .._workers import slices
 from .codes import SCREENED
 from .levels import Levels
 from .model import Model

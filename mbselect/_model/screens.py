@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._table.table import offsets_of
+from .._data.tables.table import offsets_of
 from .._typing import Array, Floats, Ints
 from .codes import ALL_ROWS, Codes, Curves
 from .terms import DEPTHS, Factors, product

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._table.row_order import order_by_content, spread_evenly
-from .._table.table import offsets_of
+from .._data.tables.row_order import order_by_content, spread_evenly
+from .._data.tables.table import offsets_of
 from .._typing import Array, Floats, Ints
 from .additive.bases import Terms
 from .codes import ALL_ROWS, DEEPEST, SCREENED, Codes, Curves

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._table.queries import Queries
+from .._data.tables.queries import Queries
 from .._typing import Floats, Ints
 
 

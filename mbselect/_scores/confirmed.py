@@ -5,7 +5,7 @@ from copy import copy
 
 import numpy as np
 
-from .._table.queries import NO_COLUMN, Queries
+from .._data.tables.queries import NO_COLUMN, Queries
 from .._typing import Bools, Floats, Ints
 from . import Score
 

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import gammaln
 
 from .. import _kernels
+from .._data.tables.queries import Queries
+from .._data.tables.table import StoredTable, offsets_of
+from .._runtime.workers import allowed_threads, thread_map
 from .._stats.contingency import is_countable, pieces, summarise, table_sizes
 from .._stats.summary import Wanted
-from .._table.queries import Queries
-from .._table.table import StoredTable, offsets_of
 from .._typing import Floats, Ints
-from .._workers import allowed_threads, thread_map
 from . import Score
 
 # From nearly deterministic tables to smooth ones. Each family averages over them, since no one

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .._data.tables.queries import Queries
+from .._data.tables.schema import FEWEST_GRADES
+from .._data.tables.table import StoredTable
 from .._model.additive.regression import Regressions
 from .._stats.contingency import summarise
 from .._stats.summary import Wanted
-from .._table.queries import Queries
-from .._table.schema import FEWEST_GRADES
-from .._table.table import StoredTable
 from .._typing import Ints
 from . import Score
 from .dirichlet import DirichletScore

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._data.tables.queries import NO_COLUMN, Queries, look_up
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.additive.regression import Regressions
 from .._stats.power import has_power
-from .._table.queries import NO_COLUMN, Queries, look_up
 from .._typing import Floats, Ints
 from . import Score
 

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._data.tables.queries import Queries
 from .._stats.ties import rounded
-from .._table.queries import Queries
 from .._typing import Bools, Floats, Ints
 from ..ci._base import HAS_POWER, LOG_P, STATISTIC, net_effects
 from .nodes import Node, Nodes, without
@@ -135,12 +135,6 @@ class Judge:
         """Return the cheapest results whose effects can be believed."""
         is_look = not self.has_rough_look
         return self._questions.ask(Queries.of(nodes, target, given), is_look)[1]
-
-    def measures_at(self, screens: Sequence[Screen]) -> list[Floats]:
-        """Do the same for several screens."""
-        if self.has_rough_look:
-            return [self.measures(*screen) for screen in screens]
-        return self.looks_at(screens)
 
     def dependent(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
         """Return the nodes shown to depend on the target, strongest first."""

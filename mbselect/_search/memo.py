@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import clone
 
 from .. import _kernels
-from .._table.queries import Queries
-from .._table.row_order import order_by_content, spread_evenly
+from .._data.tables.queries import Queries
+from .._data.tables.row_order import order_by_content, spread_evenly
 from .._typing import Floats, Ints
 from ..ci._base import LOG_P, CIResult, CITest, abilities_of, bind, first_look
 

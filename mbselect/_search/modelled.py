@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.tables.row_order import WORTH_SAMPLING
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.levels import Levels
 from .._model.model import Model
 from .._model.stepwise import Stepwise
 from .._model.terms import Columns, Factors
-from .._progress import announce
-from .._table.row_order import WORTH_SAMPLING
+from .._runtime.progress import announce
 from .._typing import Bools, Floats
 from ..ci._base import LOG_P
 from .judge import Judge

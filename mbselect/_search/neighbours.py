@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._progress import announce
+from .._runtime.progress import announce
 from ..ci._base import LOG_P
 from .judge import Judge
 from .nodes import Node, without

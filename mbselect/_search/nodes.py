@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .._data.tables.queries import NO_COLUMN, Queries
 from .._stats.tails import log_chi2_tail
-from .._table.queries import NO_COLUMN, Queries
 from .._typing import Floats, Ints
 from ..ci._base import DOF, HAS_POWER, LOG_P, N_ROWS
 

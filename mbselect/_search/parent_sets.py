@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.tables.queries import NO_COLUMN, Queries
 from .._scores import Score
-from .._table.queries import NO_COLUMN, Queries
 from .._typing import Bools, Floats, Ints, Words
 
 # These bound the work; the refinements make up for most of what they miss.

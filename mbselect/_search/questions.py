@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from .._data.tables.queries import Queries
 from .._stats.ties import signatures
-from .._table.queries import Queries
 from .._typing import Bools, Floats, Ints
 from ..ci._base import abilities_of, are_copies, can_condition_on
 from .budget import Budget

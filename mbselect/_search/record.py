@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._table.queries import Queries
+from .._data.tables.queries import Queries
 from .._typing import Bools, Floats, Ints
 from ..ci._base import EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, CIResult, net_effects
 

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from .._progress import announce
+from .._runtime.progress import announce
 from .._scores import Score
 from .._stats.power import LOG_P_OF_A_HINT
 from ..ci._base import DOF, LOG_P, N_ROWS, STATISTIC

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._progress import announce
+from .._runtime.progress import announce
 from .._stats.power import LOG_P_OF_A_HINT, survivors
 from .._typing import Ints
 from ..ci._base import LOG_P

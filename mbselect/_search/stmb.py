@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import compress
 
-from .._progress import announce
+from .._runtime.progress import announce
 from .._stats.power import survivors
 from .._stats.ties import rounded
 from ..ci._base import LOG_P

@@ -7,7 +7,7 @@ from itertools import chain, combinations, islice
 
 import numpy as np
 
-from .._table.queries import Queries
+from .._data.tables.queries import Queries
 from .._typing import Ints
 
 _LARGEST_BATCH = 4096

@@ -13,8 +13,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from .._io.pairing import with_known_width
-from .._io.reading import as_array, frame_labels, is_dask, is_pandas, take_columns
+from .._data.reading.frames import as_array, frame_labels, is_dask, is_pandas, take_columns
+from .._data.reading.pairing import with_known_width
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 

@@ -9,16 +9,16 @@ import numpy as np
 from sklearn.utils.metadata_routing import WARN
 from sklearn.utils.validation import check_is_fitted
 
-from .._audit import choose_with_audit
-from .._explain.confirmation import confirm
+from .._data.reading.frames import frame_labels
+from .._data.reading.source import Source, open_targets
+from .._data.reading.targets import MULTI_OUTPUT, SURVIVAL
+from .._engine.audit import choose_with_audit
+from .._engine.confirmation import confirm
+from .._engine.settings import Settings
 from .._explain.explanation import Explanation, explain
 from .._explain.seen_rows import remember_rows
 from .._explain.stored import ROLES, with_effects
-from .._io.reading import frame_labels
-from .._io.source import Source, open_targets
-from .._io.targets import MULTI_OUTPUT, SURVIVAL
-from .._progress import are_reasons_read
-from .._settings import Settings
+from .._runtime.progress import are_reasons_read
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
 from .base import TableSelector, column_labels

@@ -15,27 +15,27 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._bundles import read_feature_groups
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
+from .._data.reading.frames import take_rows
+from .._data.reading.labels import positions_of
+from .._data.reading.source import MemorySource
+from .._data.reading.targets import is_survival
 from .._decide.ladders import Ladder, first_columns, lowest_good_enough, sizes_to_try
 from .._decide.prices import Prices
+from .._engine.budgets import by_budget
+from .._engine.bundles import read_feature_groups
+from .._evaluation.given_model import GivenModel, GivenScorer
+from .._evaluation.resampling import Split, indexable, open_for_splitting, read_splits, row_weights
+from .._evaluation.routing import Metadata, Part, is_routing, router_of
+from .._evaluation.survival_model import SurvivalModel
 from .._explain.explanation import Explanation
 from .._explain.stored import with_effects
-from .._given_model import GivenModel, GivenScorer
-from .._io.labels import positions_of
-from .._io.reading import take_rows
-from .._io.source import MemorySource
-from .._io.targets import is_survival
-from .._progress import only_choosing, progress
-from .._resampling import Split, indexable, open_for_splitting, read_splits, row_weights
-from .._routing import Metadata, Part, is_routing, router_of
-from .._survival_model import SurvivalModel
+from .._runtime.progress import only_choosing, progress
+from .._runtime.workers import run_jobs
 from .._typing import Bools, Floats, Ints
-from .._workers import run_jobs
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
 from .blanket import BlanketSelector, evidence_of, explanation_of, reopen
-from .budgets import by_budget
 from .searches import MarkovBlanketSelector
 from .shares import WEIGHTS, Shares, share
 
@@ -293,7 +293,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
             return GivenModel(self.estimator, X, y, shares.estimator), scorer
         weights, named = shares.estimator.params.get(WEIGHTS), self.scoring is not None
         if not is_survival(y, target_type):
-            from .._default_model import DefaultModel  # the trees are slow to import
+            from .._evaluation.default_model import DefaultModel  # the trees are slow to import
 
             model = DefaultModel(X, y, target_type, weights, sees_sums=self.costs is not None)
             return model, scorer if named else None

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_choice, check_count, check_jobs
-from .._encoding import encode
-from .._encoding.declared import check_target, declared_types
-from .._encoding.identifiers import warn_of_set_aside
-from .._encoding.kinds import Options
-from .._io.labels import positions_of
-from .._io.source import open_targets
-from .._io.targets import columns_of, is_survival
+from .._data.coding import encode
+from .._data.coding.declared import check_target, declared_types
+from .._data.coding.identifiers import warn_of_set_aside
+from .._data.coding.kinds import Options
+from .._data.reading.labels import positions_of
+from .._data.reading.source import open_targets
+from .._data.reading.targets import columns_of, is_survival
+from .._data.tables.schema import MOST_PLAIN_LEVELS
+from .._runtime.workers import using_threads
 from .._search.jmi import jmi, jmi_scores
 from .._stats.information import Information
-from .._table.schema import MOST_PLAIN_LEVELS
-from .._workers import using_threads
 from .base import TableSelector
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from .._cache import FitCache
 from .._checks import check_choice
+from .._engine.cache import FitCache
 from .blanket import BlanketSelector
 
 

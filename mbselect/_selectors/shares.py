@@ -7,8 +7,8 @@ without routing: the weights, or the groups.
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._resampling import metadata_for, splits_by_group, weights_for
-from .._routing import Metadata, Part, is_routing, requested, routed
+from .._evaluation.resampling import metadata_for, splits_by_group, weights_for
+from .._evaluation.routing import Metadata, Part, is_routing, requested, routed
 
 WEIGHTS = "sample_weight"
 

@@ -14,15 +14,15 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
+from .._data.reading.frames import frame_labels, is_dask, take_rows
+from .._data.reading.source import MemorySource
+from .._evaluation.resampling import indexable, metadata_for, on_rows, open_for_splitting
+from .._evaluation.routing import Part, is_routing, router_of
 from .._explain.explanation import Explanation
 from .._explain.spelling import listed
-from .._io.reading import frame_labels, is_dask, take_rows
-from .._io.source import MemorySource
-from .._progress import only_choosing, progress
-from .._resampling import indexable, metadata_for, on_rows, open_for_splitting
-from .._routing import Part, is_routing, router_of
+from .._runtime.progress import only_choosing, progress
+from .._runtime.workers import run_jobs
 from .._typing import Floats, Ints
-from .._workers import run_jobs
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
 from .blanket import BlanketSelector

@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._table.queries import Queries, look_up
-from .._table.schema import FEWEST_GRADES
-from .._table.table import CodedRows, StoredTable, offsets_of
+from .._data.tables.queries import Queries, look_up
+from .._data.tables.schema import FEWEST_GRADES
+from .._data.tables.table import CodedRows, StoredTable, offsets_of
+from .._runtime.workers import allowed_threads, slices, thread_map
 from .._typing import Bools, Floats, Ints
-from .._workers import allowed_threads, slices, thread_map
 from .summary import Summary, Wanted, summarise_rows, summarise_tables
 
 _MOST_CELLS = 2**22  # that are counted at once: 32 MB

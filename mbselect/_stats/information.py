@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from .._table.queries import Queries
-from .._table.table import StoredTable
+from .._data.tables.queries import Queries
+from .._data.tables.table import StoredTable
 from .._typing import Floats, Ints
 from .contingency import summarise
 from .summary import Wanted

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _kernels
+from .._data.tables.queries import Queries
+from .._data.tables.table import number_strata
 from .._kernels.records import EMPTY, Request
-from .._table.queries import Queries
-from .._table.table import number_strata
 from .._typing import Array, Floats, Ints
 
 _LEVEL_BITS = 10  # enough for the most levels that a column can have

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._table.queries import Queries
-from .._table.table import StoredTable
+from .._data.tables.queries import Queries
+from .._data.tables.table import StoredTable
 from .._typing import Floats, Ints
 from .contingency import summarise
 from .summary import Wanted

@@ -1,8 +1,8 @@
 """Tests of conditional independence. Each can be used by itself, or passed as ``ci_test``."""
 
+from .._data.tables.queries import Queries
+from .._data.tables.table import Table
 from .._migrations import pickle_by_public_name as _pickle_by_public_name
-from .._table.queries import Queries
-from .._table.table import Table
 from ._base import CIResult, CITest
 from ._chi_square import ChiSquareTest
 from ._cmi_threshold import CMIThresholdTest

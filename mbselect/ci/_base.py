@@ -10,16 +10,16 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._encoding import encode
-from .._encoding.declared import declared_types
-from .._encoding.kinds import CONSTANT, EMPTY, Options
-from .._io.labels import as_columns, find_label
-from .._io.source import Source, open_source, open_targets
+from .._data.coding import encode
+from .._data.coding.declared import declared_types
+from .._data.coding.kinds import CONSTANT, EMPTY, Options
+from .._data.reading.labels import as_columns, find_label
+from .._data.reading.source import Source, open_source, open_targets
+from .._data.tables.queries import Queries
+from .._data.tables.table import StoredTable
 from .._migrations import restore_test
 from .._model.terms import Columns
 from .._scores import Score
-from .._table.queries import Queries
-from .._table.table import StoredTable
 from .._typing import Bools, Floats
 
 Test = TypeVar("Test", bound="CITest")
@@ -117,16 +117,13 @@ class CITest(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # What a base class promises about its own code does not cover the code that replaces it.
+        # These save time, and change no answer; but other code may not bear threads or weights.
         if "_abilities" not in vars(cls) and {"prepare", "compute", "compute_many"} & {*vars(cls)}:
             cls._abilities = replace(
                 cls._abilities,
-                has_first_look=False,
                 is_reentrant=False,
                 takes_weights=False,
                 reads_only_counts=False,
-                takes_groups=False,
-                takes_survival=False,
             )
 
     def fit(

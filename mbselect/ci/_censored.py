@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._data.tables.queries import Queries
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.additive.regression import ROWS_PER_CURVE, Fit, Regressions
 from .._model.cox import Cox
@@ -13,7 +14,6 @@ from .._model.sandwich import sandwich_test
 from .._model.state import State
 from .._model.surfaces import CONFOUNDER_LEVEL, LEAST_SHAPE, MOST_ROWS_AT_ONCE, Surfaces
 from .._model.terms import Columns
-from .._table.queries import Queries
 from .._typing import Bools, Floats, Ints
 from ._base import EFFECT_SIZE, N_ROWS
 from ._grouped import GroupedTests

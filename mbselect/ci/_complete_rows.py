@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import clone
 
-from .._encoding.dense import encode_dense
-from .._encoding.kinds import CONSTANT
-from .._io.raw import Block, RawTable
+from .._data.coding.dense import encode_dense
+from .._data.coding.kinds import CONSTANT
+from .._data.reading.raw import Block, RawTable
+from .._data.tables.queries import Queries, look_up
+from .._data.tables.table import StoredTable
 from .._model.terms import Columns
 from .._scores import Score
 from .._scores.confirmed import ConfirmedScore
-from .._table.queries import Queries, look_up
-from .._table.table import StoredTable
 from .._typing import Bools, Floats
 from ._base import (
     Abilities,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from .._table.table import StoredTable
+from .._data.tables.table import StoredTable
 from ._base import Abilities, CIResult, CITest
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from .._data.tables.queries import Queries
+from .._data.tables.schema import NONE_MISSING
+from .._data.tables.table import StoredTable
 from .._model.additive.regression import Regressions
 from .._stats.power import has_power
 from .._stats.tails import log_chi2_tail
-from .._table.queries import Queries
-from .._table.schema import NONE_MISSING
-from .._table.table import StoredTable
 from .._typing import Floats
 from ._base import EFFECT_SIZE, BatchedTest, as_batch
 

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .._data.tables.queries import Queries
 from .._model.additive.regression import ROWS_PER_CURVE, Fit, Regressions
 from .._model.grouped_residuals import GroupedResiduals
 from .._model.groups import DesignEffects, Groups
@@ -11,7 +12,6 @@ from .._model.residuals import N_PARTS
 from .._model.terms import Columns
 from .._stats.power import has_power
 from .._stats.tails import log_chi2_tail
-from .._table.queries import Queries
 from .._typing import Bools, Floats, Ints
 from ._base import DOF, EFFECT_SIZE, HAS_POWER, LOG_P, N_ROWS, STATISTIC
 from ._regression import LOG_P_OF_NOTHING, SCARCE_LINEAR_SHARE, loudest_part

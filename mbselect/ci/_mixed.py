@@ -6,6 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from .._data.tables.queries import NO_COLUMN, Queries, look_up
+from .._data.tables.table import StoredTable
 from .._model.additive.regression import Regressions
 from .._model.groups import groups_of
 from .._model.terms import Columns
@@ -16,8 +18,6 @@ from .._scores.mixed import MixedScore
 from .._stats.contingency import summarise
 from .._stats.power import ROWS_PER_DOF
 from .._stats.summary import Wanted
-from .._table.queries import NO_COLUMN, Queries, look_up
-from .._table.table import StoredTable
 from .._typing import Bools, Floats
 from ._base import Abilities, BatchedTest, CIResult
 from ._censored import CensoredTests
@@ -31,6 +31,10 @@ _MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
 _LOST_TO_ROUNDING = 0.2**2 / 12
 
 _Method = Callable[[Queries], Floats]
+
+
+class _Looks(Queries):
+    """Questions that want only a first look. So those too pass through a subclass's own code."""
 
 
 class MixedTest(BatchedTest):
@@ -95,6 +99,11 @@ class MixedTest(BatchedTest):
         return Columns(self._regressions.terms)
 
     def compute_many(self, queries: Queries) -> Floats:
+        if isinstance(queries, _Looks):
+            return self._look(Queries(queries.x, queries.y, queries.given))
+        return self._test(queries)
+
+    def _test(self, queries: Queries) -> Floats:
         if self._censored is None:
             return self._uncensored(queries)
         return _either(
@@ -136,12 +145,15 @@ class MixedTest(BatchedTest):
         )
 
     def _first_look(self, queries: Queries) -> Floats:
+        return self.compute_many(_Looks(queries.x, queries.y, queries.given))
+
+    def _look(self, queries: Queries) -> Floats:
         if self._grouped is None and self._censored is None:
             return self._compute(queries, check_rows=False)
         # Columns are called related on the strength of an unconditional look, so that is the test.
         is_alone = (queries.given == NO_COLUMN).all(axis=1)
         is_alone &= queries.y == self.table_.schema.separate_target
-        return _either(is_alone, queries, self.compute_many, self._rough_look)
+        return _either(is_alone, queries, self._test, self._rough_look)
 
     def _rough_look(self, queries: Queries) -> Floats:
         results = self._compute(queries, check_rows=False)

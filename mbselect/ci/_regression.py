@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from .._data.tables.queries import NO_COLUMN, Queries
+from .._data.tables.table import StoredTable
 from .._model.additive.regression import BOTH_CURVES, LINES, Fit, Regressions
 from .._stats.power import has_power
 from .._stats.tails import log_chi2_tail
-from .._table.queries import NO_COLUMN, Queries
-from .._table.table import StoredTable
 from .._typing import Floats
 from ._base import Abilities, BatchedTest, as_batch
 

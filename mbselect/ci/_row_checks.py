@@ -4,12 +4,12 @@ from functools import cache, partial
 
 import numpy as np
 
+from .._data.tables.queries import NO_COLUMN, Queries
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.additive.regression import LINES, X_CURVES, Fit, Regressions
 from .._model.residuals import N_PARTS, Residuals
 from .._model.terms import Columns
 from .._stats.power import is_decisive
-from .._table.queries import NO_COLUMN, Queries
 from .._typing import Bools, Floats, Ints
 from ._base import LOG_P
 from ._regression import LOG_P_OF_NOTHING, additive_parts, loudest_part

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
-from .._blanket import Blanket
-from .._io.labels import find_label
+from .._data.reading.labels import find_label
+from .._engine.blanket import Blanket
 from .._typing import Array
 
 

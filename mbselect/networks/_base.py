@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_between
-from .._io.reading import frame_labels
+from .._data.reading.frames import frame_labels
 from .._typing import Floats
 from ..exceptions import DataWarning
 from ._conjunctions import FREE, Conjunctions, as_assignments

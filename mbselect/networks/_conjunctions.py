@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._table.table import offsets_of
+from .._data.tables.table import offsets_of
 from .._typing import Array, Ints, Words
 
 Conjunctions: TypeAlias = NDArray[np.int8]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 from .._checks import check_between, check_count
-from .._io.labels import find_label
+from .._data.reading.labels import find_label
 from .._typing import Bools
 from ..ci._names import make_test
 from ._base import NetworkLearner

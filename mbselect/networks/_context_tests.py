@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .._table.queries import Queries
-from .._table.schema import Schema
-from .._table.table import StoredTable
+from .._data.tables.queries import Queries
+from .._data.tables.schema import Schema
+from .._data.tables.table import StoredTable
 from .._typing import Array, Bools, Floats, Ints
 from ..ci import CITest
 from ..ci._base import HAS_POWER, LOG_P, abilities_of, bind

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._checks import check_between, check_choice
-from .._table.table import offsets_of
+from .._data.tables.table import offsets_of
 from .._typing import Ints
 from ._base import NetworkLearner
 from ._bayesian_test import log_evidence

@@ -10,12 +10,12 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import log_expit, logit
 
+from .._data.tables.queries import Queries
 from .._search.budget import Budget
 from .._search.grow_shrink import grow_shrink
 from .._search.judge import Judge, Rules
 from .._search.memo import Memo
 from .._search.questions import Questions
-from .._table.queries import Queries
 from .._typing import Bools, Floats
 from ..ci import CITest
 from ..ci._base import HAS_POWER, LOG_P

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from .._io.labels import find_label
+from .._data.reading.labels import find_label
 from ._base import NetworkLearner
 from ._conjunctions import Conjunctions, check_feature_count, singles, unconditioned
 from ._rows import Rows

@@ -9,13 +9,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._encoding.dense import encode_dense
-from .._encoding.kinds import Options
-from .._io.raw import MISSING_CATEGORY, Block, RawTable
-from .._io.reading import as_array, frame_labels, is_dask, is_pandas, read_table
-from .._io.source import MemorySource
-from .._table.schema import MOST_PLAIN_LEVELS
-from .._table.table import StoredTable
+from .._data.coding.dense import encode_dense
+from .._data.coding.kinds import Options
+from .._data.reading.frames import as_array, frame_labels, is_dask, is_pandas, read_table
+from .._data.reading.raw import MISSING_CATEGORY, Block, RawTable
+from .._data.reading.source import MemorySource
+from .._data.tables.schema import MOST_PLAIN_LEVELS
+from .._data.tables.table import StoredTable
 from .._typing import Array, Floats, Ints
 from ._conjunctions import FREE, Conjunctions, keys_of, unconditioned
 

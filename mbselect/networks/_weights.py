@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from sklearn.exceptions import ConvergenceWarning
 
-from .._table.table import offsets_of
+from .._data.tables.table import offsets_of
 from .._typing import Floats, Ints
 from ._conjunctions import FREE, Conjunctions, condition_numbers, keys_of, row_masks
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._cache import FitCache
 from .._checks import check_between
-from .._progress import only_choosing, progress
-from .._resampling import metadata_for
+from .._engine.cache import FitCache
+from .._evaluation.resampling import metadata_for
+from .._runtime.progress import only_choosing, progress
 from .._selectors.base import column_labels
 from .._selectors.blanket import BlanketSelector
 from .._typing import Bools, Floats

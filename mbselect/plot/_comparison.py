@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._comparison import compare
-from .._progress import progress
+from .._runtime.progress import progress
 from .._typing import Floats
 from ._style import (
     AS_TEXT,

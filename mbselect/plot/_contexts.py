@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._data.reading.labels import find_label
 from .._explain.explanation import printable
-from .._io.labels import find_label
-from .._optional import require
+from .._runtime.optional import require
 from ._style import AS_TEXT, FONT_SIZE, ORANGE, axes, inches, short
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice
+from .._data.reading.frames import frame_labels
 from .._explain.profiles import Outcome, Profile
-from .._io.reading import frame_labels
-from .._optional import require
+from .._runtime.optional import require
 from .._selectors.base import TableSelector, check_columns
 from .._selectors.blanket import BlanketSelector, evidence_of
 from ._style import AS_TEXT, BLUE, DARK, FONT_SIZE, GREEN, GREY, ORANGE, PINK, short, short_names

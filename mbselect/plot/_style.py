@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._explain.explanation import printable
-from .._optional import require
+from .._runtime.optional import require
 from .._typing import Array, Ints
 
 # From Okabe and Ito's palette, which readers with colour blindness can tell apart.

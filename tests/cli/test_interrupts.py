@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import mbselect
-from mbselect import _interrupts
 from mbselect._cli.writing import replacing
+from mbselect._runtime import interrupts as _interrupts
 
 
 @pytest.fixture

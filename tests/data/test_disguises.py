@@ -11,8 +11,8 @@ from scipy.stats import chi2_contingency
 from sklearn.datasets import load_digits
 
 from mbselect import FitCache, JMISelector, MarkovBlanketSelector, find_all_blankets, find_blanket
-from mbselect._encoding import dense, identifiers
-from mbselect._encoding.association import Association
+from mbselect._data.coding import dense, identifiers
+from mbselect._data.coding.association import Association
 from mbselect.ci import GTest
 from mbselect.exceptions import DataWarning
 

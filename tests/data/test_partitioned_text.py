@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mbselect import STMBSelector
-from mbselect._io import partitioned_text
+from mbselect._data.reading import partitioned_text
 from mbselect.exceptions import DataWarning
 
 x, z, e = np.random.default_rng(0).normal(size=(3, 1005))

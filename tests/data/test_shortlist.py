@@ -8,10 +8,10 @@ from scipy.stats import kstest
 
 from benchmarks.systems import make_system
 from mbselect import FitCache, IPCMBSelector, MarkovBlanketSelector, STMBSelector, find_blanket
-from mbselect._encoding import rough, screen
-from mbselect._encoding.binned import Binned
-from mbselect._encoding.rough import RoughRegression, unit_rows
-from mbselect._io.source import open_source
+from mbselect._data.coding import rough, screen
+from mbselect._data.coding.binned import Binned
+from mbselect._data.coding.rough import RoughRegression, unit_rows
+from mbselect._data.reading.source import open_source
 
 N_COLUMNS = 1100
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
-from mbselect._io import reading
+from mbselect._data.reading import reading
 from mbselect.ci import GTest
 from tests.reference import draw_codes
 

@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mbselect import STMBSelector
-from mbselect._io import measures
-from mbselect._io.text import read_text
+from mbselect._data.reading import measures
+from mbselect._data.reading.text import read_text
 from mbselect.exceptions import DataWarning
 
 pytestmark = pytest.mark.filterwarnings("error::mbselect.exceptions.DataWarning")
@@ -140,7 +140,7 @@ def test_dates_as_text_are_found_and_handed_back_as_text(make_frame, seed):
 def test_text_is_read_without_any_extra():
     code = (
         "import sys; sys.modules.update(pandas=None, pyarrow=None, dateutil=None); "
-        "from mbselect._io.text import read_text; "
+        "from mbselect._data.reading.text import read_text; "
         "print(read_text([f'May {day}, 1970' for day in range(1, 20)], 'x')[0] / 86400e6)"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

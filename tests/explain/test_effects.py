@@ -171,3 +171,9 @@ def test_the_top_grade_of_a_house_raises_its_price_once_its_age_is_known():
         changes.append(means[0][levels.index("Excellent")] - means[0][levels.index("Average")])
     assert changes[0] < -0.03
     assert 0.2 < changes[1] < 0.35
+
+
+def test_a_category_of_rare_levels_alone_is_drawn():
+    X = pd.DataFrame({"a": a[:400], "key": [f"k{row % 50}" for row in range(400)]})
+    selector = STMBSelector(always_include=["key"]).fit(X, (a + noise)[:400])
+    assert len(drawn(selector, X, (a + noise)[:400])[1]["key"][0]) == 2

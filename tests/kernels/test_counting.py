@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.stats import chi2
 
-from mbselect._io import reading
+from mbselect._data.reading import reading
 from mbselect.ci import ChiSquareTest, CIResult, GTest, Queries
 from tests.reference import scipy_statistic
 

@@ -9,7 +9,7 @@ from scipy.stats import norm
 from mbselect import _kernels
 from mbselect._model.additive import regression
 from mbselect._model.additive.regression import Regressions
-from mbselect._workers import using_threads
+from mbselect._runtime.workers import using_threads
 from mbselect.ci import FisherZTest, MixedTest, Queries, RegressionTest
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import chi2, zscore
 from statsmodels.multivariate.manova import MANOVA
 
-from mbselect._io.targets import Survival
+from mbselect._data.reading.targets import Survival
 from mbselect._model.cox import Cox
 from mbselect._model.families import Binomial, Gaussian
 from mbselect._model.state import State

@@ -209,3 +209,20 @@ def test_a_display_can_be_drawn(release, name):
     display = load(release, name).plot(ax)
     assert display.ax_ is ax
     assert_drawn(display)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "_table.partitioned:PartitionedTable",
+        "_table.partitioned:_Partition",
+        "_table.queries:Queries",
+        "_io.pairing:_pair",
+        "_io.partitions:PartitionedSource",
+        "_io.partitioned_text:Text",
+    ],
+)
+def test_what_a_test_on_dask_holds_is_found_under_its_old_name(path):
+    """Such a pickle also holds Dask's graph, which only its own version of Dask can open."""
+    module, name = path.split(":")
+    assert pickle.loads(f"cmbselect.{module}\n{name}\n.".encode()).__name__ == name

@@ -11,13 +11,13 @@ from mbselect._cli.report.held_out import _concordance
 
 from benchmarks.survival import make_study
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
+from mbselect._data.reading.source import open_targets
+from mbselect._data.reading.targets import Survival, read_survival
+from mbselect._data.tables.row_order import order_by_content
+from mbselect._engine.settings import Settings
+from mbselect._engine.steps import encoded
 from mbselect._explain.profiles import Outcome
-from mbselect._fit import encoded
-from mbselect._io.source import open_targets
-from mbselect._io.targets import Survival, read_survival
 from mbselect._model.cox import Cox
-from mbselect._settings import Settings
-from mbselect._table.row_order import order_by_content
 from mbselect.ci import Queries
 from mbselect.exceptions import DataWarning
 from tests.rows.samples import cohort, records

@@ -19,7 +19,7 @@ from mbselect import (
     STMBSelector,
     find_blanket,
 )
-from mbselect._io.targets import Survival
+from mbselect._data.reading.targets import Survival
 from mbselect._model.cox import Cox
 from mbselect._model.state import State
 from mbselect.exceptions import DataWarning

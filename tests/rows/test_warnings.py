@@ -7,7 +7,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_
 from sklearn.utils.class_weight import compute_sample_weight
 
 from mbselect import MarkovBlanketSelector, STMBSelector, find_all_blankets
-from mbselect._encoding.rows import salts, scramble
+from mbselect._data.coding.rows import salts, scramble
 from mbselect.datasets import make_discrete_network
 from mbselect.exceptions import DependentRowsWarning
 from tests.reference import draw_clinic, draw_codes

@@ -14,8 +14,9 @@ from sklearn.pipeline import make_pipeline
 from benchmarks import designs, mixed_tables
 from benchmarks.discoveries import errors
 from benchmarks.systems import make_system
-from mbselect import FitCache, MarkovBlanketSelector, STMBSelector, _fit, find_blanket
+from mbselect import FitCache, MarkovBlanketSelector, STMBSelector, find_blanket
 from mbselect._decide.levels import n_within
+from mbselect._engine import steps
 from mbselect.ci import MixedTest
 from mbselect.datasets import make_discrete_network
 from mbselect.exceptions import BudgetWarning
@@ -40,8 +41,8 @@ def near_copies(noise=0.02, n_rows=1000):
 
 @pytest.fixture
 def searches(monkeypatch):
-    made, original = [], _fit._search
-    monkeypatch.setattr(_fit, "_search", lambda *given: made.append(0) or original(*given))
+    made, original = [], steps._search
+    monkeypatch.setattr(steps, "_search", lambda *given: made.append(0) or original(*given))
     return made
 
 

@@ -6,8 +6,8 @@ import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
 from mbselect import MarkovBlanketSelectorCV, STMBSelector
+from mbselect._evaluation.survival_model import SurvivalModel
 from mbselect._stats.concordance import concordance
-from mbselect._survival_model import SurvivalModel
 from tests.rows.samples import follow_up, patients
 
 HALVES = np.arange(300), np.arange(300, 600)

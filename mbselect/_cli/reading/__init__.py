@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._io.cells import MISSING_MARKS, as_text
-from ..._io.whole_columns import numbers_rows
+from ..._data.reading.cells import MISSING_MARKS, as_text
+from ..._data.reading.whole_columns import numbers_rows
 from ..terminal import note
 from .files import read_cells
 from .layout import Sheet, find_name, name_rows

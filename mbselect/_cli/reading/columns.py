@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as arrow
 
-from ..._io.amounts import MOST_EXACT
-from ..._io.cells import GAP_MARKS, MISSING_MARKS, as_text, narrow, tidy
-from ..._io.measures import Doubt, TextColumn
+from ..._data.reading.amounts import MOST_EXACT
+from ..._data.reading.cells import GAP_MARKS, MISSING_MARKS, as_text, narrow, tidy
+from ..._data.reading.measures import Doubt, TextColumn
 from ..._typing import Floats
 from ..terminal import note
 from .plain import read_plain_column

@@ -4,7 +4,7 @@ import codecs
 import math
 from typing import Any
 
-from ..._optional import require
+from ..._runtime.optional import require
 from ..terminal import note
 
 # Unicode and Windows' code pages. Given cp1250 too, the detector takes Western accents for Czech.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._optional import require
+from ..._runtime.optional import require
 from ..terminal import note
 from . import dialect, limits
 from .layout import Sheet, name_rows

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from ..._io.cells import tidy
-from ..._optional import require
+from ..._data.reading.cells import tidy
+from ..._runtime.optional import require
 from ..terminal import note
 from . import limits
 from .decoding import to_utf8

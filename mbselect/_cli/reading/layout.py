@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ..._io.cells import as_text, narrow, tidy
-from ..._io.labels import find_label
-from ..._io.whole_columns import count_unnamed
+from ..._data.reading.cells import as_text, narrow, tidy
+from ..._data.reading.labels import find_label
+from ..._data.reading.whole_columns import count_unnamed
 from ..terminal import note
 
 HEAD_ROWS = 100  # the separator and the header are looked for in so many rows

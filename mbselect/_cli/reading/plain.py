@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as arrow
 from pyarrow import compute
 
-from ..._io.amounts import MOST_EXACT
-from ..._io.cells import GAP_MARKS
+from ..._data.reading.amounts import MOST_EXACT
+from ..._data.reading.cells import GAP_MARKS
 from ..._typing import Floats
 
 _GAPS = sorted({form for mark in GAP_MARKS for form in (mark, mark.upper(), mark.title())})

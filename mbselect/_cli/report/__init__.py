@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import clone
 
 from ... import __version__
-from ..._audit import leak_warnings
+from ..._engine.audit import leak_warnings
 from ..._explain.explanation import as_cells, by_importance
 from ..._explain.wording import Row, Wording
-from ..._progress import only_choosing
+from ..._runtime.progress import only_choosing
 from ..._selectors.blanket import evidence_of, explanation_of
 from ..._selectors.stability import StabilitySelector
 from ...plot import (

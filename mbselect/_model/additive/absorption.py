@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..._table.queries import Queries
-from ..._table.table import offsets_of
+from ..._data.tables.queries import Queries
+from ..._data.tables.table import offsets_of
 from ..._typing import Floats, Ints
 from .bases import Terms
 from .gram import Products

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._table.table import StoredTable
+from ..._data.tables.table import StoredTable
+from ..._runtime.workers import allowed_threads, slices, thread_map
 from ..._typing import Floats, Ints
-from ..._workers import allowed_threads, slices, thread_map
 from .design import MOST_DENSE_TERMS, Design
 
 # A term adds nothing if no more than this share of its square is left. Rounding error is far

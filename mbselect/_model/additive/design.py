@@ -12,12 +12,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from ..._data.tables.queries import look_up
+from ..._data.tables.row_order import row_keys
+from ..._data.tables.scale import Scale
+from ..._data.tables.schema import FEWEST_GRADES
+from ..._data.tables.table import StoredTable
 from ..._stats.ties import rounded
-from ..._table.queries import look_up
-from ..._table.row_order import row_keys
-from ..._table.scale import Scale
-from ..._table.schema import FEWEST_GRADES
-from ..._table.table import StoredTable
 from ..._typing import Floats, Ints
 
 MOST_DENSE_TERMS = 32  # a column with more indicators is *wide*, and they are kept sparse

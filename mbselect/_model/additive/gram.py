@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._table.queries import NO_COLUMN, Queries
-from ..._table.table import offsets_of
+from ..._data.tables.queries import NO_COLUMN, Queries
+from ..._data.tables.table import offsets_of
+from ..._runtime.workers import allowed_threads, slices, thread_map
 from ..._typing import Floats, Ints
-from ..._workers import allowed_threads, slices, thread_map
 from .bases import Terms
 from .design import MOST_DENSE_TERMS
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _kernels
+from ..._data.tables.queries import NO_COLUMN, Queries, look_up
+from ..._data.tables.table import StoredTable
 from ..._kernels.records import UNEXPLAINED
-from ..._table.queries import NO_COLUMN, Queries, look_up
-from ..._table.table import StoredTable
+from ..._runtime.workers import allowed_threads, slices, thread_map
 from ..._typing import Array, Bools, Floats, Ints
-from ..._workers import allowed_threads, slices, thread_map
 from .absorption import Absorber
 from .bases import Terms
 from .design import MOST_DENSE_TERMS, TESTED_CURVES, Design

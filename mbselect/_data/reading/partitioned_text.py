@@ -1,0 +1,107 @@
+"""Read a column of text alike in every partition, whichever of its values each one holds."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._runtime.optional import require
+from ..._typing import Array, Floats
+from .frames import frame_labels
+from .text import read_text
+
+_MOST_WITNESSES = 2**14  # distinct values that decide a column's type; each partition parses them
+
+
+@dataclass(frozen=True)
+class Text:
+    """Some or all of a column's distinct values, and the numbers that they mean, if they do."""
+
+    label: Hashable
+    is_target: bool
+    witnesses: list[Any]
+    numbers: Floats | None
+
+    @classmethod
+    def of(cls, distinct: Array, label: Hashable, is_target: bool) -> "Text":
+        """Decide, as for a column in memory."""
+        witnesses = distinct.tolist()
+        return cls(label, is_target, witnesses, read_text(witnesses, label, is_target))
+
+    def read(self, column: Any) -> Any:
+        """Turn one partition's column into numbers, or into categories that stay so."""
+        pandas = require("pandas", "dask")
+        codes, distinct = column.factorize()
+        if self.numbers is None:
+            return pandas.Categorical.from_codes(codes, pandas.Index(distinct, dtype=object))
+        meanings = dict(zip(self.witnesses, self.numbers.tolist(), strict=True))
+        cells = distinct.tolist()
+        if unseen := [cell for cell in cells if cell not in meanings]:
+            meanings.update(zip(unseen, self._extend(unseen).tolist(), strict=True))
+        return np.array([*map(meanings.get, cells), np.nan])[codes]
+
+    def _extend(self, unseen: list[Any]) -> Floats:
+        """Read more values beside the witnesses, which hold them to the same format."""
+        assert self.numbers is not None
+        n_known = len(self.witnesses)
+        numbers = read_text(self.witnesses + unseen, self.label, self.is_target)
+        if numbers is None or not np.array_equal(numbers[:n_known], self.numbers, equal_nan=True):
+            raise ValueError(
+                f"Column {self.label!r} holds numbers or dates as text, but one partition has a "
+                "value in another form. Convert it with dask.dataframe.to_numeric or to_datetime."
+            )
+        return numbers[n_known:]
+
+
+Texts = dict[int, Text]  # by position
+
+
+def text_positions(collection: Any) -> list[int]:
+    """Return the columns of a Dask collection whose dtype could hold text."""
+    if frame_labels(collection) is not None:
+        dtypes = list(collection.dtypes)
+    else:
+        dtypes = [collection.dtype] * (collection.shape[1] if collection.ndim == 2 else 1)
+    is_text = require("pandas", "dask").api.types.is_string_dtype
+    return [position for position, dtype in enumerate(dtypes) if is_text(dtype)]
+
+
+def gather_cells(part: Any) -> list[Array]:
+    """Return each column's witnesses in one partition."""
+    return [_witnesses(column) for _, column in _as_frame(part).items()]
+
+
+def merge_cells(first: list[Array], second: list[Array]) -> list[Array]:
+    """Return each column's witnesses in the rows of both."""
+    series = require("pandas", "dask").Series
+    return [
+        _witnesses(series(np.concatenate(both), dtype=object))
+        for both in zip(first, second, strict=True)
+    ]
+
+
+def with_text_read(part: Any, texts: Texts) -> Any:
+    """Return a partition whose text leaves nothing to decide."""
+    if not texts:
+        return part
+    frame = _as_frame(part).copy(deep=False)
+    for position, text in texts.items():
+        frame.isetitem(position, text.read(frame.iloc[:, position]))
+    return frame
+
+
+def _witnesses(column: Any) -> Array:
+    """Choose distinct values by their hash, so that it matters not where the partitions end."""
+    try:
+        distinct = np.asarray(column.dropna().unique(), object)
+    except TypeError:  # cells that hold lists, which reading the partition reports
+        return np.empty(0, object)
+    spelt = np.array([str(cell) for cell in distinct], object)
+    hashes = require("pandas", "dask").util.hash_array(spelt, categorize=False)
+    chosen: Array = distinct[np.argsort(hashes)[:_MOST_WITNESSES]]
+    return chosen
+
+
+def _as_frame(part: Any) -> Any:
+    return require("pandas", "dask").DataFrame(part)

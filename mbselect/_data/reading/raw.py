@@ -1,0 +1,119 @@
+"""A table as read, before any column's type is settled."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._typing import Array, Floats, Ints
+
+MISSING_CATEGORY = -1
+_ALL_ROWS = slice(None)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns of one dtype, often a view of the caller's data, and so never written to.
+
+    Numbers mark a missing value with NaN. Text and categories are integer codes, and use -1.
+    """
+
+    positions: Ints
+    values: Array
+    coded: bool = False
+
+
+@dataclass
+class RawTable:
+    """Labelled blocks of columns, after a sparse matrix that holds the first columns, if any."""
+
+    labels: list[Hashable]
+    n_rows: int
+    blocks: list[Block] = field(default_factory=list)
+    categories: dict[int, Any] = field(default_factory=dict)  # what a coded column's codes mean
+    unusable: dict[int, str] = field(default_factory=dict)
+    sparse: Any = None
+
+    @cached_property
+    def _places(self) -> Ints:
+        places = np.full((len(self.labels), 2), -1)
+        for number, block in enumerate(self.blocks):
+            places[block.positions, 0] = number
+            places[block.positions, 1] = np.arange(len(block.positions))
+        return places
+
+    def column(self, position: int) -> Array:
+        """Return one column's numbers or codes."""
+        number, index = self._places[position]
+        if number < 0:
+            return np.asarray(self.sparse[:, [position]].toarray()).ravel()
+        values: Array = self.blocks[number].values[:, index]
+        return values
+
+    def numbers(self, position: int, rows: Ints | slice = _ALL_ROWS) -> Floats:
+        """Return one column as floats, with NaN for a missing value."""
+        values = self.column(position)[rows].astype(np.float64)
+        if position in self.categories:
+            values[values == MISSING_CATEGORY] = np.nan
+        return values
+
+    def exact(self, position: int) -> Array:
+        """Do the same, but leave integers as they are, to keep every digit."""
+        if position in self.categories:
+            return self.numbers(position)
+        return np.ascontiguousarray(self.column(position))
+
+    def beside(self, other: "RawTable") -> "RawTable":
+        """Append the columns of a dense table."""
+        shift = len(self.labels)
+        moved = [
+            Block(block.positions + shift, block.values, block.coded) for block in other.blocks
+        ]
+        return RawTable(
+            self.labels + other.labels,
+            self.n_rows,
+            self.blocks + moved,
+            self.categories | {shift + at: meaning for at, meaning in other.categories.items()},
+            self.unusable | {shift + at: why for at, why in other.unusable.items()},
+            self.sparse,
+        )
+
+    def part(self, positions: Sequence[int], rows: Ints) -> "RawTable":
+        """Copy some rows of some columns."""
+        part = RawTable([self.labels[at] for at in positions], len(rows))
+        for place, at in enumerate(positions):
+            cells = self.column(at)[rows, None]
+            part.blocks.append(Block(np.array([place]), cells, at in self.categories))
+            if at in self.categories:
+                part.categories[place] = self.categories[at]
+            if at in self.unusable:
+                part.unusable[place] = self.unusable[at]
+        return part
+
+    def without(self, reasons: Mapping[int, str]) -> "RawTable":
+        """Blank some columns, so that nothing can follow from them, and say why they are unused."""
+        is_kept, blocks, sparse = np.ones(len(self.labels), bool), [], self.sparse
+        is_kept[list(reasons)] = False
+        for block in self.blocks:
+            cuts = np.flatnonzero(~is_kept[block.positions]).tolist()
+            for start, end in zip([-1, *cuts], [*cuts, len(block.positions)], strict=True):
+                if len(positions := block.positions[start + 1 : end]):
+                    blocks.append(Block(positions, block.values[:, start + 1 : end], block.coded))
+            blank = np.zeros((self.n_rows, 1))
+            blocks += [Block(block.positions[[at]], blank) for at in cuts]
+        if sparse is not None:
+            sparse = sparse.copy()
+            sparse.data[~is_kept[: sparse.shape[1]].repeat(np.diff(sparse.indptr))] = 0
+            sparse.eliminate_zeros()
+        categories = {at: meaning for at, meaning in self.categories.items() if is_kept[at]}
+        unusable = {**self.unusable, **reasons}
+        return RawTable(self.labels, self.n_rows, blocks, categories, unusable, sparse)
+
+    def take(self, rows: Ints | slice) -> "RawTable":
+        """Keep only some rows."""
+        blocks = [Block(block.positions, block.values[rows], block.coded) for block in self.blocks]
+        sparse = None if self.sparse is None else self.sparse[rows]
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        return RawTable(self.labels, n_rows, blocks, self.categories, self.unusable, sparse)

@@ -1,0 +1,66 @@
+"""Tell rows apart by their content, so that nothing depends on how they came."""
+
+import numpy as np
+
+from ..._typing import Floats, Ints
+from .table import StoredTable
+
+_KEY_COLUMNS = 12  # of each type; so many tell nearly all rows apart
+WORTH_SAMPLING = 1.5  # times the rows needed; a sample has to be coded afresh
+
+
+def order_by_content(table: StoredTable) -> Ints:
+    """Sort the rows by their `row_keys`.
+
+    Rows that tie, as all do in a balanced design, are shuffled, lest even steps follow its pattern.
+    """
+    keys = row_keys(table)
+    # The legacy generator's stream is frozen for good.
+    shuffled = np.random.RandomState(0).permutation(table.n_stored)
+    # Rows with one log-rank score may still be at risk at different times.
+    times = [own for own in table.survival or () if own is not None]
+    order: Ints = shuffled[np.lexsort([own[shuffled] for own in (*times, keys.round(9))])]
+    return order
+
+
+def spread_evenly(rows: Ints, count: int) -> Ints:
+    """Pick so many of some ordered rows, at even steps."""
+    picked: Ints = rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]
+    return picked
+
+
+def row_keys(table: StoredTable) -> Floats:
+    """Give each row a number that no renaming or change of units alters."""
+    keys = np.zeros(table.n_stored)
+    for column in _most_varied(table):
+        keys += _key(table, column)
+    return keys
+
+
+def _most_varied(table: StoredTable) -> list[int]:
+    schema, target = table.schema, table.schema.separate_target
+    columns = schema.usable(besides=[] if target is None else [target])
+    measured, counted = columns[schema.continuous[columns]], columns[~schema.continuous[columns]]
+    kurtoses = [scale.kurtosis for at in measured.tolist() if (scale := schema.codings[at].scale)]
+    chosen = _least(measured, np.array(kurtoses))
+    if len(counted) > _KEY_COLUMNS and len(chosen) < _KEY_COLUMNS:
+        counts, offsets = table.level_counts(counted)
+        chosen += _least(counted, np.add.reduceat((counts / table.n_rows) ** 1.5, offsets[:-1]))
+    elif len(chosen) < _KEY_COLUMNS:
+        chosen += counted.tolist()
+    return chosen if target is None else [*chosen, target]
+
+
+def _least(columns: Ints, unevenness: Floats) -> list[int]:
+    """Return the evenest columns, with all that tie with the last of them."""
+    most = np.sort(unevenness)[:_KEY_COLUMNS].max(initial=0)
+    least: list[int] = columns[unevenness <= most + 1e-9].tolist()
+    return least
+
+
+def _key(table: StoredTable, column: int) -> Floats:
+    if table.is_continuous(column) and (scale := table.schema.codings[column].scale):
+        return np.nan_to_num(np.abs(scale.standardise(table.values(column))), nan=-1.0)
+    codes = table.codes(column)
+    keys: Floats = np.sqrt(np.bincount(codes, table.weights) / table.n_rows)[codes]
+    return keys

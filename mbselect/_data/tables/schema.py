@@ -1,0 +1,99 @@
+"""What is known about a table's columns once they are typed."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..._typing import Array, Bools, Ints
+from .scale import Scale
+
+NONE_MISSING = -1
+MOST_PLAIN_LEVELS = (
+    10  # numbers with no more distinct values than this are discrete, as ratings are
+)
+FEWEST_GRADES = 4  # with fewer values, following their order saves a test next to nothing
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How one column's values become codes. Missing values, if any, are the last level."""
+
+    starts: Array  # the categories, or the least value of each bin
+    pools_the_rest: bool = False
+    has_missing: bool = False
+    scale: Scale | None = None  # only a continuous column has one
+    set_aside: str | None = None
+    only_absence: bool = False  # of a column that would otherwise be set aside
+
+    @property
+    def n_levels(self) -> int:
+        return max(1, len(self.starts) + self.pools_the_rest + self.has_missing)
+
+    def encode(self, column: Array) -> Array:
+        """Return each value's code."""
+        if self.n_levels == 1:
+            return np.zeros(len(column), np.int16)
+        codes: Array
+        if len(self.starts) <= MOST_PLAIN_LEVELS:  # so few comparisons are quicker than a search
+            codes = (column >= self.starts[1:, None]).sum(axis=0, dtype=np.int16)
+        else:
+            codes = self.starts[1:].searchsorted(column, "right").astype(np.int16)
+        if self.pools_the_rest:
+            codes[self.starts[codes] != column] = len(self.starts)
+        if self.has_missing:
+            codes[np.isnan(column)] = self.n_levels - 1
+        return codes
+
+
+@dataclass
+class Schema:
+    """Each column's label, type and levels."""
+
+    labels: list[Hashable]
+    levels: Ints
+    continuous: Bools
+    missing_code: Ints  # the level that stands for a missing value
+    codings: dict[int, Coding] = field(default_factory=dict)  # for columns not coded in bulk
+    set_aside: dict[int, str] = field(default_factory=dict)
+    text: set[int] = field(default_factory=set)  # columns whose values have no order
+    unordered: set[int] = field(default_factory=set)  # numbers that the caller calls categories
+    infinite: set[int] = field(default_factory=set)  # columns with an infinite value
+    separate_target: int | None = None  # the column passed by itself, as y
+
+    @classmethod
+    def blank(cls, labels: list[Hashable]) -> "Schema":
+        """Start with every column as one level."""
+        size = len(labels)
+        return cls(
+            labels, np.ones(size, np.int64), np.zeros(size, bool), np.full(size, NONE_MISSING)
+        )
+
+    def adopt(self, position: int, coding: Coding) -> None:
+        """Record a column's coding."""
+        self.codings[position] = coding
+        self.levels[position] = coding.n_levels
+        self.continuous[position] = coding.scale is not None
+        self.missing_code[position] = coding.n_levels - 1 if coding.has_missing else NONE_MISSING
+        if coding.set_aside:
+            self.set_aside[position] = coding.set_aside
+
+    def usable(self, besides: Iterable[int] = ()) -> Ints:
+        """Return the columns that are not set aside, less some."""
+        is_usable = np.ones(len(self.labels), bool)
+        is_usable[[*self.set_aside, *besides]] = False
+        return is_usable.nonzero()[0]
+
+    def n_grades(self) -> Ints:
+        """Return how many levels of each column are in order: a rating's, or any two; else 0."""
+        n_values = self.levels - self.has_missing
+        has_order = ~self.continuous & (n_values <= MOST_PLAIN_LEVELS)
+        has_order[[*self.text, *self.unordered]] = False
+        n_grades: Ints = n_values * (has_order | (self.levels == 2))
+        return n_grades
+
+    @property
+    def has_missing(self) -> Bools:
+        """Which columns have a missing value."""
+        incomplete: Bools = self.missing_code != NONE_MISSING
+        return incomplete

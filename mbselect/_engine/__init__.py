@@ -1,0 +1,1 @@
+"""One fit, from its settings to its selection."""

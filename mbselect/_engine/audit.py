@@ -1,0 +1,155 @@
+"""Select, look for leaks among the chosen columns, and select again without them."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from .._data.coding.declared import type_of_target
+from .._data.reading.source import MemorySource, Source
+from .._explain.adjusted import Kinds
+from .._explain.leaks import Leak, beside_the_rest, exact_by_counts, suspects
+from .._explain.phrases import leak_warning, without_words
+from .._explain.stored import ROLES, by_target
+from .._runtime.progress import Warned, are_reasons_read, holding_warnings, warn
+from ..ci._base import CITest, abilities_of
+from ..ci._names import make_test
+from ..exceptions import LeakageWarning
+from .bundles import read_feature_groups
+from .selection import Selection, choose
+from .settings import Settings
+from .steps import forced_columns
+
+Leaks = list[dict[int, Leak]]  # for each target
+Choose = Callable[[frozenset[int]], tuple[Selection, list[Warned]]]
+
+_SET_ASIDE = "it may be a leak"
+_MOST_SCANNED = 1024  # columns from the top of the ranking, once one of them is suspected
+_MOST_SEARCHES = 3  # without suspects; a further one shows only where many columns are as good
+_MOST_WARNINGS = 8
+
+
+def choose_with_audit(settings: Settings, sources: list[Source]) -> Selection:
+    """Return the selection, whose evidence names the leaks and what is kept without them."""
+    drops = settings.leaks == "drop"
+    if drops and not isinstance(sources[0], MemorySource):
+        raise ValueError(
+            "leaks='drop' cannot be used with Dask input, since the audit reads rows. Fit on a "
+            "sample in memory to find the leaks, and drop those columns."
+        )
+    if not (drops or are_reasons_read()):
+        return choose(settings, sources)
+    without = cache(partial(choose_without, settings, sources))
+    first = without(frozenset())[0]
+    in_memory = [source for source in sources if isinstance(source, MemorySource)]
+    if in_memory and abilities_of(make_test(settings.ci_test)).reads_data:
+        leaks = _find_leaks(in_memory, without)
+    else:
+        leaks = [
+            {x: Leak(*own) for x, own in e["leaks"].items()} for e in by_target(first.evidence)
+        ]
+    flagged = frozenset[int]().union(*leaks)
+    dropped = flagged - {*forced_columns(settings, sources[0], sources[0].n_features)}
+    selection, warned = without(dropped if drops else frozenset())
+    rest = _needed(without(flagged)[0]) if flagged and in_memory else None
+    for evidence, own in zip(by_target(selection.evidence), leaks, strict=True):
+        evidence["leaks"] = {column: tuple(leak) for column, leak in own.items()}
+    for evidence in (selection.evidence, *by_target(selection.evidence)):
+        evidence.update(without_leaks=rest, dropped_leaks=sorted(dropped) if drops else [])
+    for message in leak_warnings(selection.evidence, sources[0].labels, selection.support):
+        warn(message, LeakageWarning)
+    for message, category in warned:
+        warn(message, category)
+    return selection
+
+
+def leak_warnings(evidence: dict[str, Any], labels: list[Hashable], support: Any) -> list[str]:
+    """Name each suspected column, say why, and give the selection without them."""
+    leaks = {x: Leak(*leak) for own in by_target(evidence) for x, leak in own["leaks"].items()}
+    rest, messages = evidence["without_leaks"], []
+    without = without_words(len(leaks), rest and [labels[column] for column in rest])
+    for column in sorted(leaks, key=lambda x: (not support[x], leaks[x].misses)):
+        advice = "It is not kept, but could take another's place."
+        if column in evidence["dropped_leaks"]:
+            advice = "It is set aside."
+        elif ROLES[evidence["role"][column]] == "forced":
+            advice = "It is kept, as was asked."
+        elif support[column]:
+            advice = "It is kept" + (
+                "." if rest is None else "; set leaks to 'drop' to leave it out."
+            )
+        messages.append(leak_warning(labels[column], leaks[column], without, advice))
+    if len(messages) > _MOST_WARNINGS:
+        n_more = len(messages) - _MOST_WARNINGS + 1
+        messages[-n_more:] = [f"{n_more} more columns may be leaks. Their reasons say so."]
+    return messages
+
+
+def warn_if_determined(source: Source, test: CITest, target: int, columns: list[int]) -> None:
+    """Do the least for a column of a network, where one that nearly follows another is common."""
+    table = test.table_
+    if not abilities_of(test).reads_data:
+        return
+    if isinstance(source, MemorySource):
+        kinds = Kinds(~table.schema.continuous, type_of_target(table, target), {})
+        leaks = suspects(source, target, columns, kinds)
+    else:
+        leaks = exact_by_counts(table, columns, target)
+    for column, leak in leaks.items():
+        if leak.is_exact:
+            warn(leak_warning(table.labels[column], leak, "", "It is kept."), LeakageWarning)
+
+
+def _find_leaks(sources: list[MemorySource], without: Choose) -> Leaks:
+    """Audit the chosen columns. Only a leak hides another, so the rest wait for a suspect."""
+    suspected: Leaks = [{} for _ in sources]
+    aside, selection = frozenset[int](), without(frozenset())[0]
+    for _ in range(_MOST_SEARCHES):
+        if not any(_suspects(sources, selection, _needed(selection))):
+            break
+        new = _suspects(sources, selection, _likeliest(selection))
+        suspected = [old | own for old, own in zip(suspected, new, strict=True)]
+        aside = aside.union(*new)
+        selection = without(aside)[0]
+    rest = _needed(selection)
+    return [
+        own and beside_the_rest(source, own, rest, kinds)
+        for source, own, kinds in zip(sources, suspected, selection.kinds, strict=True)
+    ]
+
+
+def _suspects(sources: list[MemorySource], selection: Selection, columns: Sequence[int]) -> Leaks:
+    usable = [column for column in columns if column not in selection.evidence["set_aside"]]
+    pairs = zip(sources, selection.kinds, strict=True)
+    return [suspects(source, source.n_features, usable, kinds) for source, kinds in pairs]
+
+
+def _needed(selection: Selection) -> list[int]:
+    """Return the columns that are kept for their own sake, or cut only for their number."""
+    roles, order = selection.evidence["role"], np.argsort(selection.ranking, kind="stable")
+    is_idle = np.isin(roles[order], [ROLES.index(None), ROLES.index("padding")])
+    return [at for at in order[~is_idle].tolist() if at not in selection.evidence["set_aside"]]
+
+
+def _likeliest(selection: Selection) -> list[int]:
+    first = np.argsort(selection.ranking, kind="stable")[:_MOST_SCANNED].tolist()
+    return sorted({*first, *_needed(selection), *selection.evidence["stands_for"]})
+
+
+def choose_without(
+    settings: Settings, sources: list[Source], columns: Collection[int]
+) -> tuple[Selection, list[Warned]]:
+    """Select as if some columns were not there, and hold back the warnings."""
+    if columns:
+        labels, reasons = sources[0].features, dict.fromkeys(sorted(columns), _SET_ASIDE)
+        groups = {
+            name: rest
+            for name, group in read_feature_groups(settings.feature_groups, labels).items()
+            if (rest := [labels[at] for at in group if at not in columns])
+        }
+        settings = replace(settings, feature_groups=groups)
+        sources = [own.without(reasons) for own in sources if isinstance(own, MemorySource)]
+    with holding_warnings() as warned:
+        return choose(settings, sources, sorted(columns)), warned

@@ -1,0 +1,1 @@
+"""Score sets of columns by a model on held-out rows."""

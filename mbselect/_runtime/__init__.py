@@ -1,0 +1,1 @@
+"""What any fit needs of its process: threads, progress, warnings, interrupts and extras."""
