@@ -51,8 +51,8 @@ class Prices:
                 "column, or its feature group, a cost; 0 if it is free."
             )
         self.item_of: Ints = np.unique(firsts, return_inverse=True)[1]
-        self._exact = np.bincount(self.item_of, np.array(by_column))
-        self.costs: Floats = self._exact + _TRIFLE * (self._exact.sum() or 1.0)
+        self._exact = np.bincount(self.item_of, np.array(by_column)).astype(np.float64)
+        self.costs: Floats = self._exact + _TRIFLE * (float(self._exact.sum()) or 1.0)
 
     def of(self, support: Bools) -> float:
         """Return what some columns cost together."""

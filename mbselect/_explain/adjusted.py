@@ -19,7 +19,7 @@ from .._model.cox import Cox
 from .._model.families import Binomial, Family, Gaussian
 from .._model.model import Model
 from .._model.terms import DEPTHS, Columns, Factors, product
-from .._typing import Bools, Floats, Ints
+from .._typing import Array, Bools, Floats, Ints
 from .rows import some_rows
 from .spelling import spell
 
@@ -141,17 +141,17 @@ class AdjustedModel:
         state, shares = self._model.state, self.weights / self.weights.sum()
         (design, slopes, _), family = self._fit, state.family
         places, pinned = self._pinned([{column: row, **others} for row in rows.tolist()])
-        gradients = np.tile(self._mean_row, (len(rows), 1))
         if isinstance(family, Binomial):
-            own, means = slopes[0, places], np.empty((1, len(rows)))
-            rest, rises = self._fitted[0] - own @ design[places], np.empty((len(rows), len(shares)))
-            for at, terms in enumerate(pinned):
-                chances = family.chances(rest + own @ terms)
-                means[0, at], rises[at] = chances @ shares, chances * (1 - chances) * shares
+            by_block = [slopes[0, at] for at in places]
+            rest = self._fitted[0] - sum(slopes[0, at] @ design[at] for at in places)
+            predictors = [rest + sum(map(np.matmul, by_block, own)) for own in pinned]
+            chances = family.chances(np.array(predictors))
+            means, rises = (chances @ shares)[None], chances * (1 - chances) * shares
             gradients = rises @ design.T
-            gradients[:, places] = list(map(_weighted_sums, pinned, rises))
+            gradients[:, np.concatenate(places)] = list(map(_weighted_sums, pinned, rises))
         else:
-            gradients[:, places] = [_weighted_sums(terms, shares) for terms in pinned]
+            gradients = np.tile(self._mean_row, (len(rows), 1))
+            gradients[:, np.concatenate(places)] = [_weighted_sums(own, shares) for own in pinned]
             gradients -= self._mean_row * isinstance(family, Cox)
             means = self._centres[:, None] + self._units[:, None] * (slopes @ gradients.T)
         covariances, deviations = self._uncertainty
@@ -250,12 +250,11 @@ class AdjustedModel:
             model.state.settle()
         return len(model.state) > len(before)
 
-    def _pinned(self, settings: list[dict[int, int]]) -> tuple[Ints, list[Floats]]:
-        """Return the places of some columns' terms, and their rows under each setting."""
+    def _pinned(self, settings: list[dict[int, int]]) -> tuple[list[Ints], list[list[Array]]]:
+        """Return the places of some columns' blocks of terms, and their rows under each setting."""
         model, columns, pinned = self._model, self._columns, []
         at = [self._place[column] for column in settings[0]]
         depths = {key: depth for key, depth in model.depths().items() if set(key) & set(at)}
-        places = [model.state.places[term] for key in depths for term in model.terms[key]]
         singles = {x: columns.curves((x,), depths[x,]).rows for x in at}
         for setting in settings:
             rows = dict(zip(at, np.array([*setting.values()])[:, None], strict=True))
@@ -265,9 +264,9 @@ class AdjustedModel:
                 else singles[key[0]][:, rows[key[0]]]
                 for key, depth in depths.items()
             ]
-            width = max(block.shape[1] for block in blocks)
-            pinned.append(np.vstack([np.broadcast_to(b, (len(b), width)) for b in blocks]))
-        return np.concatenate(places), pinned
+            pinned.append(blocks)
+        places = ([model.state.places[term] for term in model.terms[key]] for key in depths)
+        return list(map(np.concatenate, places)), pinned
 
     @cached_property
     def _fit(self) -> tuple[Floats, Floats, Floats]:
@@ -288,7 +287,7 @@ class AdjustedModel:
             )
             share = added.dof / max(added.statistic - added.dof, 1)
             precisions[at] += share * model.state.point.variances.sum()
-        inverse = np.linalg.inv(products + np.diag(precisions))
+        inverse = np.asarray(np.linalg.inv(products + np.diag(precisions)), np.float64)
         return design, slopes @ products @ inverse, inverse
 
     @cached_property
@@ -337,6 +336,7 @@ def _with_margins(joint: Mapping[Factors, int]) -> dict[Factors, int]:
     return margins | dict(joint)
 
 
-def _weighted_sums(terms: Floats, weights: Floats) -> Floats:
+def _weighted_sums(blocks: list[Array], weights: Floats) -> Floats:
     """Sum over the rows; terms with one entry have it in all of them."""
-    return terms[:, 0] * weights.sum() if terms.shape[1] == 1 else terms @ weights
+    total, narrow = np.array([weights.sum()]), weights.astype(np.float32)  # as joint terms are
+    return np.concatenate([own @ (total if own.shape[1] == 1 else narrow) for own in blocks])
