@@ -33,7 +33,7 @@ def _read(flags: Namespace, names: Sequence[str]) -> dict[str, Any]:
     except ValueError as error:
         raise ValueError(f"{error} {_LAYOUT}") from None
     heading = find_name(sheet.cells.columns.tolist(), _HEADING)
-    labelled = [name for name in sheet.cells if name != heading]
+    labelled = [name for name, own in sheet.cells.items() if name != heading and any(own != "")]
     # A frame's index is saved with no heading, and may hold the names or only number the rows.
     named = [name for name in labelled if name not in sheet.unnamed] or labelled
     if not named:

@@ -15,7 +15,9 @@ _RUNG = 1.6
 # Of the best score. The usual standard error would give away several points on a small table. On
 # the benchmark's tuning tables, skill is flat from 0 to twice this, and then falls.
 _AUTO_TOLERANCE = 0.005
-_ERRORS_PAID_FOR = 2  # with costs, nothing is bought for a gain of fewer standard errors
+# With costs, nothing is bought for a gain of fewer standard errors, unless it is this share of the
+# score; noisy folds would otherwise give several points away.
+_ERRORS_PAID_FOR, _MOST_TOLERANCE = 2, 0.03
 
 
 class Ladder(NamedTuple):
@@ -84,5 +86,8 @@ def _first_within(by_fold: Floats, tolerance: float | str, is_priced: bool) -> i
     best = np.nanargmax(scores)
     allowed = _AUTO_TOLERANCE * abs(scores[best]) if isinstance(tolerance, str) else tolerance
     if is_priced and isinstance(tolerance, str) and (n_folds := by_fold.shape[1]) > 1:
-        allowed += _ERRORS_PAID_FOR * (by_fold - by_fold[best]).std(axis=1) / math.sqrt(n_folds - 1)
+        errors = (by_fold - by_fold[best]).std(axis=1) / math.sqrt(n_folds - 1)
+        allowed = np.minimum(
+            allowed + _ERRORS_PAID_FOR * errors, _MOST_TOLERANCE * abs(scores[best])
+        )
     return int(np.argmax(scores >= scores[best] - allowed))

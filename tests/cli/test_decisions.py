@@ -66,6 +66,7 @@ def priced(table, tmp_path):
         b"column,cost\ndose,50\nsite,1\nrough,1.5\n",
         "\ufeffName;Cost\r\nDose;50 €\r\n site ;1 €\r\n\r\nrough;1,50 €\r\noutcome;0\r\n".encode(),
         b"item,cost,note\ndose,50,lab\nsite,1,\nrough,1.5,\n",
+        b"note,column,cost\n,dose,50\n,site,1\n,rough,1.5\n",
         b",cost\ndose,50\nsite,1\nrough,1.5\n",
     ],
 )
