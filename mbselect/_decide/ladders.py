@@ -17,7 +17,7 @@ _RUNG = 1.6
 _AUTO_TOLERANCE = 0.005
 # With costs, nothing is bought for a gain of fewer standard errors, unless it is this share of the
 # score; noisy folds would otherwise give several points away.
-_ERRORS_PAID_FOR, _MOST_TOLERANCE = 2, 0.03
+_ERRORS_PAID_FOR, _MOST_TOLERANCE = 2, 0.05
 
 
 class Ladder(NamedTuple):

@@ -63,7 +63,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         is its training rows and its test rows, as positions or as masks.
     tolerance : float or "auto", default="auto"
         How far below the best mean score the chosen size may be. "auto" is 0.5% of that score
-        and, with `costs`, two standard errors of the difference from it, up to 3% in all.
+        and, with `costs`, two standard errors of the difference from it, up to 5% in all.
     costs : mapping from column or feature group to number, optional
         Keep the cheapest set that is within the tolerance, in place of the smallest. It need not
         follow the ranking. Every column needs a cost of 0 or more, and a group is paid for once.

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
-from mbselect._data.reading import reading
+from mbselect._data.reading import frames
 from mbselect.ci import GTest
 from tests.reference import draw_codes
 
@@ -14,7 +14,7 @@ from tests.reference import draw_codes
 @pytest.fixture(params=["read as dense", "kept sparse"])
 def _either_size(request, monkeypatch):
     if request.param == "kept sparse":
-        monkeypatch.setattr(reading, "_MOST_DENSIFIED_CELLS", 0)
+        monkeypatch.setattr(frames, "_MOST_DENSIFIED_CELLS", 0)
 
 
 either_size = pytest.mark.usefixtures("_either_size")

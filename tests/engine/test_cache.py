@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
-from mbselect._data.reading import reading
+from mbselect._data.reading import frames
 from mbselect.ci import CIResult, CITest, GTest
 from mbselect.exceptions import CacheWarning
 from tests.reference import draw_clinic, draw_codes
@@ -88,7 +88,7 @@ def test_other_data_is_never_answered_from_the_cache():
 
 @pytest.mark.parametrize("container", [np.array, sparse.csc_array])
 def test_an_entry_outlives_changes_to_the_callers_arrays(container, monkeypatch):
-    monkeypatch.setattr(reading, "_MOST_DENSIFIED_CELLS", 0)
+    monkeypatch.setattr(frames, "_MOST_DENSIFIED_CELLS", 0)
     X, y = draw_codes(1000, 8, seed=0)
     X = container(X + (X > 0) * np.random.default_rng(0).random(X.shape))
     original, cache = X.copy(), FitCache()
@@ -100,7 +100,7 @@ def test_an_entry_outlives_changes_to_the_callers_arrays(container, monkeypatch)
 
 @pytest.mark.parametrize("container", [np.array, sparse.csc_array])
 def test_an_entry_does_not_keep_the_callers_arrays_alive(container, monkeypatch):
-    monkeypatch.setattr(reading, "_MOST_DENSIFIED_CELLS", 0)
+    monkeypatch.setattr(frames, "_MOST_DENSIFIED_CELLS", 0)
     X, y = draw_codes(1000, 8, seed=0)
     X, cache = container(X), FitCache()
     STMBSelector(cache=cache).fit(X, y)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.stats import chi2
 
-from mbselect._data.reading import reading
+from mbselect._data.reading import frames
 from mbselect.ci import ChiSquareTest, CIResult, GTest, Queries
 from tests.reference import scipy_statistic
 
@@ -77,7 +77,7 @@ def test_batches_that_mix_paths_and_share_runs(test, power, seed):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("width", [20, 300], ids=["from planes", "from entries"])
 def test_sparse_columns(test, power, weighted, width, monkeypatch):
-    monkeypatch.setattr(reading, "_MOST_DENSIFIED_CELLS", 0)
+    monkeypatch.setattr(frames, "_MOST_DENSIFIED_CELLS", 0)
     random = np.random.default_rng(0)
     data = random.choice([0.0, -1.0, 2.0, np.nan], (150, width), p=[0.7, 0.1, 0.15, 0.05])
     data[:, 5] = random.integers(1, 3, 150)

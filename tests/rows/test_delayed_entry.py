@@ -7,10 +7,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import statsmodels.api as sm
-from mbselect._cli.report.held_out import _concordance
 
 from benchmarks.survival import make_study
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
+from mbselect._cli.held_out import _concordance
 from mbselect._data.reading.source import open_targets
 from mbselect._data.reading.targets import Survival, read_survival
 from mbselect._data.tables.row_order import order_by_content
