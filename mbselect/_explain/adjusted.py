@@ -38,6 +38,11 @@ class Kinds(NamedTuple):
     target_type: str
     joint_terms: Mapping[Factors, int]
 
+    def among(self, columns: Sequence[int]) -> "Kinds":
+        """Return the same for a table of these columns alone."""
+        joint_terms = _renumbered(self.joint_terms, columns)
+        return Kinds(self.is_categorical[list(columns)], self.target_type, joint_terms)
+
 
 class Estimates(NamedTuple):
     """The mean outcome if all rows had each of some values in one column.
@@ -79,7 +84,7 @@ class AdjustedModel:
         depths: Mapping[Factors, int] | None = None,
     ) -> None:
         """Choose the terms, unless their `depths` are given."""
-        self.rows = some_rows(source, source.n_features, _INFORMATIVE_ROWS)
+        self.rows = rows_to_fit(source)
         self.classes: list[str] = []
         self._place = {column: place for place, column in enumerate(kept)}
         part = source.part(kept, self.rows)
@@ -219,11 +224,10 @@ class AdjustedModel:
                 break
 
     def _among_columns(self, joint: Mapping[Factors, int]) -> dict[Factors, int]:
-        return {
-            tuple(sorted(self._place[column] for column in factors)): depth
-            for factors, depth in joint.items()
-            if set(factors) <= set(self.columns)
+        fitted = {
+            factors: depth for factors, depth in joint.items() if {*factors} <= {*self.columns}
         }
+        return _renumbered(fitted, list(self._place))
 
     def _add_joint_terms(self, known: Mapping[Factors, int]) -> None:
         """Try the search's joint terms and any others that show, and keep the clear ones."""
@@ -316,11 +320,25 @@ class AdjustedModel:
         return np.array([inverse, sandwich]), deviations * self._units
 
 
+def rows_to_fit(source: MemorySource) -> Ints:
+    """Return the rows that the model needs."""
+    return some_rows(source, source.n_features, _INFORMATIVE_ROWS)
+
+
 def classes_in_order(source: MemorySource, rows: Ints) -> tuple[list[str], Ints]:
     """Name the classes of some rows, and sort them as scikit-learn would."""
     names, target = spell(source.target_cells(rows)), source.n_features
     is_text = target in source.raw.categories
     return names, np.argsort(names if is_text else source.raw.numbers(target, rows))
+
+
+def _renumbered(depths: Mapping[Factors, int], columns: Sequence[int]) -> dict[Factors, int]:
+    place = {column: at for at, column in enumerate(columns)}
+    return {
+        tuple(sorted(map(place.__getitem__, factors))): depth
+        for factors, depth in depths.items()
+        if place.keys() >= set(factors)
+    }
 
 
 def _by_chance(dof: int) -> float:

@@ -1,6 +1,6 @@
 """Which way each kept column acts, and by how much, with the others held fixed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from .._data.reading.source import MemorySource, Source
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._typing import Floats, Ints
-from .adjusted import AdjustedModel, Estimates, Kinds
+from .adjusted import AdjustedModel, Estimates, Kinds, rows_to_fit
 from .spelling import spell
 
 _QUANTILES = (0.25, 0.75, 0.5, 0.05, 0.95)  # the effect's two; the others show a turn
@@ -35,11 +35,31 @@ class Effects(NamedTuple):
     partners: dict[int, list[int]]
 
 
-def measure_effects(source: Source, kept: Sequence[int], kinds: Kinds) -> Effects:
-    """Fit the kept columns together, if their rows are at hand, and say what each does."""
-    if not isinstance(source, MemorySource) or not kept:
-        return Effects({}, {})
-    model = AdjustedModel(source, kept, kinds)
+class PendingEffects:
+    """Holds a few rows of the kept columns until their effects are read or pickled.
+
+    Most fits are never explained, and on a table of categories this takes as long as the search.
+    It unpacks as its `Effects`.
+    """
+
+    def __init__(self, source: Source, kept: Sequence[int], kinds: Kinds) -> None:
+        self._kept, self._kinds = kept, kinds.among(kept)
+        self._held: MemorySource | Effects = Effects({}, {})
+        if isinstance(source, MemorySource) and kept:
+            self._held = source.part(kept, rows_to_fit(source), has_cells=True)
+
+    def __iter__(self) -> Iterator[Any]:
+        if isinstance(held := self._held, MemorySource):
+            (sizes, partners), kept = _measure(held, self._kinds), self._kept
+            self._held = held = Effects(
+                {kept[at]: size for at, size in sizes.items()},
+                {kept[at]: [kept[x] for x in others] for at, others in partners.items()},
+            )
+        return iter(held)
+
+
+def _measure(source: MemorySource, kinds: Kinds) -> Effects:
+    model = AdjustedModel(source, range(source.n_features), kinds)
     compared = {x: _compared(model, x, kinds.is_categorical[x]) for x in model.columns}
     cells = source.cells({x: model.rows[rows] for x, (rows, _) in compared.items()})
     sizes = {}

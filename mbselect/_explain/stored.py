@@ -8,7 +8,7 @@ import numpy as np
 from .._data.reading.source import Source
 from .._typing import Bools
 from .adjusted import Kinds
-from .effects import measure_effects
+from .effects import PendingEffects
 
 ROLES = (None, "direct", "spouse", "forced", "padding", "undecided")  # stored by place; append
 
@@ -32,7 +32,14 @@ def with_effects(
     kept, kinds = np.flatnonzero(support).tolist(), kinds_of(evidence, is_categorical)
     kept = [column for column in kept if column not in evidence["set_aside"]]
     each = [
-        own | {"effects": tuple(measure_effects(source, kept, kind))}
+        own | {"effects": PendingEffects(source, kept, kind)}
         for own, source, kind in zip(by_target(evidence), sources, kinds, strict=True)
     ]
     return evidence | {"by_target": each} if "by_target" in evidence else each[0]
+
+
+def settled(evidence: dict[str, Any]) -> dict[str, Any]:
+    """Return the evidence with its effects measured, so that it holds no rows."""
+    if "by_target" in evidence:
+        return evidence | {"by_target": list(map(settled, evidence["by_target"]))}
+    return evidence | {"effects": evidence["effects"] and tuple(evidence["effects"])}

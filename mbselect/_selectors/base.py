@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.reading.frames import as_array, frame_labels, is_dask, is_pandas, take_columns
 from .._data.reading.pairing import with_known_width
+from .._explain.stored import settled
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 
@@ -38,6 +39,10 @@ class TableSelector(SelectorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(self._labels, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | {"_evidence": settled(state["_evidence"])} if "_evidence" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgrade_selector(type(self), state))

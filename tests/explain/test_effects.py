@@ -1,6 +1,9 @@
 """Effects with the other kept columns held fixed, against the truth and against statsmodels."""
 
+import gc
+import pickle
 import re
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -177,3 +180,18 @@ def test_a_category_of_rare_levels_alone_is_drawn():
     X = pd.DataFrame({"a": a[:400], "key": [f"k{row % 50}" for row in range(400)]})
     selector = STMBSelector(always_include=["key"]).fit(X, (a + noise)[:400])
     assert len(drawn(selector, X, (a + noise)[:400])[1]["key"][0]) == 2
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_effects_outlive_the_table_and_are_pickled_without_its_rows(container):
+    expected = STMBSelector().fit(container(np.column_stack([a, b])), a + noise).explain()
+    X, y = container(np.column_stack([a, b])), a + noise
+    selectors, gone = [STMBSelector().fit(X, y) for _ in range(2)], weakref.ref(X)
+    X[:], y[:] = 0, 0
+    del X
+    gc.collect()
+    assert gone() is None
+    stored = pickle.dumps(selectors.pop())
+    assert len(stored) < 4000
+    for selector in (*selectors, pickle.loads(stored)):
+        assert repr(selector.explain()) == repr(expected)

@@ -345,6 +345,17 @@ def take_columns(data: Any, columns: Array) -> Any:
     return nw.from_native(data, eager_only=True).select(nw.nth(*columns.tolist())).to_native()
 
 
+def take_cells(data: Any, rows: Array, columns: Array) -> Any:
+    """Copy some rows of some columns, first by whichever leaves less."""
+    if frame_labels(data) is None:
+        if not sparse.issparse(data):
+            return as_array(data)[np.ix_(rows, columns)]
+        data = data.tocsc()
+    elif len(rows) * data.shape[1] < len(columns) * data.shape[0]:
+        return take_columns(take_rows(data, rows), columns)
+    return take_rows(take_columns(data, columns), rows)
+
+
 def cells_of(data: Any, column: int, rows: Array) -> list[Any]:
     """Return some of a column's values, of the types that the table has."""
     if is_pandas(data):

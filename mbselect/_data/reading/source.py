@@ -17,6 +17,7 @@ from .frames import (
     is_dask_array,
     read_table,
     read_target,
+    take_cells,
     take_rows,
 )
 from .groups import read_groups, renumbered
@@ -107,11 +108,15 @@ class MemorySource(Source):
         if self.weights is None and self.groups is not None and self.groups[-1] == n_rows - 1:
             self.groups = None  # each row is a group of its own
 
-    def part(self, columns: Sequence[int], rows: Ints) -> "MemorySource":
-        """Return a source of some rows of some columns, and of the target."""
+    def part(self, columns: Sequence[int], rows: Ints, has_cells: bool = False) -> "MemorySource":
+        """Copy some rows of some columns, and of the target; for `cells`, the caller's too."""
         part = copy(self)
         part._keep(self.raw.part([*columns, self.n_features], rows), rows)
         part.labels, part.n_features, part.target = part.raw.labels, len(columns), len(columns)
+        if has_cells:
+            given, part._given_rows = self._as_given(rows), None
+            part._data = take_cells(self._data, given, np.array(columns))
+            part._y = None if self.survival else take_rows(self._y, given)
         return part
 
     def without(self, reasons: Mapping[int, str]) -> "MemorySource":
