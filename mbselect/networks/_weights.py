@@ -1,6 +1,7 @@
 """Weights of features, by penalised pseudo-likelihood."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -13,6 +14,7 @@ from ._conjunctions import FREE, Conjunctions, condition_numbers, keys_of, row_m
 _MOST_ITERATIONS = 2000
 # Sampling noise alone is worth half a nat to each feature, so smaller gains than this are idle.
 _LEAST_GAIN_PER_FEATURE = 1e-4
+_STALLED = 10  # times the least gain; a second descent that gains more shows that the first stalled
 
 
 class Conditionals:
@@ -101,14 +103,18 @@ def learn_weights(
 
     first_loss = max(counts.sum() * np.log(levels).sum(), 1.0)  # SciPy's tolerance is relative
     tolerance = _LEAST_GAIN_PER_FEATURE * len(features) / first_loss
-    result = minimize(
+    descend = partial(
+        minimize,
         loss,
-        np.zeros(len(signs) * len(features)),
         jac=True,
         method="L-BFGS-B",
         bounds=Bounds(0, np.inf) if l1_penalty else None,
         options={"maxiter": _MOST_ITERATIONS, "ftol": tolerance},
     )
+    result = descend(np.zeros(len(signs) * len(features)))
+    if l1_penalty and result.nit < _MOST_ITERATIONS:  # one step that a bound cut short ends it
+        again = descend(result.x)
+        result = again if result.fun - again.fun > _STALLED * tolerance * first_loss else result
     if result.nit >= _MOST_ITERATIONS:
         warnings.warn(
             f"The weights were still changing after {_MOST_ITERATIONS} steps. Lower prior_std.",

@@ -286,7 +286,7 @@ def test_reasons_name_partners_and_sources_and_the_ranking_keeps_a_pair_together
     rows = {row["feature"]: row for row in selector.explain()}
     assert selector.get_feature_names_out().tolist() == [*"abcdef"]
     assert rows["derived"]["reason"] == "tells nothing more about y once a and b are known"
-    assert rows["a"]["reason"].endswith("it acts together with b")
+    assert "; it acts together with b; " in rows["a"]["reason"]
     assert rows["a"]["role"] == rows["b"]["role"] == "direct"
     assert rows["a"]["adds"] == pytest.approx(0.5, abs=0.05)  # it halves the variance
     assert {rows["a"]["rank"], rows["b"]["rank"]} == {1, 2}

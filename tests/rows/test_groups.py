@@ -170,7 +170,7 @@ def test_the_displays_and_the_comparison_pass_groups_on():
     assert score.n_columns == 1
 
 
-class Rewritten(MixedTest):
+class Rewritten(GTest):
     def compute_many(self, queries):
         return super().compute_many(queries)
 

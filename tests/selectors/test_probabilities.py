@@ -165,9 +165,7 @@ def test_near_copies_share_their_probability(given):
     assert shares.sum() == pytest.approx(1, abs=0.1)
     assert 0.1 < shares.min() <= shares.max() < 0.7
     for row in list(selector.explain())[:3]:
-        assert row["reason"].endswith(
-            "one of these three is in the blanket with probability over 0.99"
-        )
+        assert "one of these three is in the blanket with probability over 0.99" in row["reason"]
         assert not given or {*re.findall(r"\b[abc]\b", row["reason"]), row["feature"]} == {*"abc"}
     assert given or selector.support_.sum() == 2
 
