@@ -25,7 +25,6 @@ from .._search.ranking import Tiers, rank
 from .._search.reasons import complete_record, contributions, likeliest_children
 from .._search.steps import Found
 from .._stats.information import most_to_tell
-from .._stats.power import LOG_P_OF_A_HINT
 from .._typing import Bools, Floats, Ints
 from ..ci._base import abilities_of
 from ..exceptions import BudgetWarning
@@ -33,6 +32,9 @@ from .bundles import Bundles, read_feature_groups
 from .plan import Plan, make_plan
 from .settings import Settings
 from .steps import fitting, forced_columns, select_nodes
+
+# A test sees only a part of a joint term. Where the model sees so many times as much, it speaks.
+_UNDERSTATED = 1.5
 
 
 @dataclass(frozen=True)
@@ -173,7 +175,7 @@ def _find_reasons(
         equivalents = _equivalents(*judges, target, found, decision.undecided)
     stored = record.evidence(found.members, plan.rules.least_effects)
     for x, bits in joint.bits.items() if joint else ():
-        if x in added and joint and stored["log_p"][x] > LOG_P_OF_A_HINT:  # it misses some surfaces
+        if x in added and joint and not bits < _UNDERSTATED * added[x].bits:
             stored["log_p"][x], stored["effect_size"][x] = joint.log_p[x], bits
             added[x] = added[x]._replace(bits=bits)
     stored |= {

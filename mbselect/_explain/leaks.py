@@ -71,7 +71,7 @@ def beside_the_rest(
         if outcome := outcomes.get(leak.outcome):
             rows = _with_sign(source.raw.numbers(column, model.rows), leak.sign)
             misses = np.average(outcome.misses(guesses, is_class), weights=outcome.weights * rows)
-            is_easy = len(suspected) > _MOST_AS_GOOD and misses < _EASY
+            is_easy = leak.sign == VALUES and len(suspected) > _MOST_AS_GOOD and misses < _EASY
             if _MARGIN * leak.misses <= misses and not is_easy:
                 leaks[column] = leak._replace(others_miss=float(misses))
     return leaks

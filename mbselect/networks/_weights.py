@@ -14,6 +14,7 @@ from ._conjunctions import FREE, Conjunctions, condition_numbers, keys_of, row_m
 _MOST_ITERATIONS = 2000
 # Sampling noise alone is worth half a nat to each feature, so smaller gains than this are idle.
 _LEAST_GAIN_PER_FEATURE = 1e-4
+_FEW_FEATURES = 12  # so few weights are read one by one, and a second descent costs nothing
 _STALLED = 10  # times the least gain; a second descent that gains more shows that the first stalled
 
 
@@ -112,7 +113,7 @@ def learn_weights(
         options={"maxiter": _MOST_ITERATIONS, "ftol": tolerance},
     )
     result = descend(np.zeros(len(signs) * len(features)))
-    if l1_penalty and result.nit < _MOST_ITERATIONS:  # one step that a bound cut short ends it
+    if l1_penalty and len(features) <= _FEW_FEATURES:  # one step that a bound cut short ends it
         again = descend(result.x)
         result = again if result.fun - again.fun > _STALLED * tolerance * first_loss else result
     if result.nit >= _MOST_ITERATIONS:

@@ -110,7 +110,9 @@ def assert_true_reasons(selector, X, y):
         assert set(row["given"]) <= kept
         if not np.isnan(p_value):
             result = test.test(row["feature"], rows.target, row["given"])
-            if not row["acts_with"] or result.p_value <= 0.05:  # or else the model's test speaks
+            if row["acts_with"] and row["effect_size"] == pytest.approx(row["adds"]):
+                assert not row["adds"] < result.effect_size / 2  # the model speaks, as it sees more
+            else:
                 assert p_value == pytest.approx(result.p_value, rel=1e-3, abs=1e-300)
                 assert row["effect_size"] <= result.effect_size * 1.001 + 1e-9
         if reason.startswith(("appears independent", "tells nothing more")):

@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 
@@ -44,6 +44,7 @@ def test_samples_give_back_the_distribution():
 
 @settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.integers(0, 1000), st.sampled_from([0, 1, 5, 10]), st.sampled_from([0.1, 0.5, 1]))
+@example(58, 1, 1)
 def test_weights_maximise_the_enumerated_objective(seed, l1_penalty, prior_std):
     rows = sample(300, seed)
     model = MarkovNetwork(FEATURES, l1_penalty=l1_penalty, prior_std=prior_std).fit(rows)
