@@ -25,6 +25,7 @@ def test_the_true_columns_hold_the_signal():
     assert (left, y.var()) == pytest.approx((1, 2), rel=0.2)
 
 
+@pytest.mark.thorough
 def test_the_script_writes_its_tables(tmp_path, monkeypatch):
     monkeypatch.delenv("MBSELECT_PEERS_PYTHON", raising=False)
     monkeypatch.setattr(discoveries, "FAMILIES", ["linear"])

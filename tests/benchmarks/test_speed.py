@@ -48,6 +48,7 @@ def test_one_run_of_a_peer_serves_both_types(monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:The search stopped at its budget")
 @pytest.mark.usefixtures("one_run")
+@pytest.mark.thorough
 def test_the_costly_inputs_have_something_to_find(tmp_path, monkeypatch):
     monkeypatch.setattr(scale, "FREQUENCIES", (1000,))
     scale.main(["--parts", "cost", "--shrink", "10000", "--output", str(tmp_path)])

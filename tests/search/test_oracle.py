@@ -27,10 +27,11 @@ def mistakes(algorithm, n_graphs, **settings):
             yield edges, found
 
 
+@pytest.mark.parametrize("share", [0.2, pytest.param(1, marks=pytest.mark.thorough)])
 @pytest.mark.parametrize("algorithm", SOUND)
-def test_members_and_roles_are_exact(algorithm):
+def test_members_and_roles_are_exact(algorithm, share):
     n_graphs = {"auto": 1000, "stmb": 2000, "ipcmb": 2000}.get(algorithm, 150)
-    assert list(islice(mistakes(algorithm, n_graphs), 1)) == []
+    assert list(islice(mistakes(algorithm, round(share * n_graphs)), 1)) == []
 
 
 @pytest.mark.parametrize("algorithm", ["stmb-paper", "hiton", "mmmb", "ks"])
