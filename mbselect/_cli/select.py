@@ -13,7 +13,7 @@ from .. import __version__
 from .._engine.cache import FitCache
 from .._explain.explanation import printable
 from .._runtime.optional import require
-from .._selectors.blanket import evidence_of
+from .._selectors.blanket import evidence_of, ranker_of
 from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._selectors.searches import MarkovBlanketSelector
 from .costs import read_costs
@@ -42,7 +42,7 @@ def run(arguments: Namespace, notes: list[str]) -> None:
     task = read_task(arguments, sheet)
     earlier = task.on(np.flatnonzero(~task.latest.rows)) if task.latest else task
     selector = earlier.fit(_selector(arguments, task))
-    ranker, check = getattr(selector, "selector_", selector), None
+    ranker, check = ranker_of(selector), None
     if task.latest:
         check = on_latest_rows(selector.support_, not_dropped(selector), task, ranker.target_type_)
     page = make_report(selector, earlier, arguments.file.name, notes, check) if report else ""
@@ -92,7 +92,7 @@ def _as_json(selector: Any, task: Task, check: Check | None, notes: list[str]) -
     def finite(value: Any) -> Any:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    ranker, evidence = getattr(selector, "selector_", selector), evidence_of(selector)
+    ranker, evidence = ranker_of(selector), evidence_of(selector)
     selected = selector.get_feature_names_out().tolist()
     held_out = check and {
         "by": check.latest_by,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._explain.spelling import figure
-from .._selectors.blanket import evidence_of
+from .._selectors.blanket import evidence_of, ranker_of
 from .._typing import Bools
 
 
@@ -27,5 +27,5 @@ def not_dropped(selector: Any) -> Bools:
 def stand_ins(selector: Any) -> dict[Hashable, list[Hashable]]:
     """Return, for each chosen column, the dropped ones that tell the same."""
     kept = selector.get_feature_names_out().tolist()
-    equivalents = getattr(selector, "selector_", selector).equivalents_
+    equivalents = ranker_of(selector).equivalents_
     return {name: [x for x in equivalents.get(name, ()) if x not in kept] for name in kept}

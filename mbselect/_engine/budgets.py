@@ -73,7 +73,7 @@ def _under_ceilings(
     """Search again without the dearest columns, for those that tell something only then."""
     selections, ceiling, aside = list[Selection](), np.inf, barred
     costs = np.where(prices.columns(fixed), 0, prices.costs[prices.item_of])
-    while not selections or (ceiling > 0 and not aside.all() and len(selections) <= _MOST_CEILINGS):
+    while not selections or (not aside.all() and len(selections) <= _MOST_CEILINGS):
         selections.append(choose_without(settings, sources, np.flatnonzero(aside).tolist())[0])
         ceiling = min(costs[selections[-1].support & ~aside].max(initial=0), ceiling / 2)
         aside = barred | (costs >= ceiling)

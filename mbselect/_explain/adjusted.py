@@ -27,7 +27,6 @@ _INFORMATIVE_ROWS = 2**13  # which give an effect to 1.5% of the unexplained dev
 _MOST_TERMS = 512  # a fit with more takes longer than the search, and no one reads so many effects
 _ROUNDS = 3  # of adding curves; the small ones show once the large ones are fitted
 _JOINT_LEVEL = 0.01  # shared among all combinations of the kept columns
-_RIDGE = 1e-8  # lets columns that determine each other be solved for
 _UNKNOWABLE = 1e5  # a variance of so many times one row's: the other columns determine this one
 
 
@@ -169,7 +168,7 @@ class AdjustedModel:
         design, slopes, _ = state.fit
         products = state.point.curvature(design) @ design.T
         gradients = products @ (slopes * (self._units / self._uncertainty[1])[:, None]).T
-        products[np.diag_indices(len(design))] += _RIDGE * state.family.n_rows
+        products[np.diag_indices(len(design))] += state.ridge
         blocks = [
             ({int(item_of[kept[at]]) for at in term.factors}, state.places[term].tolist())
             for term in chain(*self._model.terms.values())
@@ -283,7 +282,7 @@ class AdjustedModel:
         if not model.joint:
             return design, slopes, inverse
         products = model.state.point.curvature(design) @ design.T
-        precisions = np.full(len(design), _RIDGE * model.state.family.n_rows)
+        precisions = np.full(len(design), model.state.ridge)
         for terms in map(model.terms.__getitem__, model.joint):
             at, added = (
                 np.concatenate([model.state.places[t] for t in terms]),

@@ -13,7 +13,7 @@ from .spelling import spell
 
 _QUANTILES = (0.25, 0.75, 0.5, 0.05, 0.95)  # the effect's two; the others show a turn
 _SIDES = np.append(np.sign(np.subtract(_QUANTILES, _QUANTILES[0])), 0)  # and then a missing value
-_FEWEST_ROWS = 10  # of a level, lest the one that differs most be picked for its noise
+FEWEST_SHOWN = 10  # rows of a level or of missing values; fewer would show mostly noise
 _SHOWN, _PICKED = 2.0, 3.0  # standard errors of a clear difference; more if it was picked out
 
 
@@ -77,14 +77,14 @@ def _compared(model: AdjustedModel, column: int, is_categorical: bool) -> tuple[
     present, absent = np.flatnonzero(~np.isnan(values)), np.flatnonzero(np.isnan(values))
     pick = _common_levels if is_categorical else _quantiles
     rows = present[pick(values[present], weights[present])] if len(present) else present
-    has_absent = len(absent) >= (_FEWEST_ROWS if len(rows) > 1 else 1)
+    has_absent = len(absent) >= (FEWEST_SHOWN if len(rows) > 1 else 1)
     return np.append(rows, absent[: int(has_absent)]), len(rows)
 
 
 def _common_levels(values: Floats, weights: Floats) -> Ints:
     _, firsts, codes = np.unique(values, return_index=True, return_inverse=True)
     counts = np.bincount(codes, weights)
-    n_common = np.clip(np.count_nonzero(counts >= _FEWEST_ROWS), 2, MOST_DENSE_TERMS)
+    n_common = np.clip(np.count_nonzero(counts >= FEWEST_SHOWN), 2, MOST_DENSE_TERMS)
     commonest: Ints = firsts[np.argsort(-counts, kind="stable")[:n_common]]
     return commonest
 

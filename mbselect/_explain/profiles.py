@@ -14,11 +14,11 @@ from .._evaluation.resampling import open_for_splitting, read_outcome, row_weigh
 from .._model.terms import Factors
 from .._typing import Bools, Floats, Ints
 from .adjusted import AdjustedModel, Estimates, Kinds, classes_in_order
+from .effects import FEWEST_SHOWN
 from .spelling import spell
 
 MISSING, OTHER = "missing", "other"
 _MOST_POINTS, _ROWS_PER_POINT = 10, 40  # with fewer rows, a share is uncertain by over 8 points
-_FEWEST_SHOWN = 10  # rows of rare or missing values
 _MOST_CLASSES, _MOST_JOINT_CURVES = 6, 3
 _MOST_LOG_RATE = 20.0
 
@@ -120,9 +120,8 @@ class Outcome:
         """Return the means and their errors, on the scale of the measure."""
         shown, each = slice(len(self._values)), np.eye(len(estimates.means.T))
         means, errors = estimates.means[shown], estimates.errors(each)[shown]
-        if np.isnan(
-            errors
-        ).all():  # another column repeats a level, and so only contrasts are known
+        # Where another column repeats a level, only contrasts are known.
+        if np.isnan(errors).all():
             contrasts = [estimates.errors(each - own)[shown] for own in each]
             errors = min(contrasts, key=lambda own: np.isnan(own).sum())
         if self.target_type == SURVIVAL:
@@ -147,7 +146,7 @@ class Outcome:
         errors = np.maximum(errors, floor / 2 / np.sqrt(np.bincount(codes)))
         # Among many rows, a few stray ones would set the scale.
         if len(codes) >= _MOST_POINTS * _ROWS_PER_POINT // 2:
-            is_shown = (np.bincount(codes) >= _FEWEST_SHOWN) | (np.arange(len(levels)) < len(rows))
+            is_shown = (np.bincount(codes) >= FEWEST_SHOWN) | (np.arange(len(levels)) < len(rows))
             levels, means, errors = (
                 list(compress(levels, is_shown)),
                 means[:, is_shown],
@@ -173,7 +172,7 @@ class _Grid(NamedTuple):
 def _grid(source: MemorySource, column: int, is_categorical: bool) -> _Grid:
     _, rows, n_ordered, _ = _levels(source, column, is_categorical)
     absent = np.flatnonzero(np.isnan(source.raw.numbers(column)))
-    extra = [MISSING] * (len(absent) >= (_FEWEST_SHOWN if len(rows) > 1 else 1))
+    extra = [MISSING] * (len(absent) >= (FEWEST_SHOWN if len(rows) > 1 else 1))
     return _Grid(np.append(rows, absent[: len(extra)]), len(rows), n_ordered, extra)
 
 

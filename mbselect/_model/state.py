@@ -50,7 +50,7 @@ class State:
     def __init__(self, family: Family) -> None:
         self.family = family
         self.places: dict[Hashable, Ints] = {}
-        self._ridge = _ROUNDING * family.n_rows
+        self.ridge = _ROUNDING * family.n_rows
         self._chunks = [np.ones((1, len(family.weights)))]
         self._products, self._is_live = np.array([[family.n_rows]]), np.ones(1, bool)
         self._slopes = np.zeros((family.n_responses, 1))
@@ -251,7 +251,7 @@ class State:
 
     def _statistics(self, at: Ints, effects: Floats) -> list[tuple[float, float]]:
         """Return Wald's chi-square for each of the `_parts`, and its dof."""
-        rank = round(len(at) - self._ridge * sum(self._covariance[at, at].tolist()))
+        rank = round(len(at) - self.ridge * sum(self._covariance[at, at].tolist()))
         standard, n_left, parts = self._standardiser @ effects, self.n_left, []
         for size in self._parts:
             statistic = float(np.vdot(standard[:size], standard[:size]))
@@ -272,7 +272,7 @@ class State:
     def _solve(self) -> float:
         """Find the approximation's maximum; return the chi-square that it gains on the anchor."""
         live = np.flatnonzero(self._is_live)
-        ridged = self._products[live[:, None], live] + self._ridge * np.eye(len(live))
+        ridged = self._products[live[:, None], live] + self.ridge * np.eye(len(live))
         root = _inverse_root(ridged)
         self._covariance = np.zeros_like(self._products)
         self._covariance[live[:, None], live] = root.T @ root
@@ -288,7 +288,7 @@ class State:
         self.point = self.family.at(self._combine(slopes))
         residuals = self.point.residuals
         self._anchor_scatter = (residuals / self.family.weights) @ residuals.T
-        return self.point.log_likelihood - self._ridge * float((slopes**2).sum()) / 2
+        return self.point.log_likelihood - self.ridge * float((slopes**2).sum()) / 2
 
     def _take_scatter(self, scatter: Floats) -> None:
         self._scatter, self._standardiser = scatter, self._standardiser_of(scatter)

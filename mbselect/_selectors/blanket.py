@@ -167,6 +167,11 @@ class BlanketSelector(TableSelector):
         return tags
 
 
+def ranker_of(selector: Any) -> Any:
+    """Return the fitted selector within a cross-validated one, or else the selector itself."""
+    return getattr(selector, "selector_", selector)
+
+
 def evidence_of(selector: Any) -> dict[str, Any]:
     """Return what a blanket selector has stored, or the cross-validated one around it."""
     evidence: dict[str, Any] = getattr(selector, "_evidence", None) or selector.selector_._evidence
@@ -175,7 +180,7 @@ def evidence_of(selector: Any) -> dict[str, Any]:
 
 def explanation_of(selector: Any, is_plain: bool = False) -> Explanation:
     """Explain either of those."""
-    support, ranker = selector.get_support(), getattr(selector, "selector_", selector)
+    support, ranker = selector.get_support(), ranker_of(selector)
     ranking, scores = (getattr(ranker, name, None) for name in ("ranking_", "scores_"))
     labels = column_labels(selector)
     return explain(evidence_of(selector), labels, support, ranking, scores, is_plain)

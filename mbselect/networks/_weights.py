@@ -14,7 +14,8 @@ from ._conjunctions import FREE, Conjunctions, condition_numbers, keys_of, row_m
 _MOST_ITERATIONS = 2000
 # Sampling noise alone is worth half a nat to each feature, so smaller gains than this are idle.
 _LEAST_GAIN_PER_FEATURE = 1e-4
-_FEW_FEATURES = 12  # so few weights are read one by one, and a second descent costs nothing
+# Larger models can stall too, but a second descent would move the scores that releases recorded.
+_FEW_FEATURES = 12
 _STALLED = 10  # times the least gain; a second descent that gains more shows that the first stalled
 
 

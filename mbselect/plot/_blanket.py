@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._explain.explanation import Explanation
-from .._selectors.blanket import BlanketSelector
+from .._selectors.blanket import BlanketSelector, ranker_of
 from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._typing import Floats
 from ._style import (
@@ -80,7 +80,7 @@ class BlanketDisplay:
                 "selector, such as MarkovBlanketSelector; from a Pipeline, pass that step."
             )
         explanation = selector.explain()
-        ranker: Any = getattr(selector, "selector_", selector)
+        ranker = ranker_of(selector)
         return cls(explanation, equivalents=ranker.equivalents_).plot(ax)
 
     def plot(self, ax: Any = None) -> "BlanketDisplay":

@@ -14,7 +14,7 @@ from .._data.reading.frames import frame_labels
 from .._explain.profiles import Outcome, Profile
 from .._runtime.optional import require
 from .._selectors.base import TableSelector, check_columns
-from .._selectors.blanket import BlanketSelector, evidence_of
+from .._selectors.blanket import BlanketSelector, evidence_of, ranker_of
 from ._style import AS_TEXT, BLUE, DARK, FONT_SIZE, GREEN, GREY, ORANGE, PINK, short, short_names
 
 _COLOURS = (BLUE, ORANGE, GREEN, PINK, DARK, GREY)
@@ -123,7 +123,7 @@ class EffectDisplay:
         check_choice("adjusted", adjusted, (False, True))
         check_is_fitted(selector, "support_")
         check_columns(selector, frame_labels(X), np.shape(X)[1])
-        ranker, n_columns = getattr(selector, "selector_", selector), len(selector.support_)
+        ranker, n_columns = ranker_of(selector), len(selector.support_)
         outcome = Outcome(X, y, getattr(ranker, "target_type", "auto"), sample_weight, groups)
         kept = selector.get_support(indices=True)
         ranks = getattr(selector, "ranking_", np.ones(n_columns))[kept]

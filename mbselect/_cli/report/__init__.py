@@ -12,7 +12,7 @@ from ..._engine.audit import leak_warnings
 from ..._explain.explanation import as_cells, by_importance
 from ..._explain.wording import Row, Wording
 from ..._runtime.progress import only_choosing
-from ..._selectors.blanket import evidence_of, explanation_of
+from ..._selectors.blanket import evidence_of, explanation_of, ranker_of
 from ..._selectors.stability import StabilitySelector
 from ...plot import (
     AlphaPathDisplay,
@@ -62,7 +62,7 @@ def make_report(
     selector: Any, task: Task, source: str, notes: list[str], check: Check | None
 ) -> str:
     """Return the page for a selector that was fitted on a task from the file `source`."""
-    ranker = getattr(selector, "selector_", selector)
+    ranker = ranker_of(selector)
     rows = by_importance(explanation_of(selector, is_plain=True))
     leaks = leak_warnings(evidence_of(selector), task.X.columns.tolist(), ranker.support_)
     others = [note for note in notes if note not in leaks]
