@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._data.coding import encode
 from .._data.coding.declared import check_target, declared_types
-from .._data.coding.kinds import Options
+from .._data.coding.kinds import Options, are_small_whole_numbers
 from .._data.reading.frames import as_array, is_dask, is_pandas, read_table, take_rows
 from .._data.reading.raw import RawTable
 from .._data.reading.source import MemorySource, read_weights
@@ -43,14 +43,18 @@ def open_for_splitting(
 
 def read_outcome(source: MemorySource, target_type: str) -> tuple[Array, bool]:
     """Return the target as numbers, with classes numbered from 0, and whether it is continuous."""
+    values = source.raw.numbers(source.n_features)
+    is_continuous = _is_continuous(source.part([], np.arange(len(values))), target_type)
+    if is_continuous and target_type == "auto" and are_small_whole_numbers(values):
+        is_continuous = _is_continuous(source, target_type)  # the table may be one of codes
+    return values if is_continuous else np.unique(values, return_inverse=True)[1], is_continuous
+
+
+def _is_continuous(source: MemorySource, target_type: str) -> bool:
     target = source.n_features
-    declared = declared_types(source, "auto", target, target_type)
-    table = encode(source, Options(declared, target))
+    table = encode(source, Options(declared_types(source, "auto", target, target_type), target))
     check_target(table, target, target_type)
-    values = source.raw.numbers(target)
-    if table.is_continuous(target):
-        return values, True
-    return np.unique(values, return_inverse=True)[1], False
+    return table.is_continuous(target)
 
 
 def read_cells(X: Any) -> tuple[RawTable, Floats, Bools]:

@@ -15,7 +15,7 @@ def interpolate(values: Floats, knots: Floats, heights: Floats) -> Floats:
     return out
 
 
-def bin_columns(values: Floats, starts: Floats) -> Array:
+def bin_columns(values: Array, starts: Array) -> Array:
     """Give each value the last bin that does not start above it, and NaN one past them all.
 
     Both arrays have a row for each column, and are contiguous.
@@ -39,7 +39,7 @@ def _interpolate(values: Floats, knots: Floats, heights: Floats, out: Floats, pl
 
 
 @kernel
-def _bin_columns(values: Floats, starts: Floats, codes: Array, places: Ints) -> None:
+def _bin_columns(values: Array, starts: Array, codes: Array, places: Ints) -> None:
     n_rows, n_bins = values.shape[1], starts.shape[1]
     for column in range(len(values)):
         own, out = row_of(values, column), row_of(codes, column)

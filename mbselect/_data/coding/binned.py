@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ... import _kernels
-from ..._runtime.workers import allowed_threads, slices, thread_map
+from ..._runtime.workers import allowed_threads, thread_map
 from ..._typing import Array, Bools, Floats, Ints
 from ..reading.raw import Block, RawTable
 from ..tables.schema import MOST_PLAIN_LEVELS
@@ -15,7 +15,6 @@ N_CURVES = 5  # a line, a bend, a step, a wave, and a flag for missing values
 _N_BINS = 32  # even in normal scores, so that a line loses under 1% of its variance
 _STARTS = ndtr(np.linspace(-2.6, 2.6, _N_BINS - 1))  # of the bins after the first, as ranks
 LANES = 8  # rows of values that one pass over the codes adds up
-_TILE_CELLS = 2**18  # of values that a thread sorts at a time, so that they stay in cache
 _NEW_SHARE = 0.01  # of a curve that those before it must leave, for it to count
 
 
@@ -37,8 +36,7 @@ class Binned:
 
     def __init__(self, raw: RawTable) -> None:
         self.n_rows, self.n_columns = raw.n_rows, len(raw.labels)
-        width = max(_TILE_CELLS // raw.n_rows, LANES)  # fewer would waste most of each cache line
-        pieces = [(at, some) for at in raw.blocks for some in slices(len(at.positions), width)]
+        pieces = [(block, tile) for block in raw.blocks for tile in block.tiles()]
         self._tiles = thread_map(lambda piece: _bin(*piece), pieces, allowed_threads())
         self.is_measured, self._places = (
             np.zeros(self.n_columns, bool),
@@ -88,7 +86,10 @@ class Binned:
 
 
 def _bin(block: Block, some: slice) -> _Tile:
-    values = np.array(block.values[:, some].T, np.float64, order="C")
+    # Single precision sorts several times as fast. A column that it cannot resolve has ties or
+    # no fractions, and so is not taken for a measurement.
+    with np.errstate(over="ignore"):
+        values = block.transposed(some, np.float32)
     ordered, n_present = np.sort(values), np.full((len(values), 1), values.shape[1])
     if np.isnan(ordered[:, -1]).any():
         n_present -= np.isnan(ordered).sum(axis=1, keepdims=True)

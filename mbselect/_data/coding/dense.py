@@ -20,6 +20,7 @@ from .kinds import (
     choose_coding,
     could_all_be_codes,
 )
+from .measurements import Measurement, code_measurements
 from .ordering import are_unordered
 from .rows import RowsInMemory
 
@@ -28,7 +29,7 @@ _GLANCED_ROWS, _FEW_COLUMNS, _FEW_CELLS = 4, 4, 2**15  # one by one, so few take
 
 
 def encode_dense(raw: RawTable, options: Options, weights: Floats | None) -> PackedTable:
-    """Encode a dense table: blocks of small whole numbers in bulk, other columns one by one."""
+    """Encode a dense table: small whole numbers and measurements in bulk, the rest one by one."""
     if not options.uses_values:
         return PackedTable(_blank_schema(raw), raw, weights)
     # The first rows usually show every level, and packing checks that; it saves a whole pass.
@@ -68,12 +69,13 @@ def _encode_from(
     in_bulk = np.zeros(len(raw.labels), bool)
     for block, plan in zip(blocks, plans, strict=True):
         in_bulk[block.positions] = plan.spans > 0
-    singles = [
+    others = [
         at for block in raw.blocks for at in block.positions[~in_bulk[block.positions]].tolist()
     ]
-    if n_seen < raw.n_rows and 8 * len(singles) > len(raw.labels):
+    if n_seen < raw.n_rows and 8 * len(others) > len(raw.labels):
         return None  # too much would be done twice if the guess failed
-    _plan_singly(raw, singles, schema, options, weights, threads)
+    measured = _measurements(raw, others, options) if weights is None else {}
+    _plan_singly(raw, others, measured, schema, options, weights)
 
     table = PackedTable(schema, raw, weights)
     for block, plan in zip(blocks, plans, strict=True):
@@ -83,9 +85,13 @@ def _encode_from(
             block.values, plan, first, depth, table.planes, threads
         ):
             return None
-    thread_map(
-        lambda at: table.store(at, schema.codings[at].encode(raw.exact(at))), singles, threads
-    )
+
+    def store(at: int) -> None:
+        table.store(
+            at, measured[at].codes if at in measured else schema.codings[at].encode(raw.exact(at))
+        )
+
+    thread_map(store, others, threads)
     _close_gaps(table, np.flatnonzero(in_bulk))
     return table
 
@@ -117,18 +123,28 @@ def _plan_in_bulk(
     return plan
 
 
+def _measurements(raw: RawTable, positions: list[int], options: Options) -> dict[int, Measurement]:
+    is_wanted, measured = np.zeros(len(raw.labels), bool), {}
+    is_wanted[[at for at in positions if not options.categorical.get(at)]] = True
+    for block in raw.blocks:
+        measured |= code_measurements(block, is_wanted[block.positions], options)
+    return measured
+
+
 def _plan_singly(
     raw: RawTable,
     positions: list[int],
+    measured: dict[int, Measurement],
     schema: Schema,
     options: Options,
     weights: Floats | None,
-    threads: int,
 ) -> None:
     n_bins = options.bins_for(raw.n_rows if weights is None else weights.sum())
     suspects: dict[int, Tally] = {}
 
     def plan(position: int) -> tuple[Coding, Tally | None]:
+        if position in measured:
+            return measured[position].coding, None
         tally = Tally.of(raw.exact(position), weights)
         categorical = position in raw.categories or options.is_categorical(position, tally)
         if tally.has_infinity():
@@ -138,7 +154,7 @@ def _plan_singly(
             suspects[position] = tally
         return coding, tally if len(tally.values) <= MOST_CODE_LEVELS else None
 
-    plans = dict(zip(positions, thread_map(plan, positions, threads), strict=True))
+    plans = dict(zip(positions, thread_map(plan, positions, allowed_threads()), strict=True))
     adopt_codings(schema, plans, options, lambda tallies: are_unordered(raw, tallies, weights))
     unmask(schema, suspects, options, RowsInMemory(raw, weights, positions))
 

@@ -89,13 +89,13 @@ class Tally(NamedTuple):
     def could_be_codes(self) -> bool:
         """Tell whether the values are small whole numbers that start at 0 or 1, and repeat."""
         values = self.values
-        return bool(
-            len(values) >= 2
-            and self.repeats()
-            and values[0] in (0, 1)
-            and values[-1] < MOST_CODE_LEVELS
-            and (values % 1 == 0).all()
-        )
+        starts_well = len(values) >= 2 and values[0] in (0, 1)
+        return starts_well and self.repeats() and are_small_whole_numbers(values)
+
+
+def are_small_whole_numbers(values: Array) -> bool:
+    """Tell whether numbers lie where the codes of categories usually do."""
+    return bool(0 <= values.min() <= values.max() < MOST_CODE_LEVELS and not (values % 1).any())
 
 
 def is_plainly_categorical(n_distinct: int, n_rows: float) -> bool:
@@ -145,7 +145,5 @@ def bin_starts(values: Array, ranks: Floats, n_bins: int) -> Array:
 
 def could_all_be_codes(tallies: list[Tally]) -> bool:
     """Tell whether columns hold only small whole numbers, and mostly count from 0 or 1."""
-    return all(
-        0 <= tally.values[0] <= tally.values[-1] < MOST_CODE_LEVELS and not (tally.values % 1).any()
-        for tally in tallies
-    ) and 2 * sum(tally.could_be_codes() for tally in tallies) > len(tallies)
+    are_small = all(are_small_whole_numbers(tally.values) for tally in tallies)
+    return are_small and 2 * sum(tally.could_be_codes() for tally in tallies) > len(tallies)

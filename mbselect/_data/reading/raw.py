@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..._runtime.workers import slices
 from ..._typing import Array, Floats, Ints
 
 MISSING_CATEGORY = -1
 _ALL_ROWS = slice(None)
+_TILE_CELLS = 2**17  # that a thread works on at a time, so that they stay in cache
+_CACHE_LINE = 8  # columns; a narrower tile would waste most of what is fetched for each row
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,20 @@ class Block:
     positions: Ints
     values: Array
     coded: bool = False
+
+    def tiles(self) -> list[slice]:
+        """Cut the columns into pieces that are quick to work on."""
+        return slices(len(self.positions), max(_TILE_CELLS // len(self.values), _CACHE_LINE))
+
+    def transposed(self, tile: slice, dtype: Any = None) -> Array:
+        """Return a tile with a contiguous row for each column, as a view if it lies that way."""
+        values = self.values[:, tile]
+        if values.flags.f_contiguous:
+            return np.asarray(values.T, dtype)
+        columns = np.empty(values.T.shape, dtype or values.dtype)
+        for rows in slices(len(values), _TILE_CELLS // 16 // len(columns)):
+            columns[:, rows] = values[rows].T
+        return columns
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Where a continuous column's values lie, whatever their units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,7 +12,7 @@ from ..._typing import Array, Bools, Floats
 _FENCE = 20.0  # central ranges; so far off, a value is taken for an error and drawn in
 # A sentinel, such as -999, is parted from the rest by a gap of twice their spread. No smooth
 # density puts this share of its rows on one value out there.
-_SENTINEL_SHARE = 0.01
+SENTINEL_SHARE = 0.01
 _MOST_KURTOSIS = 20.0  # above it a few rows would decide a test, so normal scores lead instead
 _RANKS = ndtr(np.linspace(-4.0, 4.0, 40))
 _WORTH_COMPILING = 256  # rows; the kernel is five times as fast as NumPy, but a first fit waits
@@ -36,23 +37,35 @@ class Scale:
         """Fit to at least two sorted distinct values, with their counts."""
         numbers = values.astype(np.float64, copy=False)
         is_sentinel = _find_sentinels(numbers, counts)
-        sentinels = tuple(numbers[is_sentinel].tolist())
-        if sentinels:
-            numbers, counts = numbers[~is_sentinel], counts[~is_sentinel]
-        unit, low, high = _central_range(numbers)
-        fences = (low - _FENCE * (high - low), high + _FENCE * (high - low))
-        shares, scores = counts / counts.sum(), _within(numbers, unit, fences)
-        mean = shares @ scores
-        squares = (scores - mean) ** 2
-        variance = shares @ squares or 1.0
-        kurtosis, deviation = shares @ squares**2 / variance**2, variance**0.5
+        (scale,) = cls.of_each(numbers[None, ~is_sentinel], counts[~is_sentinel])
+        return replace(scale, sentinels=tuple(numbers[is_sentinel].tolist()))
+
+    @classmethod
+    def of_each(cls, values: Array, counts: Floats) -> list["Scale"]:
+        """Fit to each row of sorted values, which have the same counts and no sentinel."""
+        numbers, shares = values.astype(np.float64, copy=False), counts / counts.sum()
+        units, low, high = _central_ranges(numbers)
+        fences = low - _FENCE * (high - low), high + _FENCE * (high - low)
+        scores = _within(numbers, units, fences)
+        means = np.einsum("ij,j->i", scores, shares)[:, None]
+        scores -= means
+        squares = scores * scores
+        variances = np.einsum("ij,j->i", squares, shares)[:, None]
+        variances[variances == 0] = 1
+        kurtoses = np.einsum("ij,ij,j->i", squares, squares, shares)[:, None] / variances**2
         # The grid is even in normal scores, and the same from either end, so signs do not matter.
         ranks = np.cumsum(shares) - shares / 2
         is_picked = np.zeros(len(ranks), bool)
         is_picked[np.minimum(ranks.searchsorted(_RANKS), len(ranks) - 1)] = True
         is_picked[np.maximum(ranks.searchsorted(_RANKS, "right") - 1, 0)] = True
-        grid = (scores[is_picked] - mean) / deviation
-        return cls(unit, fences, mean, deviation, grid, ranks[is_picked], kurtosis, sentinels)
+        grids, ranks = scores.compress(is_picked, axis=1) / variances**0.5, ranks[is_picked]
+        figures = np.hstack([units, *fences, means, variances**0.5, kurtoses]).tolist()
+        return [
+            cls(unit, (least, most), mean, deviation, grid, ranks, kurtosis, ())
+            for (unit, least, most, mean, deviation, kurtosis), grid in zip(
+                figures, grids, strict=True
+            )
+        ]
 
     @property
     def is_heavy_tailed(self) -> bool:
@@ -73,22 +86,23 @@ class Scale:
         return _kernels.interpolate(scores, self.grid, heights)
 
 
-def _within(numbers: Floats, unit: float, fences: tuple[float, float]) -> Floats:
+def _within(numbers: Floats, unit: Any, fences: tuple[Any, Any]) -> Floats:
     with np.errstate(over="ignore"):
         scaled: Floats = numbers / unit
     return scaled.clip(*fences, out=scaled)
 
 
-def _central_range(numbers: Floats) -> tuple[float, float, float]:
-    """Return a unit, and in it the ends of the distinct values less a hundredth on each side."""
-    trim = max(1, len(numbers) // 100) if len(numbers) > 10 else 0
-    low, high = (min(max(float(numbers[at]), -_LARGEST), _LARGEST) for at in (trim, -1 - trim))
-    unit = max(abs(low), abs(high)) or 1.0
-    return unit, low / unit, high / unit
+def _central_ranges(numbers: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return each row's unit, and in it the ends of its values less a hundredth on each side."""
+    trim = max(1, numbers.shape[1] // 100) if numbers.shape[1] > 10 else 0
+    ends = numbers[:, [trim, -1 - trim]].clip(-_LARGEST, _LARGEST)
+    units = np.abs(ends).max(axis=1, keepdims=True)
+    units[units == 0] = 1
+    return units, ends[:, :1] / units, ends[:, 1:] / units
 
 
 def _find_sentinels(numbers: Floats, counts: Floats) -> Bools:
-    is_frequent = counts >= max(2, _SENTINEL_SHARE * counts.sum())
+    is_frequent = counts >= max(2, SENTINEL_SHARE * counts.sum())
     if not is_frequent.any() or len(numbers) <= 10:
         return np.zeros(len(numbers), bool)
     # Several sentinels may lie side by side, so the outer tenths of the values are all suspects.
