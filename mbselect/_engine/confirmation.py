@@ -17,8 +17,8 @@ from .._explain.wording import Row
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.terms import ALIKE
 from .._runtime.progress import warn
-from .._search.budget import Budget
 from .._search.nodes import pad, without
+from .._search.questions import Budget
 from .._stats.information import most_to_tell
 from .._typing import Floats, Ints
 from ..ci._base import (
@@ -29,8 +29,8 @@ from ..ci._base import (
     CIResult,
     CITest,
     abilities_of,
-    columns_for_model,
     net_effects,
+    shortcuts_of,
 )
 from ..exceptions import DependentRowsWarning
 from .bundles import Bundles, read_feature_groups
@@ -125,9 +125,9 @@ def _test_all(settings: Settings, source: Source, selected: list[int], core: lis
         members = without(bundles.nodes(core), *table.schema.set_aside)
         if kept:
             sets = [without(members if x in members else kept, x) for x in kept]
-            results[kept] = judge.results(kept, target, pad(sets))
+            results[kept] = judge.questions.results(kept, target, pad(sets))
         if len(dropped := judge.outside(target, kept)):
-            results[dropped] = judge.results(dropped, target, kept)
+            results[dropped] = judge.questions.results(dropped, target, kept)
         warn_of_dependent_rows(source, memo.test, target, bundles.spans.columns(kept))
         alike = _near_copies(memo.test, without(kept, *bundles.spans.nodes()))
         if abilities_of(memo.test).reads_data:
@@ -136,7 +136,7 @@ def _test_all(settings: Settings, source: Source, selected: list[int], core: lis
 
 
 def _near_copies(test: CITest, kept: list[int]) -> dict[int, list[int]]:
-    if (columns := columns_for_model(test)) is None:
+    if (columns := shortcuts_of(test).columns()) is None:
         return {}
     narrow = [x for x in kept if columns.design.n_leading[x] <= MOST_DENSE_TERMS]
     pairs = zip(narrow, columns.closeness(narrow) > ALIKE, strict=True)

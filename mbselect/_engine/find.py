@@ -13,8 +13,8 @@ from .._runtime.progress import progress
 from .._runtime.workers import run_jobs
 from .._search import ALGORITHMS, Algorithm, Found
 from .._search.auto import settle
-from .._search.budget import Budget
 from .._search.memo import Memo
+from .._search.questions import Budget
 from .._search.reconcile import reconcile
 from .._search.region import vote
 from .audit import warn_if_determined
@@ -156,7 +156,7 @@ def find_all_blankets(
     with encoded(settings, source, None) as memo:
         plan = make_plan(settings, memo, [], None)
         search_one, judge = ALGORITHMS[algorithm], plan.judge(memo, Budget(plan.rules.max_tests))
-        columns = judge.nodes.tolist()
+        columns = judge.questions.nodes.tolist()
         warn_of_dependent_rows(source, memo.test, None, [])
         if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
@@ -206,5 +206,7 @@ def _search_each(
     outcomes = {}
     for target in targets:
         judge = plan.judge(memo, Budget(plan.rules.max_tests))
-        outcomes[target] = _Outcome(search_one(judge, target), judge.n_tests, judge.exhausted)
+        outcomes[target] = _Outcome(
+            search_one(judge, target), judge.questions.n_asked, judge.exhausted
+        )
     return outcomes

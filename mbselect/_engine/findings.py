@@ -15,14 +15,15 @@ from .._decide.levels import Decision
 from .._explain.leaks import exact_by_counts
 from .._explain.stored import ROLES
 from .._runtime.progress import announce, are_reasons_read, warn
-from .._search.budget import Budget
 from .._search.equivalents import find_equivalents
 from .._search.evidence import Evidence
 from .._search.judge import Judge
 from .._search.memo import Memo
 from .._search.nodes import Node, Nodes, union, without
+from .._search.questions import Budget
 from .._search.ranking import Tiers, rank
-from .._search.reasons import complete_record, contributions, likeliest_children
+from .._search.reasons import complete_record, contributions, likeliest_children, part
+from .._search.record import Record
 from .._search.steps import Found
 from .._stats.information import most_to_tell
 from .._typing import Bools, Floats, Ints
@@ -171,8 +172,8 @@ def _find_reasons(
         added = contributions(judge, target, found)
     if abilities_of(memo.test).reads_data:
         announce("looking for equivalent columns")
-        judges = recorder, judge, replace(plan, forced=()).judge(memo, budget)
-        equivalents = _equivalents(*judges, target, found, decision.undecided)
+        unforced = replace(plan, forced=()).judge(memo, budget)
+        equivalents = _equivalents(judge, unforced, record, found, decision.undecided)
     stored = record.evidence(found.members, plan.rules.least_effects)
     for x, bits in joint.bits.items() if joint else ():
         if x in added and joint and not bits < _UNDERSTATED * added[x].bits:
@@ -189,21 +190,16 @@ def _find_reasons(
 
 
 def _equivalents(
-    recorder: Judge,
-    judge: Judge,
-    unforced: Judge,
-    target: Node,
-    found: Found,
-    undecided: list[Node],
+    judge: Judge, unforced: Judge, record: Record, found: Found, undecided: list[Node]
 ) -> dict[Node, list[Node]]:
     """Find each selected node's equivalents, and record that it is the reason for their drop."""
-    members = [] if judge.exhausted else found.members
+    target, members = record.target, [] if judge.exhausted else found.members
     children = likeliest_children(judge, target, found) if members else {}
     contexts: dict[Node, Nodes] = {x: (children[x],) if x in children else () for x in members}
     equivalents = find_equivalents(judge, target, contexts, undecided)
     for member, context in contexts.items():
         if others := equivalents.get(member):
-            recorder.part(np.array(others), target, [*context, member])
+            part(judge, record, np.array(others), [*context, member])
     if forced := list(judge.forced):  # beside themselves they tell nothing, so they are set free
         copies = find_equivalents(unforced, target, dict.fromkeys(forced, ()), undecided, members)
         equivalents |= {x: copies.get(x, []) for x in forced}

@@ -17,18 +17,17 @@ from .._scores.confirmed import PartialScore
 from .._search import ALGORITHMS, Found
 from .._search.auto import auto
 from .._search.averaging import Votes
-from .._search.budget import Budget
 from .._search.contest import Arena
 from .._search.evidence import Evidence
 from .._search.judge import Judge, Rules
 from .._search.memo import Memo
 from .._search.modelled import JointTerms, TargetModel
 from .._search.nodes import Node, Nodes, Spans, without
-from .._search.questions import Questions
+from .._search.questions import Budget, Questions
 from .._search.record import Record
 from .._stats.information import entropies
 from .._typing import Floats, Ints
-from ..ci._base import abilities_of, columns_for_model, score_of
+from ..ci._base import abilities_of, shortcuts_of
 from ..ci._names import make_test
 from .settings import Settings
 
@@ -91,8 +90,8 @@ class Plan:
 
     def model(self, memo: Memo, judge: Judge, target: Node) -> TargetModel | None:
         """Return a model of the target, not yet fitted, if the search and the test have one."""
-        columns = None if self.score is None else columns_for_model(memo.test)
-        if columns is None or target not in judge.nodes or not len(judge.outside(target)):
+        columns = None if self.score is None else shortcuts_of(memo.test).columns()
+        if columns is None or target not in judge.questions.nodes or not len(judge.outside(target)):
             return None
         is_misread = columns.table.schema.has_missing & self.omits_missing
         return TargetModel(columns, judge, target, self.spans, bool(self.interactions), is_misread)
@@ -109,7 +108,7 @@ class Plan:
 
     def arena(self, memo: Memo, joint: JointTerms | None) -> Arena | None:
         """Return what nodes contest their places on, if the test has a model and the rows."""
-        if (columns := columns_for_model(memo.test)) is None:
+        if (columns := shortcuts_of(memo.test).columns()) is None:
             return None
         depths, partners = (joint.depths, joint.partners) if joint else ({}, {})
         return Arena(columns, self.spans, depths, without(partners, *self.forced))
@@ -170,7 +169,7 @@ def make_plan(
     least_effects = np.full(len(schema.labels), min_effect)
     if min_effect and settings.min_effect == "auto":
         least_effects *= _room_to_tell(table, np.arange(len(schema.labels)))
-    score = score_of(memo.test) if settings.algorithm == "auto" else None
+    score = shortcuts_of(memo.test).score() if settings.algorithm == "auto" else None
     if settings.fdr is not None and score is None:
         raise ValueError(
             "fdr needs probabilities, which only the default search and test give. Pass "
@@ -236,7 +235,7 @@ def rows_to_search(settings: Settings, memo: Memo, target: int) -> int | None:
 def _is_for_prediction(settings: Settings, memo: Memo) -> bool:
     is_lenient = settings.alpha == "auto" and settings.fdr is None
     is_printed = settings.algorithm == "stmb-paper"
-    return is_lenient and not is_printed and abilities_of(memo.test).bounds_effects
+    return is_lenient and not is_printed and abilities_of(memo.test).regresses
 
 
 def _seed(random_state: Any) -> int:

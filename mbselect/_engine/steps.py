@@ -15,12 +15,12 @@ from .._decide.levels import Decision
 from .._explain.dependence import warn_of_dependent_rows
 from .._runtime.progress import announce, are_reasons_read, progress, warn
 from .._runtime.workers import using_threads
-from .._search.budget import Budget
 from .._search.evidence import Evidence
 from .._search.memo import Memo
 from .._search.nodes import union, without
 from .._search.pairs import add_pairs
 from .._search.probabilities import related, weigh
+from .._search.questions import Budget
 from .._search.record import Record
 from .._search.shortfalls import measure_shortfalls
 from .._search.steps import Found
@@ -127,7 +127,7 @@ def _search(plan: Plan, memo: Memo, target: int, report: Report) -> Evidence:
         announce("trying pairs of columns")
         found = add_pairs(judge, target, found)
     joint = model.summary(found.members) if model else None
-    evidence = Evidence(found, judge.n_tests, judge.exhausted, budget, record, joint)
+    evidence = Evidence(found, judge.questions.n_asked, judge.exhausted, budget, record, joint)
     judge = plan.judge(memo, budget)
     outside = judge.outside(target, found.members)
     if plan.score is None:  # it needs chances only for the undecided, which many rows rule out

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from .._data.reading.frames import take_rows
 from .._data.reading.source import read_weights
 from .._data.reading.targets import Survival, read_survival
-from .._model.cox import Cox
+from .._model.families import Cox
 from .._stats.concordance import concordance
 from .._typing import Bools, Floats, Ints
 from .resampling import commonest, read_cells, row_weights

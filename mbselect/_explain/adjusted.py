@@ -1,6 +1,5 @@
 """The target in its own units, regressed on the kept columns; and what that fit expects."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import chain
@@ -14,19 +13,17 @@ from .._data.reading.source import MemorySource
 from .._data.reading.targets import SURVIVAL
 from .._model.additive.bases import Terms
 from .._model.additive.design import MOST_DENSE_TERMS, Design
-from .._model.codes import ALL_ROWS, DEEPEST
-from .._model.cox import Cox
-from .._model.families import Binomial, Family, Gaussian
+from .._model.codes import ALL_ROWS
+from .._model.families import Family, Gaussian, family_for
 from .._model.model import Model
-from .._model.terms import DEPTHS, Columns, Factors, product
+from .._model.terms import Columns, Factors, product
 from .._typing import Array, Bools, Floats, Ints
 from .rows import some_rows
+from .shaping import add_curves, add_joint_terms, by_chance, deepen_if_room
 from .spelling import spell
 
 _INFORMATIVE_ROWS = 2**13  # which give an effect to 1.5% of the unexplained deviation
 _MOST_TERMS = 512  # a fit with more takes longer than the search, and no one reads so many effects
-_ROUNDS = 3  # of adding curves; the small ones show once the large ones are fitted
-_JOINT_LEVEL = 0.01  # shared among all combinations of the kept columns
 _UNKNOWABLE = 1e5  # a variance of so many times one row's: the other columns determine this one
 
 
@@ -101,10 +98,10 @@ class AdjustedModel:
             self._model.deepen(((at,), 1) for at in usable.tolist())
             self._model.state.settle()
         if self.columns and depths is None:
-            self._add_curves(usable.tolist())
-            self._add_joint_terms(self._among_columns(kinds.joint_terms))
+            add_curves(self._model)
+            add_joint_terms(self._model, self._among_columns(kinds.joint_terms))
         elif self.columns and depths:
-            self._deepen(self._among_columns(depths))
+            deepen_if_room(self._model, self._among_columns(depths))
 
     @property
     def weights(self) -> Floats:
@@ -145,18 +142,18 @@ class AdjustedModel:
         state, shares = self._model.state, self.weights / self.weights.sum()
         (design, slopes, _), family = self._fit, state.family
         places, pinned = self._pinned([{column: row, **others} for row in rows.tolist()])
-        if isinstance(family, Binomial):
+        if family.has_link:
             by_block = [slopes[0, at] for at in places]
             rest = self._fitted[0] - sum(slopes[0, at] @ design[at] for at in places)
             predictors = [rest + sum(map(np.matmul, by_block, own)) for own in pinned]
-            chances = family.chances(np.array(predictors))
-            means, rises = (chances @ shares)[None], chances * (1 - chances) * shares
+            by_row, rises = family.means(np.array(predictors))
+            means, rises = (by_row @ shares)[None], rises * shares
             gradients = rises @ design.T
             gradients[:, np.concatenate(places)] = list(map(_weighted_sums, pinned, rises))
         else:
             gradients = np.tile(self._mean_row, (len(rows), 1))
             gradients[:, np.concatenate(places)] = [_weighted_sums(own, shares) for own in pinned]
-            gradients -= self._mean_row * isinstance(family, Cox)
+            gradients -= self._mean_row * family.is_relative
             means = self._centres[:, None] + self._units[:, None] * (slopes @ gradients.T)
         covariances, deviations = self._uncertainty
         unknowable = _UNKNOWABLE / family.n_informative
@@ -178,28 +175,25 @@ class AdjustedModel:
             present = [places for own, places in blocks if own <= items]
             at = np.array([0, *chain(*present)])
             gain = np.vdot(gradients[at], np.linalg.solve(products[at[:, None], at], gradients[at]))
-            return float(sum(_by_chance(len(slopes) * len(own)) for own in present) - gain)
+            return float(sum(by_chance(len(slopes) * len(own)) for own in present) - gain)
 
         return loss
 
     def _family(self, part: MemorySource, target_type: str) -> Family:
         weights, groups = self.weights, self._columns.groups
         y, shares = part.raw.numbers(part.n_features), weights / weights.sum()
-        self._is_varied = bool(np.ptp(y) > 0)  # a sample may lack a very rare class
-        if target_type == SURVIVAL:
-            assert part.survival
-            self._is_varied = bool(part.survival.event.any())
-            return Cox(part.survival, weights, groups)
+        # A sample may lack a very rare class, or any event.
+        self._is_varied = bool(part.survival.event.any() if part.survival else np.ptp(y) > 0)
         outcomes = y[None]
-        if target_type != "continuous":
+        if target_type not in ("continuous", SURVIVAL):
             _, firsts, codes = np.unique(y, return_index=True, return_inverse=True)
             names, order = classes_in_order(part, firsts)
             by_size = order[np.argsort(-np.bincount(codes, weights)[order], kind="stable")]
             shown = order[-1:] if len(order) <= 2 else by_size[:MOST_DENSE_TERMS]
             self.classes = [names[at] for at in shown]
             outcomes = 1.0 * (codes == shown[:, None])
-            if len(shown) == 1:
-                return Binomial(outcomes[0], weights, groups)
+        if len(outcomes) == 1 and (own := family_for(outcomes[0], part.survival, weights, groups)):
+            return own
         scale = np.abs(outcomes).max() or 1.0  # lest the squares overflow
         centres = outcomes / scale @ shares
         centred = outcomes / scale - centres[:, None]
@@ -207,51 +201,11 @@ class AdjustedModel:
         self._centres, self._units = scale * centres, scale * deviations
         return Gaussian(centred / deviations[:, None], weights, groups)
 
-    def _add_curves(self, columns: list[int]) -> None:
-        state = self._model.state
-        price = _by_chance(state.family.n_responses)
-        curves = {at: self._columns.curves((at,), DEEPEST) for at in columns}
-        for _ in range(_ROUNDS):
-            depths, wanted = self._model.depths(), dict[Factors, int]()
-            for at in columns:
-                rows, own = curves[at].between(depths[at,], DEEPEST)
-                if len(rows):
-                    gains = (state.score(rows[None])[1][0] - price).cumsum()
-                    if gains.max() > 0:
-                        wanted[at,] = DEPTHS[np.searchsorted(DEPTHS, own[gains.argmax()])]
-            if not self._deepen(wanted):
-                break
-
     def _among_columns(self, joint: Mapping[Factors, int]) -> dict[Factors, int]:
         fitted = {
             factors: depth for factors, depth in joint.items() if {*factors} <= {*self.columns}
         }
         return _renumbered(fitted, list(self._place))
-
-    def _add_joint_terms(self, known: Mapping[Factors, int]) -> None:
-        """Try the search's joint terms and any others that show, and keep the clear ones."""
-        model, before = self._model, self._model.copy()
-        self._deepen(_with_margins(known))
-        self._deepen(_with_margins(model.lacking_surfaces()))
-        clear = {
-            factors: model.terms[factors][-1].depth
-            for factors in model.joint
-            if model.state.test(model.terms[factors]).log_p
-            < math.log(_JOINT_LEVEL / math.comb(len(self.columns), len(factors)))
-        }
-        if len(clear) < len(model.joint):
-            self._model = before
-            self._deepen(_with_margins(clear))
-
-    def _deepen(self, wanted: Mapping[Factors, int]) -> bool:
-        """Fit with more terms, if the rows leave room for them."""
-        model, before = self._model, self._model.state.copy()
-        model.deepen(wanted.items())
-        if len(model.state) > model.state.family.n_rows / 2:
-            model.state = before
-        elif len(model.state) > len(before):
-            model.state.settle()
-        return len(model.state) > len(before)
 
     def _pinned(self, settings: list[dict[int, int]]) -> tuple[list[Ints], list[list[Array]]]:
         """Return the places of some columns' blocks of terms, and their rows under each setting."""
@@ -338,19 +292,6 @@ def _renumbered(depths: Mapping[Factors, int], columns: Sequence[int]) -> dict[F
         for factors, depth in depths.items()
         if place.keys() >= set(factors)
     }
-
-
-def _by_chance(dof: int) -> float:
-    """Return about the chi-square that one useless term in twenty exceeds."""
-    return dof + 3 * math.sqrt(dof)
-
-
-def _with_margins(joint: Mapping[Factors, int]) -> dict[Factors, int]:
-    """Add each column's own terms, without which a surface is not whole."""
-    margins: dict[Factors, int] = {}
-    for factors, depth in joint.items():
-        margins |= {(at,): max(depth, margins.get((at,), 0)) for at in factors}
-    return margins | dict(joint)
 
 
 def _weighted_sums(blocks: list[Array], weights: Floats) -> Floats:

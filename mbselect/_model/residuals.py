@@ -13,7 +13,6 @@ from .additive.design import MOST_DENSE_TERMS
 from .additive.regression import BOTH_CURVES, ROWS_PER_CURVE
 from .surfaces import (
     CONFOUNDER_LEVEL,
-    LARGE_GAIN,
     LEAST_DERIVED,
     LEAST_SHAPE,
     MOST_ROWS_AT_ONCE,
@@ -27,7 +26,6 @@ Self = TypeVar("Self", bound="Residuals")
 N_PARTS = 6  # the four of a `Fit`, then interactions with the set's columns and with their pairs
 MOST_INTERACTIONS = 96  # degrees of freedom; with more, such a test has next to no power
 _MOST_PAIRED = 6  # conditioning columns whose pairs are tried as interactions
-_MOST_PASSES = 3  # for joint terms; later ones find those that large ones hid
 _ROWS_PER_STRATUM = 10  # below this, a mean for each stratum would cost more than it removes
 
 
@@ -63,23 +61,8 @@ class Residuals:
             return self
         surfaces = self._surfaces_of_y if column == self._y else self._surfaces_of_x
         room = min(self.n_rows / design_effect / ROWS_PER_CURVE, MOST_ROWS_AT_ONCE)
-        residuals, raw, before = (
-            self,
-            self._shaped(np.array([column]), self._n_leading(column)),
-            np.inf,
-        )
-        for _ in range(_MOST_PASSES):
-            left = residuals._less_set(raw)
-            if (after := self._mean(left * left).sum()) > (1 - LARGE_GAIN) * before:
-                break
-            screen = screen_of(self._standardised(left, raw)[0], self._columns.weights)
-            if not (found := surfaces.find(screen.tempered(design_effect), room)):
-                break
-            residuals, before = residuals._with(found), after
-        return residuals
-
-    def _n_leading(self, column: int) -> int:
-        return int(self._design.n_leading[column])
+        screen = screen_of(self._leading(np.array([column]))[0], self._columns.weights)
+        return self._with(surfaces.find(screen.tempered(design_effect), room))
 
     def alike(self, columns: Ints, places: Ints) -> Iterator[Ints]:
         """Cut some places among `columns` into batches of one shape."""
@@ -92,6 +75,7 @@ class Residuals:
         return self.n_rows * float((self._mean_products(x, y) ** 2).sum()) - len(x) * len(y)
 
     def _with(self: Self, joint: dict[Factors, int]) -> Self:
+        """Return the residuals of a regression that has these terms, besides its own."""
         blocks = [
             rows
             for factors, depth in joint.items()

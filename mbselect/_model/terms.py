@@ -11,8 +11,7 @@ from .._data.tables.table import offsets_of
 from .._typing import Array, Floats, Ints
 from .additive.bases import Terms
 from .codes import ALL_ROWS, DEEPEST, SCREENED, Codes, Curves
-from .cox import Cox
-from .families import Binomial, Family, Gaussian
+from .families import Family, Gaussian, family_for
 from .groups import groups_of
 
 Factors: TypeAlias = tuple[int, ...]  # the columns of a term, in ascending order
@@ -68,11 +67,13 @@ class Columns:
 
     def _family(self, column: int, weights: Floats) -> Family:
         table = self.table
-        if table.survival and column == table.schema.separate_target:
-            return Cox(table.survival, weights, self.groups)
-        if table.levels[column] == 2 and not table.is_continuous(column):
-            return Binomial(table.codes(column).astype(np.float64), weights, self.groups)
-        curves = self.curves((column,), 1 if table.is_continuous(column) else DEEPEST)
+        is_number = table.is_continuous(column)
+        if is_number or table.levels[column] == 2:
+            outcomes = table.values(column) if is_number else 1.0 * table.codes(column)
+            survival = table.survival if column == table.schema.separate_target else None
+            if family := family_for(outcomes, survival, weights, self.groups):
+                return family
+        curves = self.curves((column,), 1 if is_number else DEEPEST)
         return Gaussian(curves.rows, weights, self.groups, is_graded=curves.depths[-1] > 1)
 
     def curves(self, factors: Factors, depth: int) -> Curves:

@@ -19,7 +19,7 @@ from .averaging import Votes
 from .judge import Judge
 from .modelled import TargetModel
 from .nodes import Node, union, without
-from .region import REGION, elected, unborne, vote_around, vote_ever_wider
+from .region import REGION, elected, vote_around, vote_ever_wider
 from .steps import Found, assign_roles, grow, shrink
 from .stmb import stmb
 
@@ -67,7 +67,7 @@ def _by_regression(
     if not fitted and not dependent:  # so noise gives a member no more often than alpha
         return Found([], []), Votes()
     # The model is one of the target's mean, so it drops what tells only about the spread.
-    unfitted = judge.dependent(without(grown, *fitted), target, fitted, len(judge.nodes))
+    unfitted = judge.dependent(without(grown, *fitted), target, fitted, len(judge.questions.nodes))
     members = fitted + shrink(judge, target, unfitted, fitted)
     votes, gains = Votes(), model.joint_gains()
     if score.is_additive and gains.max() < _MOST_JOINT_GAIN * score.n_rows:
@@ -87,20 +87,18 @@ def settle(
 
     Without a `model` to vouch for them, proposed nodes are ones that act together.
     """
-    voted = elected(judge, target, score, votes)
-    if model:  # graphs over a region can lack a common cause that a whole table's would have
-        voted = Found(voted.direct, without(voted.spouses, *unborne(judge, target, votes, voted)))
+    voted = elected(judge, target, votes)
     if model and model.partners_among(proposed):
         voted = _shown_beside(judge, target, votes, voted, list(proposed))
     members = union(voted.members, proposed)
-    if model:
-        members = without(members, *model.displaced_by(voted.members))
-    else:
+    if not model:
         suspects = judge.suspects(judge.outside(target), target)
         members += grow(judge, target, members, suspects, glancing=True)
     members = _shrink(judge, target, score, members, votes, voted.members, model)
     # The tests see more than first looks do, and they give the dropped nodes their reasons.
-    if (judge.has_first_look or model) and (missed := grow(judge, target, members, proving=True)):
+    if (judge.questions.has_first_look or model) and (
+        missed := grow(judge, target, members, proving=True)
+    ):
         members = _shrink(judge, target, score, members + missed, votes, voted.members, model)
     if judge.exhausted:
         return Found(union(members, judge.suspects(judge.outside(target), target)), [])
@@ -124,7 +122,9 @@ def _shown_beside(
     To additive families, a column that is derived from the same members looks like a child.
     """
     new = without(voted.direct, *members)
-    idle = list(compress(new, judge.results(new, target, members)[:, LOG_P] > LOG_P_OF_A_HINT))
+    idle = list(
+        compress(new, judge.questions.results(new, target, members)[:, LOG_P] > LOG_P_OF_A_HINT)
+    )
     direct = without(voted.direct, *idle)
     spouses = [x for x in voted.spouses if not idle or set(votes.neighbours(x)) & set(direct)]
     return Found(direct, spouses)
@@ -142,7 +142,7 @@ def _shrink(
     """Have tests confirm the members that neither the graphs nor the model can vouch for."""
     # The graphs spoke for a node and its near-copies together, so beside one it has no vote.
     for x in sorted({votes.original_of.get(x, -1) for x in [*members, *judge.forced]} & {*members}):
-        if judge.separated(x, target, without(members, x), among=len(judge.nodes)):
+        if judge.separated(x, target, without(members, x), among=len(judge.questions.nodes)):
             members = without(members, x)
     nodes = [target, *members]
     is_trusted = score.supports(nodes) and not score.needs_confirming(nodes)
@@ -162,7 +162,7 @@ def _drop_idle(judge: Judge, target: Node, voted: list[Node], others: list[Node]
     """
     left = list(voted)
     while left and not judge.exhausted:
-        looks = judge.looks(left, target, [[*others, *without(left, x)] for x in left])
+        looks = judge.questions.looks(left, target, [[*others, *without(left, x)] for x in left])
         # Without degrees of freedom, the others merely happen to fix it on these rows.
         is_idle = ((looks[:, STATISTIC] == 0) & (looks[:, DOF] != 0)) | judge.is_negligible(
             left, looks

@@ -16,7 +16,8 @@ from .._stats.ties import rounded
 from .._typing import Ints
 from ..ci._base import HAS_POWER, LOG_P
 from .judge import Judge
-from .nodes import Node, Spans, pad, union, without
+from .nodes import Node, Spans, each_left_out, union, without
+from .strength import nearest
 
 LOG_P_OF_A_CHANCE = math.log(0.15)  # above it, a node's chance is well under its prior one
 _MOST_ROWS = 2**15  # of the regression; what only more rows show, the tests add
@@ -117,15 +118,18 @@ class Contest:
     def _surplus_of_tests(self, log_p: dict[Node, float]) -> dict[Node, float]:
         """Return by how much a test's log p-value is below the regression's, where that matters."""
         judge, target, members = self._judge, self._target, self._members
-        nodes, results = [x for x in members if log_p[x] > judge.log_level(len(judge.nodes))], []
+        nodes, results = (
+            [x for x in members if log_p[x] > judge.log_level(len(judge.questions.nodes))],
+            [],
+        )
         if nodes:
-            results += [*judge.results(nodes, target, pad([without(members, x) for x in nodes]))]
+            results += [*judge.questions.results(nodes, target, each_left_out(members, nodes))]
         if others := self._others:
-            seen = judge.looks(others, target, bearable(judge, members))[:, LOG_P]
+            seen = judge.questions.looks(others, target, bearable(judge, members))[:, LOG_P]
             seen = np.minimum(seen, [log_p[x] + _LENIENCE for x in others])
             others = [x for x, own in zip(others, seen, strict=True) if own < LOG_P_OF_A_CHANCE]
         if others:
-            results += [*judge.results(others, target, members)]
+            results += [*judge.questions.results(others, target, members)]
         return {
             x: log_p[x] - max(result[LOG_P], min(_SURE_LOG_P, log_p[x]))
             for x, result in zip(nodes + others, results, strict=True)
@@ -176,7 +180,9 @@ def _fit(arena: Arena, target: Node, kept: list[int]) -> Model:
 def bearable(judge: Judge, members: list[Node]) -> list[Node]:
     """Return as many of the first members as a pass over all nodes can be conditioned on."""
     sizes = range(len(members), -1, -1)
-    return next(members[:size] for size in sizes if judge.can_condition_on(members[:size]))
+    return next(
+        members[:size] for size in sizes if judge.questions.can_condition_on(members[:size])
+    )
 
 
 def _contestants(judge: Judge, target: Node, members: list[Node], outside: Ints) -> list[Node]:
@@ -187,7 +193,9 @@ def _contestants(judge: Judge, target: Node, members: list[Node], outside: Ints)
     screens += [(outside, x, [target]) for x in members]
     bounds = [(LOG_P_OF_A_CHANCE, _MOST_CONTESTANTS)] * 2 + [(_SURE_LOG_P, _NEAREST)] * len(members)
     lists = []
-    for screen, looks, (level, most) in zip(screens, judge.looks_at(screens), bounds, strict=True):
+    for screen, looks, (level, most) in zip(
+        screens, judge.questions.looks_at(screens), bounds, strict=True
+    ):
         if len(related := outside[looks[:, LOG_P] < level]):
-            lists += judge.nearest([(related, *screen[1:])], most)
+            lists += nearest(judge.questions, [(related, *screen[1:])], most)
     return [x for x in union(*zip_longest(*lists)) if x is not None][:_MOST_CONTESTANTS]

@@ -7,8 +7,9 @@ import numpy as np
 from .._stats.power import LOG_P_OF_A_HINT
 from .._typing import Bools, Floats, Ints
 from ..ci._base import HAS_POWER, LOG_P, net_effects, upper_bounds
-from .judge import Judge, Screen
+from .judge import Judge
 from .nodes import Node, Nodes
+from .questions import Screen
 
 # A stand-in must be shown to hold at least this share of what the member tells. On few rows a
 # noisy proxy would otherwise pass, merely because no test can show its loss.
@@ -35,7 +36,7 @@ def find_equivalents(
     for x in [*contexts, *undecided]:
         if not any(x in found for found in equivalents.values()):
             left = np.setdiff1d(dropped, [*equivalents, x])
-            equivalents[x] = sorted({*tested.get(x, ()), *judge.copies(left, x, kept)})
+            equivalents[x] = sorted({*tested.get(x, ()), *judge.questions.copies(left, x, kept)})
     return equivalents
 
 
@@ -61,14 +62,18 @@ def _tell_the_same(
         for question in (adding_to_member, member_adding):
             rivals = {x: nodes for x, nodes in rivals.items() if len(nodes) and not judge.exhausted}
             screens = [question(*pair) for pair in rivals.items()]
-            results = judge.looks_at(screens) if is_look else [judge.results(*s) for s in screens]
+            results = (
+                judge.questions.looks_at(screens)
+                if is_look
+                else [judge.questions.results(*s) for s in screens]
+            )
             rivals = {x: rivals[x][_adds_nothing(r)] for x, r in zip(rivals, results, strict=True)}
 
     equivalents = {}
     for member, nodes in rivals.items():
         if len(nodes):
-            told = net_effects(judge.results(member, target, contexts[member]))
-            lost = upper_bounds(judge.results(*member_adding(member, nodes)))
+            told = net_effects(judge.questions.results(member, target, contexts[member]))
+            lost = upper_bounds(judge.questions.results(*member_adding(member, nodes)))
             equivalents[member] = judge.dependent(nodes[~(lost > (1 - _LEAST_HELD) * told)], member)
     return equivalents
 

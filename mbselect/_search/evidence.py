@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .budget import Budget
 from .modelled import JointTerms
 from .nodes import Node
 from .probabilities import Chances
+from .questions import Budget
 from .record import Record
 from .steps import Found
 

@@ -16,10 +16,10 @@ def koller_sahami(judge: Judge, target: Node) -> Found:
     if the size of conditioning sets has no cap.
     """
     members = judge.ranked(judge.outside(target), target)
-    if not judge.budget.allows(len(members) ** 2 // 2):
+    if not judge.questions.budget.allows(len(members) ** 2 // 2):
         return Found(members, [])
     among, left = len(members), set(members)
-    size = judge.sizes(among)[-1]
+    size = judge.rules.sizes(among)[-1]
     alike = {x: judge.ranked([z for z in members if z != x], x) for x in members}
     covers: dict[Node, list[Node]] = {}
     log_p: dict[Node, float] = {}
@@ -28,7 +28,7 @@ def koller_sahami(judge: Judge, target: Node) -> Found:
         for x in members:
             if x not in covers or not left.issuperset(covers[x]):
                 covers[x] = list(islice((z for z in alike[x] if z in left), size))
-                log_p[x] = rounded(judge.results(x, target, covers[x])[:, LOG_P])[0]
+                log_p[x] = rounded(judge.questions.results(x, target, covers[x])[:, LOG_P])[0]
         by_redundancy = sorted(members, key=log_p.__getitem__)[::-1]
         dropped = next(
             (x for x in by_redundancy if judge.separated(x, target, covers[x], among)), None

@@ -12,7 +12,7 @@ from .. import _kernels
 from .._data.tables.queries import Queries
 from .._data.tables.row_order import order_by_content, spread_evenly
 from .._typing import Floats, Ints
-from ..ci._base import LOG_P, CIResult, CITest, abilities_of, bind, first_look
+from ..ci._base import LOG_P, CIResult, CITest, abilities_of, bind, shortcuts_of
 
 
 class Memo:
@@ -24,7 +24,7 @@ class Memo:
 
     def __init__(self, test: CITest) -> None:
         self.test = test
-        self.size, self._is_symmetric = 0, abilities_of(test).is_symmetric
+        self.size, self._is_symmetric = 0, shortcuts_of(test).is_symmetric
         self.results: Floats = np.empty((0, len(CIResult._fields)))
         self._tokens = np.random.PCG64(0).random_raw((2, len(test.table_.labels), 4))
         self._keys = np.empty((0, 2), np.uint64)
@@ -76,7 +76,8 @@ class Memo:
 
     def _compute(self, queries: Queries, rows: Ints | slice, is_look: bool) -> None:
         with self._a_test() as test:
-            results = first_look(test, queries) if is_look else test.compute_many(queries)
+            first_look = shortcuts_of(test).first_look if is_look else None
+            results = (first_look or test.compute_many)(queries)
         has_shape = np.shape(results) == (len(queries), len(CIResult._fields))
         if not has_shape or not (results[:, LOG_P] <= 1e-9).all():
             raise ValueError(

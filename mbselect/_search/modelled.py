@@ -17,7 +17,7 @@ from .._runtime.progress import announce
 from .._typing import Bools, Floats
 from ..ci._base import LOG_P
 from .judge import Judge
-from .nodes import Node, Spans, pad, union, without
+from .nodes import Node, Spans, each_left_out, union, without
 
 # The model is chosen on so many rows, which show a joint term that holds 0.7% of what the other
 # terms leave; and on more, up to a limit, where one class or the events are rare.
@@ -104,14 +104,6 @@ class TargetModel:
             if second.run_for_pairs():
                 self._stepwise = second
 
-    def displaced_by(self, members: Sequence[Node]) -> list[Node]:
-        """Take some nodes for members, and return those that the model then no longer needs."""
-        columns = self._spans.columns(members)
-        self._stepwise.fixed.update(columns)
-        if without(columns, *self._model.kept):
-            self._stepwise.include()
-        return without(self._needed, *self._members)
-
     def vouches_for(self, members: Sequence[Node]) -> list[Node]:
         """Return the members that the model needs.
 
@@ -125,7 +117,7 @@ class TargetModel:
             return needed
         joint = self.partners_among(nodes) if is_narrow else {}
         if single := without(needed, *joint):
-            looks = judge.looks(single, self._target, pad([without(members, x) for x in single]))
+            looks = judge.questions.looks(single, self._target, each_left_out(members, single))
             return without(needed, *compress(single, looks[:, LOG_P] > judge.log_level(1)))
         return needed
 

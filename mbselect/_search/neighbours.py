@@ -18,7 +18,7 @@ Search: TypeAlias = Callable[[Judge, Node], Neighbours]
 def recognize_pc(judge: Judge, target: Node) -> Neighbours:
     """Prune the dependent columns with ever larger sets (Fu and Desmarais 2008)."""
     found = Neighbours(judge.dependent(judge.outside(target), target))
-    for size in judge.sizes(len(found.members) - 1, least=1):
+    for size in judge.rules.sizes(len(found.members) - 1, least=1):
         announce(f"pruning {len(found.members)} candidates with sets of {size}")
         found.separators |= prune(judge, target, found.members, [size])
     return found
@@ -30,7 +30,7 @@ def hiton_pc(judge: Judge, target: Node) -> Neighbours:
     for x in judge.dependent(judge.outside(target), target):
         found.members.append(x)
         found.separators |= prune(
-            judge, target, found.members, judge.sizes(len(found.members) - 1, least=1)
+            judge, target, found.members, judge.rules.sizes(len(found.members) - 1, least=1)
         )
     return found
 
@@ -39,7 +39,7 @@ def max_min_pc(judge: Judge, target: Node, interleaved: bool = False) -> Neighbo
     """Admit the column whose weakest association is strongest (Tsamardinos et al. 2003)."""
     found, waiting = Neighbours([]), judge.dependent(judge.outside(target), target)
     while waiting and not judge.exhausted:
-        sizes = judge.sizes(len(found.members), least=1)
+        sizes = judge.rules.sizes(len(found.members), least=1)
         for x in list(waiting):
             separator = judge.separator(
                 x, target, found.members, sizes, len(waiting) + len(found.members)
@@ -52,7 +52,7 @@ def max_min_pc(judge: Judge, target: Node, interleaved: bool = False) -> Neighbo
             found.members, waiting = [*found.members, best], without(waiting, best)
         if interleaved or not waiting:
             found.separators |= prune(
-                judge, target, found.members, judge.sizes(len(found.members) - 1, least=1)
+                judge, target, found.members, judge.rules.sizes(len(found.members) - 1, least=1)
             )
     found.members += waiting
     return found
@@ -64,6 +64,6 @@ def get_pcd(judge: Judge, target: Node) -> Neighbours:
 
 
 def _weakest_association(judge: Judge, x: Node, target: Node, pool: list[Node]) -> float:
-    batches = (sets for size in judge.sizes(len(pool)) for sets in subsets(pool, size))
-    log_p = max(judge.results(x, target, sets)[:, LOG_P].max() for sets in batches)
+    batches = (sets for size in judge.rules.sizes(len(pool)) for sets in subsets(pool, size))
+    log_p = max(judge.questions.results(x, target, sets)[:, LOG_P].max() for sets in batches)
     return float(np.float32(log_p))  # rounded, so that ties fall to the order of marginal strength

@@ -82,6 +82,11 @@ def pad(sets: Sequence[Sequence[Node]]) -> Ints:
     return np.array([(*nodes, *(NO_COLUMN,) * (width - len(nodes))) for nodes in sets], np.int64)
 
 
+def each_left_out(members: Sequence[Node], nodes: Iterable[Node] | None = None) -> Ints:
+    """Stack, for each member or each of some nodes, the members besides it."""
+    return pad([without(members, x) for x in (members if nodes is None else nodes)])
+
+
 def without(nodes: Iterable[Node], *dropped: Node) -> list[Node]:
     """Return `nodes` less some, in order."""
     return [node for node in nodes if node not in dropped]

@@ -15,7 +15,7 @@ from ..ci._base import DOF, HAS_POWER, LOG_P
 from .averaging import MOST_MEAN_PARENTS, Votes
 from .contest import LOG_P_OF_A_CHANCE, Arena, Contest, Rivalry, bearable
 from .judge import Judge
-from .nodes import Node, Nodes, pad, without
+from .nodes import Node, Nodes, each_left_out
 
 # Chains over graphs stick, so their shares are too sure. A node that only the graphs speak for is
 # a member about nine times in ten if all of them have it, and one in four if two thirds do.
@@ -52,9 +52,9 @@ def weigh(
     chances, is_negligible = np.zeros(n_columns), np.zeros(n_columns, bool)
     chances[screened[0]], is_negligible[screened[0]] = prior.chance(screened[1]), True
     if len(outside):
-        looks = judge.looks(outside, target, bearable(judge, members))
+        looks = judge.questions.looks(outside, target, bearable(judge, members))
         if (is_hinted := looks[:, LOG_P] < LOG_P_OF_A_CHANCE).any():
-            looks[is_hinted] = judge.results(outside[is_hinted], target, members)
+            looks[is_hinted] = judge.questions.results(outside[is_hinted], target, members)
         is_negligible[outside] = judge.is_negligible(outside, looks)
         # What the members determine, such as a copy of one, is not needed beside them.
         is_open = (looks[:, DOF] != 0) | (looks[:, HAS_POWER] == 0)
@@ -66,7 +66,7 @@ def weigh(
         contest.run(prior, np.random.RandomState(judge.rules.seed))
         chances[list(contest.chances)] = list(contest.chances.values())
     elif members:
-        looks = judge.measures(members, target, pad([without(members, x) for x in members]))
+        looks = judge.questions.measures(members, target, each_left_out(members))
         chances[members] = prior.chance(looks[:, LOG_P])
 
     by_graphs = _by_graphs(votes, target, [*members, *outside.tolist()], judge.forced)
@@ -89,7 +89,7 @@ def related(judge: Judge, target: Node, nodes: Ints) -> Ints:
     """Return the nodes that Benjamini and Hochberg's screen finds related to the target."""
     if not len(nodes):
         return nodes
-    log_p = judge.measures(nodes, target)[:, LOG_P]
+    log_p = judge.questions.measures(nodes, target)[:, LOG_P]
     ordered, ranks = np.sort(log_p), np.arange(1, len(nodes) + 1)
     passing = ordered[ordered <= np.log(_FALSE_RELATIONS * ranks / len(nodes))]
     found: Ints = nodes[log_p <= passing.max(initial=-np.inf)]

@@ -1,18 +1,45 @@
 """Puts one search's questions about nodes to a test on columns."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._data.tables.queries import Queries
 from .._stats.ties import signatures
-from .._typing import Bools, Floats, Ints
-from ..ci._base import abilities_of, are_copies, can_condition_on
-from .budget import Budget
+from .._typing import Floats, Ints
+from ..ci._base import abilities_of, shortcuts_of
 from .memo import Memo
-from .nodes import Node, Nodes, Spans
+from .nodes import Node, Nodes, Spans, without
+
+# Some nodes, the node that they are tested against, and one set for all or a padded set for each.
+Screen: TypeAlias = tuple[Any, Node, Any]
 
 LARGEST_ROUND = 20_000  # of tests that are computed ahead
+# The tests of one batch share their work, so a pass over any number of columns is charged no more
+# than this. Otherwise the default budget would allow a wide table only a few passes.
+_MOST_FOR_A_BATCH = 4096
+
+
+class Budget:
+    """Counts tests against ``max_tests``."""
+
+    def __init__(self, max_tests: int) -> None:
+        self._left = max_tests
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether more has been spent than was allowed."""
+        return self._left < 0
+
+    def allows(self, n_tests: int) -> bool:
+        """Tell whether so many more tests fit; if not, the search ends here."""
+        self._left = self._left if n_tests <= self._left else -1
+        return not self.exhausted
+
+    def spend(self, n_tests: int) -> None:
+        """Charge a batch."""
+        self._left -= min(n_tests, _MOST_FOR_A_BATCH)
 
 
 class Questions:
@@ -45,11 +72,11 @@ class Questions:
         self._memo, self._table, self._report = memo, memo.test.table_, report
         self.budget = budget
         self.forced, self._spans = forced, spans or Spans()
-        self._abilities = abilities_of(memo.test)
+        self._abilities, self._shortcuts = abilities_of(memo.test), shortcuts_of(memo.test)
         self._asked = np.zeros(0, bool)
         self.nodes = self._table.schema.usable(besides=[*forced, *self._spans.absorbed()])
-        self.n_asked, self.has_first_look = 0, self._abilities.has_first_look
-        self.has_rough_look = self._abilities.has_rough_look
+        self.n_asked, self.has_first_look = 0, self._shortcuts.first_look is not None
+        self.has_rough_look = self._shortcuts.is_rough
         self.is_batched, self.costs_a_pass = self._abilities.is_batched, not self._table.in_memory
 
     def ask(self, queries: Queries, is_look: bool = False) -> tuple[Queries, Floats]:
@@ -60,9 +87,29 @@ class Questions:
         parts, combine = self._spans.split(queries)
         return queries, combine(self._results(parts, is_look))
 
+    def results(self, nodes: Any, target: Any, given: Any = ()) -> Floats:
+        """Return the results of tests."""
+        return self.ask(Queries.of(nodes, target, given))[1]
+
+    def looks(self, nodes: Any, target: Any, given: Any = ()) -> Floats:
+        """Return first looks at tests, which may guide a search but settle nothing."""
+        return self.ask(Queries.of(nodes, target, given), is_look=True)[1]
+
+    def looks_at(self, screens: Sequence[Screen]) -> list[Floats]:
+        """Do the same for several screens."""
+        if not screens or not self.is_batched:
+            return [self.looks(*screen) for screen in screens]
+        batches = [Queries.of(*screen) for screen in screens]
+        results = self.ask(Queries.join(batches), is_look=True)[1]
+        return np.split(results, np.cumsum([len(batch) for batch in batches])[:-1])
+
+    def measures(self, nodes: Any, target: Node, given: Any = ()) -> Floats:
+        """Return the cheapest results whose effects can be believed."""
+        return self.ask(Queries.of(nodes, target, given), is_look=not self.has_rough_look)[1]
+
     def prefetch(self, batches: Iterable[Queries]) -> None:
         """Take in one go the first looks that several batches may need. It changes no answer."""
-        if not self.is_batched:
+        if not self.is_batched or self.budget.exhausted:
             return
         taken, total = [], 0
         for batch in batches:
@@ -87,14 +134,14 @@ class Questions:
     def can_condition_on(self, given: Sequence[Node]) -> bool:
         """Tell whether testing every node given this set could have power, at a fair cost."""
         columns = self._spans.columns([*self.forced, *given])
-        return not given or can_condition_on(self._memo.test, columns)
+        return not given or self._shortcuts.can_condition_on(columns)
 
-    def are_copies(self, nodes: Ints, original: Node, others: Sequence[Node]) -> Bools:
-        """Tell which nodes differ from one only as by rounding, if the test can tell."""
-        queries = Queries.of(nodes, original, self._spans.columns(others))
+    def copies(self, nodes: Ints, original: Node, kept: Sequence[Node]) -> list[Node]:
+        """Return the nodes that differ from one of the `kept` only as by rounding."""
+        queries = Queries.of(nodes, original, self._spans.columns(without(kept, original)))
         spanning = self._spans.nodes()
-        copies = are_copies(self._memo.test, queries)
-        return copies & ~np.isin(nodes, spanning) & (original not in spanning)
+        is_copy = self._shortcuts.are_copies(queries) & ~np.isin(nodes, spanning)
+        return [] if original in spanning else nodes[is_copy].tolist()
 
     def signatures(self, nodes: Ints) -> Floats:
         """Return numbers that break ties between nodes by their content."""

@@ -48,7 +48,11 @@ def rank(judge: Judge, target: Node, tiers: Tiers, evidence: Evidence, n_wanted:
     """
     ranking, by_model = Ranking(), evidence.joint.in_order if evidence.joint else {}
     # Only the default search weighs every node, and on tables of counts the rest go by pairs.
-    chances = evidence.chances if evidence.shortfalls is not None and judge.has_first_look else None
+    chances = (
+        evidence.chances
+        if evidence.shortfalls is not None and judge.questions.has_first_look
+        else None
+    )
 
     def append(tier: list[Node], is_proven: bool) -> None:
         nodes, weights = _by_strength(judge, target, tier, None if is_proven else chances)
@@ -71,12 +75,14 @@ def rank(judge: Judge, target: Node, tiers: Tiers, evidence: Evidence, n_wanted:
     others, strengths = _by_strength(judge, target, outside, chances)
     n_steps = min(max(len(ranking.order) + _STEPS_PAST, _FEWEST_STEPS, n_wanted), _MOST_STEPS)
     size = min(_CONTENDERS * max(n_steps - len(ranking.order), 0), np.count_nonzero(strengths))
-    if size and not judge.has_first_look:  # counting is so quick that idle steps would show
-        log_p = judge.measures(others[:size], target)[:, LOG_P]
+    if (
+        size and not judge.questions.has_first_look
+    ):  # counting is so quick that idle steps would show
+        log_p = judge.questions.measures(others[:size], target)[:, LOG_P]
         related = np.flatnonzero(log_p < LOG_P_OF_A_HINT - np.log(len(others)))
         size = max(related.max(initial=-1) + 1, _CONTENDERS * (n_wanted - len(ranking.order)))
     # Tables of counts bear no large set, and pay dearly for one.
-    select = _select_forward if judge.has_first_look else _select_by_pairs
+    select = _select_forward if judge.questions.has_first_look else _select_by_pairs
     idle = select(judge, target, ranking, others[:size], strengths[:size], n_steps)
     ranking.order += others[size:].tolist() + idle + tiers.spare
     return ranking
@@ -88,7 +94,7 @@ def _by_strength(
     """Sort nodes by the bits that each tells alone, times any probability that it has."""
     if not len(nodes):
         return np.empty(0, np.int64), np.empty(0)
-    strengths = _bits(judge.measures(nodes, target))
+    strengths = _bits(judge.questions.measures(nodes, target))
     if chances:
         strengths = np.maximum(strengths, 1e-9) * chances.probabilities[nodes]
     order = np.argsort(-(strengths := rounded(strengths)), kind="stable")
@@ -111,7 +117,7 @@ def _select_forward(
     idle: list[Node] = []
     while is_left.any() and len(ranking.order) < n_steps and not judge.exhausted:
         left = np.flatnonzero(is_left)
-        results = judge.measures(nodes[left], target, ranking.order)
+        results = judge.questions.measures(nodes[left], target, ranking.order)
         has_power = (results[:, HAS_POWER] > 0) | (not ranking.order)
         if not has_power.any():  # nor will it have with a larger set
             break
@@ -139,7 +145,7 @@ def _select_by_pairs(
     """Do the same by the least that a node adds to any one before it (Fleuret 2004)."""
     merits, unseen = strengths, list(ranking.order)
     while len(nodes) and len(ranking.order) < n_steps and not judge.exhausted:
-        for looks in judge.looks_at([(nodes, target, [x]) for x in unseen]):
+        for looks in judge.questions.looks_at([(nodes, target, [x]) for x in unseen]):
             merits = np.minimum(
                 merits, np.where(looks[:, DOF] == 0, -np.inf, rounded(_bits(looks)))
             )

@@ -28,10 +28,10 @@ def measure_shortfalls(
 
     A node is kept for its test, or for its probability.
     """
-    log_level, doubts = judge.log_level(len(judge.nodes) - 1), _log_odds_against(chances)
+    log_level, doubts = judge.log_level(len(judge.questions.nodes) - 1), _log_odds_against(chances)
     hinted = _hints(judge, target, members, chances)
     # Only tests can undo a finding of noise, or of counts, which see more than a regression does.
-    may_join = bool(members) and judge.has_first_look
+    may_join = bool(members) and judge.questions.has_first_look
     by_chance = {x: math.log(_ODDS_TO_JOIN) + doubts[x] for x in hinted if may_join}
     joining = [x for x, shortfall in by_chance.items() if shortfall <= 0]
     shortfalls = {
@@ -60,10 +60,13 @@ def _hints(judge: Judge, target: Node, members: list[Node], chances: Chances) ->
     """Return the log p-values of the other nodes that may add to the members, the least first."""
     outside = judge.outside(target, members)
     outside = outside[~chances.is_negligible[outside]]
-    if not len(outside) or not judge.can_condition_on(members):
+    if not len(outside) or not judge.questions.can_condition_on(members):
         return {}
-    log_p = _log_p(judge.results(outside, target, members))
-    most = max(judge.log_level(len(judge.nodes) - 1) - math.log(judge.rules.alpha), LOG_P_OF_A_HINT)
+    log_p = _log_p(judge.questions.results(outside, target, members))
+    most = max(
+        judge.log_level(len(judge.questions.nodes) - 1) - math.log(judge.rules.alpha),
+        LOG_P_OF_A_HINT,
+    )
     order = np.argsort(log_p.round(6), kind="stable")[: np.count_nonzero(log_p < most)]
     return dict(zip(outside[order].tolist(), log_p[order].tolist(), strict=True))
 
@@ -72,11 +75,13 @@ def _in_turn(
     judge: Judge, target: Node, members: list[Node], hinted: dict[Node, float]
 ) -> dict[Node, float]:
     """Test the strongest also given those before them, lest two that are alike both join."""
-    most = judge.log_level(len(judge.nodes) - 1) - math.log(judge.rules.alpha)
+    most = judge.log_level(len(judge.questions.nodes) - 1) - math.log(judge.rules.alpha)
     first, log_p = [x for x in hinted if hinted[x] < most][:_MOST_IN_TURN], dict(hinted)
     if later := first[1:]:
         sets = pad([[*members, *first[:at]] for at in range(1, len(first))])
-        for x, own in zip(later, _log_p(judge.measures(later, target, sets)).tolist(), strict=True):
+        for x, own in zip(
+            later, _log_p(judge.questions.measures(later, target, sets)).tolist(), strict=True
+        ):
             log_p[x] = max(log_p[x], own)
     return log_p
 
@@ -88,7 +93,7 @@ def _beside_the_others(
     if not (ranked := judge.ranked(members, target)):
         return {}
     sets = [without(ranked, x) for x in ranked] + [ranked[:at] for at in range(len(ranked))]
-    results = judge.measures(2 * ranked, target, pad([[*joining, *own] for own in sets]))
+    results = judge.questions.measures(2 * ranked, target, pad([[*joining, *own] for own in sets]))
     return dict(zip(ranked, _log_p(results).reshape(2, -1).min(axis=0).tolist(), strict=True))
 
 

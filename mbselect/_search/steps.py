@@ -8,10 +8,12 @@ import numpy as np
 
 from .._runtime.progress import announce
 from .._stats.power import LOG_P_OF_A_HINT, survivors
+from .._stats.ties import rounded
 from .._typing import Ints
-from ..ci._base import LOG_P
+from ..ci._base import HAS_POWER, LOG_P
 from .judge import Judge
 from .nodes import Node, Nodes, union, without
+from .rounds import Round
 
 _LARGE_BLANKET = 12  # a larger one has over 300 small subsets, too many to try for a mere label
 _LEFT_OF_AN_ARTEFACT = 1 / 3  # of a log p-value; a mere allowance for uneven spread leaves more
@@ -65,7 +67,7 @@ def prune(
     """
     separators = {}
     among = len(candidates) if list(sizes) == [1] and not including else survivors(len(candidates))
-    turns = judge.round(target, candidates, [*helpers, *candidates], including)
+    turns = Round(judge, target, candidates, [*helpers, *candidates], including)
     for x in candidates[::-1]:
         if (separator := turns.separator(x, sizes, among)) is not None:
             separators[x] = separator
@@ -80,7 +82,7 @@ def shrink(
     judge: Judge, target: Node, members: Sequence[Node], kept: Sequence[Node] = ()
 ) -> list[Node]:
     """Drop, last first, each member that the others and `kept` separate from the target."""
-    turns = judge.round(target, members, [*kept, *members])
+    turns = Round(judge, target, members, [*kept, *members])
     for x in reversed(members):
         if turns.separated(x, survivors(len(members))):
             turns.drop(x)
@@ -92,7 +94,7 @@ def shrink(
 def separating_sizes(judge: Judge, n_members: int) -> range:
     """Return the sizes of a blanket's subsets that are tried for a role or for a reason."""
     is_large = n_members > _LARGE_BLANKET and judge.rules.max_conditioning_size is not None
-    return judge.sizes(n_members)[: 2 if is_large else None]
+    return judge.rules.sizes(n_members)[: 2 if is_large else None]
 
 
 def separator_among(
@@ -114,14 +116,16 @@ def still_dependent(
     outside = judge.outside(target, members)
     if dependent := judge.suspects(without(earlier, *members), target, members, len(outside)):
         return dependent
-    if judge.has_first_look:
+    if judge.questions.has_first_look:
         if dependent := judge.suspects(outside, target, members):
             return dependent
     elif len(members) >= _LARGE_SET:
         opened = union(*judge.dependent_in([(outside, target, [x]) for x in members]))
         if dependent := judge.dependent(opened, target, members, len(outside)):
             return dependent
-    if (glancing and judge.has_first_look) or not judge.can_condition_on(members):
+    if (glancing and judge.questions.has_first_look) or not judge.questions.can_condition_on(
+        members
+    ):
         return []
     return judge.dependent(outside, target, members)
 
@@ -140,7 +144,7 @@ def grow(
     """
     grown = list(members)
     while not judge.exhausted:
-        if proving and judge.has_first_look:
+        if proving and judge.questions.has_first_look:
             outside = judge.outside(target, grown)
             suspects = judge.dependent(without(suspects, *grown), target, grown, len(outside))
             suspects = suspects or judge.dependent(outside, target, grown)
@@ -155,11 +159,13 @@ def grow(
 
 def misleading(judge: Judge, target: Node, nodes: Ints, members: list[Node]) -> Ints:
     """Return the nodes that seem to add to the members only while those are taken as additive."""
-    if len(members) < 2 or not len(nodes) or not judge.has_first_look:
+    if len(members) < 2 or not len(nodes) or not judge.questions.has_first_look:
         return nodes[:0]
-    seen = judge.looks(nodes, target, members)[:, LOG_P]
+    seen = judge.questions.looks(nodes, target, members)[:, LOG_P]
     nodes, seen = nodes[seen < 2 * LOG_P_OF_A_HINT], seen[seen < 2 * LOG_P_OF_A_HINT]
-    return nodes[judge.results(nodes, target, members)[:, LOG_P] > seen * _LEFT_OF_AN_ARTEFACT]
+    return nodes[
+        judge.questions.results(nodes, target, members)[:, LOG_P] > seen * _LEFT_OF_AN_ARTEFACT
+    ]
 
 
 def assign_roles(
@@ -174,14 +180,28 @@ def assign_roles(
     If `glancing`, first looks will do for that.
     """
     unknown, sizes = without(members, *spouses), separating_sizes(judge, len(members) - 1)
-    if glancing and judge.has_first_look:
+    if glancing and judge.questions.has_first_look:
         among = survivors(len(unknown))
         direct = [
             x
             for x in unknown
-            if not judge.seems_separable(x, target, without(members, x), sizes, among)
+            if not _seems_separable(judge, x, target, without(members, x), sizes, among)
         ]
         return Found(direct, without(members, *direct))
-    turns = judge.round(target, unknown, members)
+    turns = Round(judge, target, unknown, members)
     direct = [x for x in unknown if turns.separator(x, sizes, survivors(len(unknown))) is None]
     return Found(direct, without(members, *direct))
+
+
+def _seems_separable(
+    judge: Judge, x: Node, target: Node, pool: Sequence[Node], sizes: range, among: int
+) -> bool:
+    """Tell whether a subset of `pool`, grown greedily, separates x at first look."""
+    given: list[Node] = []
+    for size in sizes:
+        sets = [[*given, z] for z in without(pool, *given)] if size else [[]]
+        looks = judge.questions.looks(x, target, sets)
+        if ((looks[:, HAS_POWER] > 0) & ~judge.rejects(x, looks, among)).any():
+            return True
+        given = sets[rounded(looks[:, LOG_P]).argmax()]
+    return False

@@ -10,6 +10,7 @@ from ..ci._base import LOG_P
 from .judge import Judge
 from .neighbours import recognize_pc
 from .nodes import Node, Nodes, union, without
+from .rounds import Round
 from .steps import Found, Neighbours, assign_roles, prune, shrink
 
 
@@ -22,7 +23,7 @@ def stmb(judge: Judge, target: Node) -> Found:
     own = recognize_pc(judge, target)
     spouses = _find_spouses(judge, target, own)
 
-    sizes = judge.sizes(len(own.members) + len(spouses) - 1, least=1)
+    sizes = judge.rules.sizes(len(own.members) + len(spouses) - 1, least=1)
     false_neighbours = prune(judge, target, own.members, sizes, list(spouses)) if spouses else {}
     if false_neighbours:
         own.separators |= false_neighbours
@@ -46,7 +47,7 @@ def _find_spouses(judge: Judge, target: Node, own: Neighbours) -> dict[Node, Nod
         # A spouse's link to the child is far stronger than the one it gains to the target, so it
         # is there that a spouse is told from its own relatives.
         others = without(own.members, child)
-        for size in judge.sizes(len(others) + len(opened), least=1):
+        for size in judge.rules.sizes(len(others) + len(opened), least=1):
             prune(judge, child, opened, [size - 1], others, including=(target,))
         spouses |= {x: (*spouses.get(x, ()), child) for x in opened}
     return spouses
@@ -62,9 +63,9 @@ def _confirm_spouses(
     target does. A member can pass on no more than it holds.
     """
     members, among = [*direct, *spouses], survivors(len(direct) + len(spouses))
-    turns = judge.round(target, list(spouses), members)
+    turns = Round(judge, target, list(spouses), members)
     tellers = {x: [target, *without(members, x, *children)] for x, children in spouses.items()}
-    links = judge.looks_at([(tellers[x], x, children) for x, children in spouses.items()])
+    links = judge.questions.looks_at([(tellers[x], x, children) for x, children in spouses.items()])
     for x, results in reversed([*zip(spouses, links, strict=True)]):
         others, log_p = turns.others(x), rounded(results[:, LOG_P])
         rivals = [z for z in compress(tellers[x], log_p <= log_p[0]) if z in others]
@@ -72,7 +73,7 @@ def _confirm_spouses(
             continue
         # Where all the members are too many for the rows, a few rivals may still decide.
         if turns.separated(x, among) or (
-            judge.results(x, target, others)[0, LOG_P] > judge.log_level(among)
+            judge.questions.results(x, target, others)[0, LOG_P] > judge.log_level(among)
             and _is_separated_with(judge, x, target, spouses[x], rivals, among)
         ):
             turns.drop(x)
@@ -102,5 +103,5 @@ def _is_separated_with(
     judge: Judge, x: Node, target: Node, including: Nodes, others: Sequence[Node], among: int
 ) -> bool:
     """Tell whether `including` and some others separate x; it counts as one towards the cap."""
-    sizes = [size - 1 for size in judge.sizes(len(others) + 1, least=1)]
+    sizes = [size - 1 for size in judge.rules.sizes(len(others) + 1, least=1)]
     return judge.separator(x, target, others, sizes, among, including) is not None

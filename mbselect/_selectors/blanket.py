@@ -147,7 +147,7 @@ class BlanketSelector(TableSelector):
         request = super().get_metadata_routing()
         if request.fit.requests.get("groups", False) is None:
             test = self.ci_test
-            takes = abilities_of(test).takes_groups if isinstance(test, CITest) else test == "auto"
+            takes = abilities_of(test).regresses if isinstance(test, CITest) else test == "auto"
             request.fit.add_request(param="groups", alias=takes or WARN)
         return request
 

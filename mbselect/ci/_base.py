@@ -1,7 +1,7 @@
 """What every test of independence has in common."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -76,13 +76,40 @@ class Abilities:
     takes_weights: bool = False  # so distinct rows with their counts will do for the rows
     reads_only_counts: bool = False  # of contingency tables, and never single rows
     takes_missing: bool = False  # it can be prepared on a table that has missing values
-    regresses: bool = False  # it uses the order and the values of numbers, beyond their bins
-    has_first_look: bool = False  # a much cheaper form of it picks the tests worth running
-    has_rough_look: bool = False  # that form may find what is not there, so it admits nothing
-    bounds_effects: bool = False  # its results can show that an effect is negligible
-    is_symmetric: bool = True  # in x and y
-    takes_groups: bool = False
-    takes_survival: bool = False
+    # It regresses on the values of numbers, beyond their bins. So it can show that an effect is
+    # negligible, and allow for groups and for censoring.
+    regresses: bool = False
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    """What a bound test offers a search besides its results. Most tests offer nothing.
+
+    Attributes
+    ----------
+    first_look : callable or None
+        Estimates a batch's results at a fraction of their cost, to pick the tests worth running.
+    is_rough : bool
+        Whether a first look may find what is not there, and so admits nothing.
+    is_symmetric : bool
+        Whether a result also answers the question with x and y swapped.
+    score : callable
+        Returns a score of graphs that may speak for the test, if there is one.
+    columns : callable
+        Returns the table as a model reads it, if a model may speak for the test.
+    can_condition_on : callable
+        Tells whether testing every column given a set could have power, at a fair cost.
+    are_copies : callable
+        Tells which x and y differ only as by rounding: by little, and by nothing in the set.
+    """
+
+    first_look: Callable[[Queries], Floats] | None = None
+    is_rough: bool = False
+    is_symmetric: bool = True
+    score: Callable[[], Score | None] = lambda: None
+    columns: Callable[[], Columns | None] = lambda: None
+    can_condition_on: Callable[[list[int]], bool] = lambda given: True
+    are_copies: Callable[[Queries], Bools] = lambda queries: np.zeros(len(queries), bool)
 
 
 class CITest(BaseEstimator):
@@ -206,28 +233,8 @@ class CITest(BaseEstimator):
         """Run a batch of tests; return an array with the fields of a `CIResult` in each row."""
         return np.array([self.compute(x, y, given) for x, y, given in queries], np.float64)
 
-    def _declare(self) -> Abilities:
-        return self._abilities
-
-    def _first_look(self, queries: Queries) -> Floats:
-        """Estimate the results of a batch, at a fraction of its cost."""
-        return self.compute_many(queries)
-
-    def _score(self) -> Score | None:
-        """Return a score of graphs that may speak for this test on ``table_``, if there is one."""
-        return None
-
-    def _modelled(self) -> Columns | None:
-        """Return ``table_`` as a model reads it, if a model may speak for this test."""
-        return None
-
-    def _can_condition_on(self, given: list[int]) -> bool:
-        """Tell whether testing every column given this set could have power, at a fair cost."""
-        return True
-
-    def _are_copies(self, queries: Queries) -> Bools:
-        """Tell which x and y differ only as by rounding: by little, and by nothing in the set."""
-        return np.zeros(len(queries), bool)
+    def _shortcuts(self) -> Shortcuts:
+        return Shortcuts()
 
     def _n_bins(self) -> int | None:
         return getattr(self, "n_bins", None)
@@ -245,46 +252,28 @@ class CITest(BaseEstimator):
 
 def abilities_of(test: CITest) -> Abilities:
     """Return what a test declares."""
-    return test._declare()
+    return test._abilities
+
+
+def shortcuts_of(test: CITest) -> Shortcuts:
+    """Return what a bound test offers."""
+    return test._shortcuts()
 
 
 def check_takes(test: CITest, source: Source) -> None:
     """Refuse groups or a survival target that a test would misread."""
     abilities, name = abilities_of(test), type(test).__name__
-    if source.groups is not None and abilities.reads_data and not abilities.takes_groups:
+    if abilities.regresses or not abilities.reads_data:
+        return
+    if source.groups is not None:
         raise ValueError(
             f"{name} takes the rows to be independent, and cannot allow for groups. Use "
             "ci_test='auto', or keep one row of each group."
         )
-    if source.survival and abilities.reads_data and not abilities.takes_survival:
+    if source.survival:
         raise ValueError(
             f"{name} cannot allow for censoring. Use ci_test='auto' for a survival target."
         )
-
-
-def first_look(test: CITest, queries: Queries) -> Floats:
-    """Return a bound test's cheap estimate of a batch's results."""
-    return test._first_look(queries)
-
-
-def score_of(test: CITest) -> Score | None:
-    """Return the score that goes with a bound test, if any."""
-    return test._score()
-
-
-def columns_for_model(test: CITest) -> Columns | None:
-    """Return what a model that goes with a bound test reads, if there is one."""
-    return test._modelled()
-
-
-def can_condition_on(test: CITest, given: list[int]) -> bool:
-    """Ask a bound test whether a pass over all columns, given this set, is worth making."""
-    return test._can_condition_on(given)
-
-
-def are_copies(test: CITest, queries: Queries) -> Bools:
-    """Ask a bound test which pairs of measurements differ only as by rounding."""
-    return test._are_copies(queries)
 
 
 def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:

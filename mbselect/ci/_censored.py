@@ -7,7 +7,7 @@ import numpy as np
 from .._data.tables.queries import Queries
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.additive.regression import ROWS_PER_CURVE, Fit, Regressions
-from .._model.cox import Cox
+from .._model.families import Cox
 from .._model.model import Model
 from .._model.residuals import MOST_INTERACTIONS
 from .._model.sandwich import sandwich_test

@@ -10,23 +10,10 @@ from .._data.coding.kinds import CONSTANT
 from .._data.reading.raw import Block, RawTable
 from .._data.tables.queries import Queries, look_up
 from .._data.tables.table import StoredTable
-from .._model.terms import Columns
 from .._scores import Score
 from .._scores.confirmed import ConfirmedScore
-from .._typing import Bools, Floats
-from ._base import (
-    Abilities,
-    CIResult,
-    CITest,
-    abilities_of,
-    are_copies,
-    bind,
-    can_condition_on,
-    columns_for_model,
-    first_look,
-    options_for,
-    score_of,
-)
+from .._typing import Floats
+from ._base import CIResult, CITest, Shortcuts, abilities_of, bind, options_for, shortcuts_of
 
 
 class CompleteRows(CITest):
@@ -39,7 +26,8 @@ class CompleteRows(CITest):
         self.inner = inner
 
     def prepare(self, table: StoredTable) -> None:
-        takes_missing = abilities_of(self.inner).takes_missing
+        self._abilities = replace(abilities_of(self.inner), reads_only_counts=False)
+        takes_missing = self._abilities.takes_missing
         self._on_all_rows = bind(clone(self.inner), table) if takes_missing else None
 
     def compute_many(self, queries: Queries) -> Floats:
@@ -85,29 +73,17 @@ class CompleteRows(CITest):
         result: CIResult = bind(clone(self.inner), part).compute(0, 1, (*range(2, len(columns)),))
         return result._replace(n_rows=part.n_rows)
 
-    def _declare(self) -> Abilities:
-        bound = getattr(self, "_on_all_rows", None)
-        return replace(
-            abilities_of(self.inner if bound is None else bound), reads_only_counts=False
-        )
+    def _shortcuts(self) -> Shortcuts:
+        if self._on_all_rows is None:
+            return Shortcuts()
+        # A first look settles nothing, so there a missing value may stay a level.
+        inner = shortcuts_of(self._on_all_rows)
 
-    def _first_look(self, queries: Queries) -> Floats:
-        assert self._on_all_rows is not None
-        return first_look(self._on_all_rows, queries)  # it settles nothing, so levels will do
+        def score() -> Score | None:
+            own = inner.score()
+            return own and ConfirmedScore(own, self.table_.schema.has_missing)
 
-    def _score(self) -> Score | None:
-        score = None if self._on_all_rows is None else score_of(self._on_all_rows)
-        return None if score is None else ConfirmedScore(score, self.table_.schema.has_missing)
-
-    def _modelled(self) -> Columns | None:
-        return None if self._on_all_rows is None else columns_for_model(self._on_all_rows)
-
-    def _can_condition_on(self, given: list[int]) -> bool:
-        return self._on_all_rows is None or can_condition_on(self._on_all_rows, given)
-
-    def _are_copies(self, queries: Queries) -> Bools:
-        bound = self._on_all_rows
-        return super()._are_copies(queries) if bound is None else are_copies(bound, queries)
+        return replace(inner, score=score)
 
     def _n_bins(self) -> int | None:
         return self.inner._n_bins()

@@ -1,7 +1,6 @@
 """The default test, which chooses its method from the columns in each question."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -19,7 +18,7 @@ from .._stats.contingency import summarise
 from .._stats.power import ROWS_PER_DOF
 from .._stats.summary import Wanted
 from .._typing import Bools, Floats
-from ._base import Abilities, BatchedTest, CIResult
+from ._base import Abilities, BatchedTest, CIResult, Shortcuts
 from ._censored import CensoredTests
 from ._grouped import GroupedTests
 from ._pooled import pooled_tests
@@ -57,15 +56,7 @@ class MixedTest(BatchedTest):
     True
     """
 
-    _abilities = Abilities(
-        is_batched=True,
-        takes_missing=True,
-        regresses=True,
-        has_first_look=True,
-        bounds_effects=True,
-        takes_groups=True,
-        takes_survival=True,
-    )
+    _abilities = Abilities(is_batched=True, takes_missing=True, regresses=True)
     _derived = (
         "_regressions",
         "_columns",
@@ -134,14 +125,17 @@ class MixedTest(BatchedTest):
         is_measured |= look_up(continuous, queries.given, False).any(axis=1)
         return _either(is_measured, queries, regressed, counted)
 
-    def _declare(self) -> Abilities:
+    def _shortcuts(self) -> Shortcuts:
         is_rough = bool(self._grouped or self._censored)
         walks_rows = self._has_measurements and self.table_.in_memory
-        return replace(
-            self._abilities,
-            has_first_look=self._abilities.has_first_look and (walks_rows or is_rough),
-            has_rough_look=is_rough,
+        return Shortcuts(
+            first_look=self._first_look if walks_rows or is_rough else None,
+            is_rough=is_rough,
             is_symmetric=self._grouped is None,
+            score=self._score,
+            columns=self._modelled,
+            can_condition_on=self._can_condition_on,
+            are_copies=self._are_copies,
         )
 
     def _first_look(self, queries: Queries) -> Floats:

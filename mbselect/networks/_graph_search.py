@@ -11,11 +11,10 @@ import numpy as np
 from scipy.special import log_expit, logit
 
 from .._data.tables.queries import Queries
-from .._search.budget import Budget
 from .._search.grow_shrink import grow_shrink
 from .._search.judge import Judge, Rules
 from .._search.memo import Memo
-from .._search.questions import Questions
+from .._search.questions import Budget, Questions
 from .._typing import Bools, Floats
 from ..ci import CITest
 from ..ci._base import HAS_POWER, LOG_P
@@ -37,7 +36,7 @@ def gsmn(test: CITest, alpha: float) -> tuple[Bools, int]:
     for node in test.table_.schema.usable().tolist():
         found = grow_shrink(judge, node)
         graph[node, found.direct + found.spouses] = True
-    return graph | graph.T, judge.n_tests
+    return graph | graph.T, judge.questions.n_asked
 
 
 def ibmap_hc(test: CITest, alpha: float) -> tuple[Bools, int]:

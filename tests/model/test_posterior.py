@@ -11,7 +11,7 @@ from mbselect._model.blocks import Blocks, blocks_of
 from mbselect._model.model import Model
 from mbselect._model.posterior import Prior, average_sets
 from mbselect.ci import MixedTest
-from mbselect.ci._base import columns_for_model
+from mbselect.ci._base import shortcuts_of
 
 
 def problem(seed, n_responses, n_rows=60):
@@ -77,7 +77,7 @@ def test_settling_the_sure_blocks_early_changes_little(seed):
 
 
 def blocks_for(X, y, kept, **metadata):
-    columns = columns_for_model(MixedTest().fit(X, y=y, **metadata))
+    columns = shortcuts_of(MixedTest().fit(X, y=y, **metadata)).columns()
     model = Model(columns, columns.family(X.shape[1]))
     model.include(kept)
     return blocks_of(model, [[column] for column in range(X.shape[1])])

@@ -9,8 +9,7 @@ from scipy.stats import chi2, zscore
 from statsmodels.multivariate.manova import MANOVA
 
 from mbselect._data.reading.targets import Survival
-from mbselect._model.cox import Cox
-from mbselect._model.families import Binomial, Gaussian
+from mbselect._model.families import Binomial, Cox, Gaussian
 from mbselect._model.state import State
 
 KINDS = ("number", "several", "classes", "survival", "tied survival")

@@ -17,7 +17,7 @@ from mbselect._data.tables.row_order import order_by_content
 from mbselect._engine.settings import Settings
 from mbselect._engine.steps import encoded
 from mbselect._explain.profiles import Outcome
-from mbselect._model.cox import Cox
+from mbselect._model.families import Cox
 from mbselect.ci import Queries
 from mbselect.exceptions import DataWarning
 from tests.rows.samples import cohort, records

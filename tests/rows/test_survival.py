@@ -20,7 +20,7 @@ from mbselect import (
     find_blanket,
 )
 from mbselect._data.reading.targets import Survival
-from mbselect._model.cox import Cox
+from mbselect._model.families import Cox
 from mbselect._model.state import State
 from mbselect.exceptions import DataWarning
 from tests.rows.samples import follow_up, patients

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from mbselect._search import ALGORITHMS
-from mbselect._search.budget import Budget
 from mbselect._search.judge import Judge, Rules
 from mbselect._search.memo import Memo
 from mbselect._search.nodes import Spans
-from mbselect._search.questions import Questions
+from mbselect._search.questions import Budget, Questions
 from mbselect.ci import DSeparationTest, GTest
 from tests.reference import draw_dag, scipy_statistic, true_blanket
 

@@ -15,6 +15,7 @@ from mbselect._scores.dirichlet import DirichletScore
 from mbselect._scores.regression import RegressionScore
 from mbselect._search.averaging import average_graphs
 from mbselect.ci import DSeparationTest, GTest, Queries
+from mbselect.ci._base import Shortcuts
 from mbselect.datasets import make_discrete_network
 from tests.reference import draw_dag, true_blanket
 
@@ -96,8 +97,8 @@ class Arbitrary(Score):
 @pytest.mark.parametrize("is_additive", [False, True])
 def test_under_the_oracle_the_members_are_exact_whatever_the_score(is_additive):
     class Scoring(DSeparationTest):
-        def _score(self):
-            return Arbitrary(is_additive)
+        def _shortcuts(self):
+            return Shortcuts(score=lambda: Arbitrary(is_additive))
 
     for seed in range(60):
         n_nodes, edges = draw_dag(seed)

@@ -124,7 +124,7 @@ def _plan_in_bulk(
 
 
 def _measurements(raw: RawTable, positions: list[int], options: Options) -> dict[int, Measurement]:
-    is_wanted, measured = np.zeros(len(raw.labels), bool), {}
+    is_wanted, measured = np.zeros(len(raw.labels), bool), dict[int, Measurement]()
     is_wanted[[at for at in positions if not options.categorical.get(at)]] = True
     for block in raw.blocks:
         measured |= code_measurements(block, is_wanted[block.positions], options)

@@ -39,7 +39,9 @@ def code_measurements(block: Block, is_wanted: Bools, options: Options) -> dict[
 
     def code(tile: slice) -> dict[int, Measurement]:
         columns, positions = block.transposed(tile), block.positions[tile].tolist()
-        places = [at for at in np.flatnonzero(is_wanted[tile]) if _has_fractions(columns[at])]
+        places = [
+            at for at, own in enumerate(columns) if is_wanted[tile][at] and _has_fractions(own)
+        ]
         return {
             positions[at]: Measurement(coding, coding.encode(columns[at]))
             for at, coding in find(columns, places, options.bins_for(n_rows))
@@ -80,8 +82,9 @@ def _rounded_tally(column: Floats) -> Tally | None:
         return None
     points = column - (low - step / 2)
     points /= step
-    counts = np.bincount(np.fmin(points, _N_POINTS, out=points).astype(np.intp), None, _N_POINTS + 1)
-    counts, n_missing = counts[:-1].astype(np.float64), float(counts[-1])
+    np.fmin(points, _N_POINTS, out=points)  # so a missing value is counted past the last
+    totals = np.bincount(points.astype(np.intp), minlength=_N_POINTS + 1)
+    counts, n_missing = totals[:-1].astype(np.float64), float(totals[-1])
     if counts.max() >= SENTINEL_SHARE * counts.sum():
         return None
     return Tally(np.linspace(low, high, _N_POINTS)[counts > 0], counts[counts > 0], n_missing)

@@ -1,0 +1,37 @@
+"""Order nodes by the strength of their results. Ties go by content, and not by position."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._stats.ties import rounded
+from .._typing import Floats, Ints
+from ..ci._base import LOG_P, STATISTIC
+from .nodes import Node
+from .questions import Questions, Screen
+
+
+def strongest_first(questions: Questions, nodes: Ints, results: Floats) -> list[Node]:
+    """Sort nodes by their p-values, and then by their statistics."""
+    if len(nodes) < 2:
+        return [int(node) for node in nodes]
+    keys = rounded(results[:, [STATISTIC, LOG_P]] * (-1, 1))
+    order = np.lexsort((nodes, *keys.T))
+    same = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)
+    if same.any():
+        tied = np.union1d(order[1:][same], order[:-1][same])
+        signatures = np.zeros(len(nodes))
+        signatures[tied] = questions.signatures(nodes[tied])
+        order = np.lexsort((nodes, signatures, *keys.T))
+    ordered: list[Node] = nodes[order].tolist()
+    return ordered
+
+
+def nearest(questions: Questions, screens: Sequence[Screen], limit: int) -> list[list[Node]]:
+    """Return each screen's strongest nodes at first look, however weak they are."""
+    lists = []
+    for (nodes, _, _), looks in zip(screens, questions.looks_at(screens), strict=True):
+        log_p = rounded(looks[:, LOG_P])
+        contends = log_p <= np.sort(log_p)[:limit].max(initial=-np.inf)  # the rest need no order
+        lists.append(strongest_first(questions, np.asarray(nodes)[contends], looks[contends]))
+    return [ordered[:limit] for ordered in lists]
