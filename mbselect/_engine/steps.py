@@ -89,10 +89,11 @@ def encoded(
 def _with_screen(
     options: Options, settings: Settings, source: Source, target: int, screens: bool
 ) -> Options:
-    """Say which columns a screen must spare, and whether a dense table is to have one."""
+    """Say which columns a screen must spare, and whether dense columns are to have one."""
     assert isinstance(source, MemorySource)
     spared = forced_columns(settings, source, target)
-    if screens := screens and options.reads_order and source.raw.sparse is None:
+    counts_rows_alike = source.weights is None and source.groups is None  # as that screen does
+    if screens := screens and options.reads_order and counts_rows_alike:
         spared += union(*read_feature_groups(settings.feature_groups, source.features).values())
     return replace(options, protected=tuple(spared), screens_dense=screens)
 

@@ -21,7 +21,7 @@ def bin_columns(values: Array, starts: Array) -> Array:
     Both arrays have a row for each column, and are contiguous.
     """
     codes = np.empty(values.shape, np.uint8)
-    _bin_columns(values, starts, codes, np.empty(_STRIP, np.int64))
+    _bin_columns(values, starts, codes, np.empty(_STRIP, np.int32))
     return codes
 
 
@@ -39,15 +39,21 @@ def _interpolate(values: Floats, knots: Floats, heights: Floats, out: Floats, pl
 
 
 @kernel
-def _bin_columns(values: Array, starts: Array, codes: Array, places: Ints) -> None:
-    n_rows, n_bins = values.shape[1], starts.shape[1]
+def _bin_columns(values: Array, starts: Array, codes: Array, counts: Array) -> None:
+    """Count the starts that each value reaches. Among so few, that is quicker than a search."""
+    n_rows, n_bins, reached = values.shape[1], starts.shape[1], pointer(counts)
     for column in range(len(values)):
         own, out = row_of(values, column), row_of(codes, column)
-        for start in range(0, n_rows, _STRIP):
-            stop = start + _STRIP if start + _STRIP < n_rows else n_rows
-            _locate(own, start, stop, row_of(starts, column), n_bins, pointer(places))
-            for row in range(start, stop):
-                out[row] = pointer(places)[row - start] if own[row] == own[row] else n_bins
+        for first in range(0, n_rows, _STRIP):
+            length = _STRIP if first + _STRIP < n_rows else n_rows - first
+            for at in range(length):
+                reached[at] = 0 if own[first + at] == own[first + at] else n_bins
+            for later in range(1, n_bins):
+                start = row_of(starts, column)[later]
+                for at in range(length):
+                    reached[at] += own[first + at] >= start
+            for at in range(length):
+                out[first + at] = reached[at]
 
 
 @lean_helper

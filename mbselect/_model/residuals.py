@@ -71,8 +71,9 @@ class Residuals:
     def excess(self, column: int) -> float:
         """Return the chi-square of a column's terms against y's value, less its mean."""
         raw = self._shaped(np.array([column]), self._design.n_tested[column])
-        x, y = self._standardised(self._less_set(raw), raw)[0], self._leading_y
-        return self.n_rows * float((self._mean_products(x, y) ** 2).sum()) - len(x) * len(y)
+        left = self._less_set(raw)
+        shared = self._orthonormalisers(left, raw) @ self._mean_products(left, self._leading_y)
+        return self.n_rows * float((shared**2).sum()) - shared.size
 
     def _with(self: Self, joint: dict[Factors, int]) -> Self:
         """Return the residuals of a regression that has these terms, besides its own."""
@@ -263,10 +264,13 @@ class Residuals:
         return left
 
     def _standardised(self, terms: Floats, raw: Floats) -> Floats:
+        triangles = self._orthonormalisers(terms, raw)
+        return triangles * terms if terms.shape[-2] == 1 else triangles @ terms
+
+    def _orthonormalisers(self, terms: Floats, raw: Floats) -> Floats:
         weighted = raw if self._weights is None else raw * self._weights
         squares = np.einsum("...i,...i->...", weighted, raw) / self.n_rows
-        triangles = orthonormalisers(self._mean_products(terms, terms), squares)
-        return triangles * terms if terms.shape[-2] == 1 else triangles @ terms
+        return orthonormalisers(self._mean_products(terms, terms), squares)
 
     def _mean(self, values: Floats) -> Floats:
         total: Floats = values.sum(axis=-1) if self._weights is None else values @ self._weights

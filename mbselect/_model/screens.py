@@ -22,6 +22,7 @@ class Stack:
     def __init__(self, rows: Array, starts: Ints, squares: Array | None = None) -> None:
         self.rows, self.starts = rows, starts
         self.widths = np.diff(starts).astype(np.float32)
+        self.is_even = bool((self.widths == self.widths[0]).all())
         self.squares = self.sums(rows * rows) / self.widths[:, None] if squares is None else squares
 
     @classmethod
@@ -56,7 +57,11 @@ class Stack:
 
     def sums(self, values: Array) -> Array:
         """Add up the rows of `values` that belong to each term."""
-        return values if len(self.rows) == len(self.widths) else self._summing @ values
+        if self.is_even:
+            by_term = values.reshape(len(self.widths), -1, *values.shape[1:])
+            return values if len(self.rows) == len(self.widths) else by_term.sum(axis=1)
+        sums: Array = self._summing @ values
+        return sums
 
     @cached_property
     def _summing(self) -> sparse.csr_array:
@@ -101,9 +106,7 @@ class Screen(NamedTuple):
         squares = self._squares(left.rows, right.rows)
         variances = np.maximum((left.squares * self.noise) @ right.squares.T, _TINY)
         statistics = right.sums(left.sums(squares).T).T / variances
-        widths = (
-            own.widths[:1] if np.ptp(own.widths) == 0 else own.widths for own in (left, right)
-        )
+        widths = (own.widths[:1] if own.is_even else own.widths for own in (left, right))
         return deviates(statistics, np.outer(*widths) * len(self.residuals))
 
     def differences(self, left: Stack, right: Stack) -> Array:

@@ -8,15 +8,13 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .._stats.tails import log_one_tail
 from .._typing import Array, Floats, Ints
-from .additive.bases import orthonormalisers
+from .additive.bases import ROUNDING, inverse_root, orthonormalisers
 from .families import Family, Point
 from .sandwich import group_residuals, sandwich_test
 
-_ROUNDING = 1e-8  # of a variance; a term or a response of which less is left has nothing left
 _SETTLED = 0.5  # of the chi-square that a further step of Newton's would gain
 _MOST_STEPS = 30
 
@@ -50,7 +48,7 @@ class State:
     def __init__(self, family: Family) -> None:
         self.family = family
         self.places: dict[Hashable, Ints] = {}
-        self.ridge = _ROUNDING * family.n_rows
+        self.ridge = ROUNDING * family.n_rows
         self._chunks = [np.ones((1, len(family.weights)))]
         self._products, self._is_live = np.array([[family.n_rows]]), np.ones(1, bool)
         self._slopes = np.zeros((family.n_responses, 1))
@@ -267,13 +265,13 @@ class State:
         return triangle @ self._covariance[at], self._slopes[:, at] @ triangle.T
 
     def _triangle(self, at: Ints) -> Floats:
-        return _inverse_root(self._covariance.take(at, 0).take(at, 1))
+        return inverse_root(self._covariance.take(at, 0).take(at, 1))
 
     def _solve(self) -> float:
         """Find the approximation's maximum; return the chi-square that it gains on the anchor."""
         live = np.flatnonzero(self._is_live)
         ridged = self._products[live[:, None], live] + self.ridge * np.eye(len(live))
-        root = _inverse_root(ridged)
+        root = inverse_root(ridged)
         self._covariance = np.zeros_like(self._products)
         self._covariance[live[:, None], live] = root.T @ root
         self._slopes = (self._gradient + self._anchor @ self._products) @ self._covariance
@@ -297,7 +295,7 @@ class State:
         """Only least squares leaves the scale to be estimated."""
         if not self.family.is_quadratic:
             return np.eye(len(scatter))
-        return _inverse_root(scatter / self.n_left + _ROUNDING * np.eye(len(scatter)))
+        return inverse_root(scatter / self.n_left + ROUNDING * np.eye(len(scatter)))
 
     def _residuals_at(self, slopes: Floats) -> Floats:
         return self.point.residuals - self.point.curvature(self._combine(slopes - self._anchor))
@@ -326,16 +324,3 @@ def _best_of(parts: list[tuple[float, float]]) -> Verdict:
     """Share the error rate equally among some chi-squares."""
     log_p, statistic, dof = min((log_one_tail(*part), *part) for part in parts)
     return Verdict(min(log_p + math.log(len(parts)), 0), statistic, dof)
-
-
-def _inverse_root(matrix: Floats) -> Floats:
-    """Return the inverse of a Cholesky factor."""
-    if len(matrix) == 1:
-        return np.maximum(matrix, 1e-300) ** -0.5
-    factor, info = lapack.dpotrf(matrix, lower=True)
-    if info:  # rounding has taken an exact dependence below zero
-        values, vectors = np.linalg.eigh(matrix)
-        values = np.maximum(np.abs(values), _ROUNDING * np.abs(values).max())
-        factor = np.linalg.cholesky((vectors * values) @ vectors.T)
-    inverse: Floats = lapack.dtrtri(factor, lower=True)[0]
-    return inverse

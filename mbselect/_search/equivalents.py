@@ -35,7 +35,7 @@ def find_equivalents(
     equivalents: dict[Node, list[Node]] = {}
     for x in [*contexts, *undecided]:
         if not any(x in found for found in equivalents.values()):
-            left = np.setdiff1d(dropped, [*equivalents, x])
+            left = judge.outside(target, [*sure, *equivalents, x])
             equivalents[x] = sorted({*tested.get(x, ()), *judge.questions.copies(left, x, kept)})
     return equivalents
 

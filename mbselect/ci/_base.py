@@ -332,10 +332,8 @@ def as_batch(log_p: Floats, statistic: Floats, dof: Floats, has_power: Any, n_ro
 
 def net_effects(results: Floats) -> Floats:
     """Return each effect in bits, less what chance alone would give; NaN if it is not reported."""
-    by_chance = np.nan_to_num(
-        results[:, DOF] / (2 * math.log(2) * np.maximum(results[:, N_ROWS], 1))
-    )
-    effects: Floats = results[:, EFFECT_SIZE] - by_chance
+    by_chance = results[:, DOF] / (2 * math.log(2) * np.maximum(results[:, N_ROWS], 1))
+    effects: Floats = results[:, EFFECT_SIZE] - np.fmax(by_chance, 0)  # a test may have no dof
     return effects
 
 

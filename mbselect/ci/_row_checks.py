@@ -1,5 +1,6 @@
 """The part of the default test that reads rows, where the Gram matrix could mislead."""
 
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.additive.regression import LINES, X_CURVES, Fit, Regressions
 from .._model.residuals import N_PARTS, Residuals
 from .._model.terms import Columns
+from .._runtime.workers import allowed_threads, thread_map
 from .._stats.power import is_decisive
 from .._typing import Bools, Floats, Ints
 from ._base import LOG_P
@@ -19,6 +21,8 @@ _MOST_CHECKED_WORK = 2e8  # rows times a set's terms squared, which keeps a test
 _FEWEST_ROWS = 2**10  # in a sample
 _SHOWN = 15.0  # a chi-square so far above its mean is no accident of a sample
 _ADDITIVE, _INTERACTIONS = slice(4), slice(4, N_PARTS)  # among the parts of a relation
+
+_Parts = tuple[Floats, Floats]  # their chi-squares and degrees of freedom
 
 
 class RowChecks:
@@ -59,8 +63,7 @@ class RowChecks:
         return self._loudest(slice(None))
 
     def _check(self, residuals: Residuals, places: Ints) -> None:
-        for at in residuals.alike(self._queries.x, places):
-            statistics, dof = residuals.parts(self._queries.x[at])
+        for at, (statistics, dof) in self._in_batches(residuals, residuals.parts, places):
             # What a sample shows for certain, all the rows show the more, up to the Gram's own.
             excess = np.maximum(statistics - dof, 0) * ~self._is_confounded[at, None]
             scaled = statistics + excess * (self._n_rows / residuals.n_rows - 1)
@@ -71,9 +74,16 @@ class RowChecks:
         self._check_interactions(residuals, places[~is_clear])
 
     def _check_interactions(self, residuals: Residuals, places: Ints) -> None:
-        for at in residuals.alike(self._queries.x, places):
-            parts = residuals.interactions(self._queries.x[at])
+        for at, parts in self._in_batches(residuals, residuals.interactions, places):
             self._statistics[at, _INTERACTIONS], self._dof[at, _INTERACTIONS] = parts
+
+    def _in_batches(
+        self, residuals: Residuals, check: Callable[[Ints], _Parts], places: Ints
+    ) -> Iterator[tuple[Ints, _Parts]]:
+        """Yield batches of places, each with what a check makes of its columns."""
+        batches = list(residuals.alike(self._queries.x, places))
+        columns = [self._queries.x[at] for at in batches]
+        return zip(batches, thread_map(check, columns, allowed_threads()), strict=True)
 
     def _shows(self, places: Ints) -> Bools:
         shows: Bools = self._loudest(places)[:, LOG_P] < LOG_P_OF_NOTHING

@@ -5,7 +5,6 @@ from dataclasses import replace
 from ..reading.partitions import PartitionedSource
 from ..reading.source import MemorySource, Source
 from ..tables.table import StoredTable
-from .dense import encode_dense
 from .kinds import Options
 from .partitioned import encode_partitions
 from .screen import densify_survivors, encode_shortlist
@@ -16,18 +15,15 @@ def encode(source: Source, options: Options) -> StoredTable:
     """Type and code every column."""
     table: StoredTable
     options = replace(options, finds_labels=source.groups is None)
-    if isinstance(source, MemorySource) and options.screens_dense:
-        table = encode_shortlist(source.raw, options)
-    elif isinstance(source, MemorySource):
-        encode_raw = encode_dense if source.raw.sparse is None else encode_sparse
+    if isinstance(source, MemorySource):
+        encode_raw = encode_shortlist if source.raw.sparse is None else encode_sparse
         table = encode_raw(source.raw, options, source.weights)
         if options.reads_order and not table.has_values:
             table = densify_survivors(table, source.raw, options)
+        table.schema.set_aside.update(source.raw.unusable)
     else:
         assert isinstance(source, PartitionedSource)
         table = encode_partitions(source, options)
-    if isinstance(source, MemorySource):
-        table.schema.set_aside.update(source.raw.unusable)
     table.schema.separate_target = source.target
     table.groups, table.survival = source.groups, source.survival
     table.schema.unordered = {at for at, is_category in options.categorical.items() if is_category}

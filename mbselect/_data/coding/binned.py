@@ -94,8 +94,8 @@ def _bin(block: Block, some: slice) -> _Tile:
     if np.isnan(ordered[:, -1]).any():
         n_present -= np.isnan(ordered).sum(axis=1, keepdims=True)
     starts = np.take_along_axis(ordered, (n_present * np.append(0, _STARTS)).astype(np.int64), 1)
-    n_distinct = 1 + np.count_nonzero(starts[:, 1:] > starts[:, :-1], axis=1)
-    is_measured = (n_distinct > MOST_PLAIN_LEVELS) & (starts > np.floor(starts)).any(axis=1)
+    is_measured = _is_measured(starts)
+    is_measured[~is_measured] = _is_measured(ordered[~is_measured])  # most rows may be 0
     # Every other bin starts just past its value, so that a heavy tie has a bin of its own.
     starts[:, 2::2] = np.nextafter(starts[:, 2::2], np.inf)
     codes = _kernels.bin_columns(values, np.sort(starts))
@@ -104,6 +104,14 @@ def _bin(block: Block, some: slice) -> _Tile:
     _kernels.add_to_histograms(codes, np.ones((values.shape[1], LANES), np.float32), counts)
     counts = counts[: 1 if (counts[:, :, 0] == counts[0, :, 0]).all() else None, :, 0]
     return _Tile(block.positions[some], codes, _curves(counts.astype(np.float64)), is_measured)
+
+
+def _is_measured(ordered: Array) -> Bools:
+    n_distinct = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
+    is_measured: Bools = (n_distinct > MOST_PLAIN_LEVELS) & (ordered > np.floor(ordered)).any(
+        axis=1
+    )
+    return is_measured
 
 
 def _curves(counts: Floats) -> Array:

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._runtime.workers import allowed_threads, thread_map
-from ..._typing import Array, Bools, Floats
+from ..._typing import Array, Bools
 from ..reading.raw import Block
 from ..tables.scale import SENTINEL_SHARE, Scale
 from ..tables.schema import MOST_PLAIN_LEVELS, Coding
 from .kinds import Options, Tally, bin_starts, choose_coding
 
 # Evenly spaced points, to which a long column is rounded to find its quantiles and its moments.
-# That is quicker than a sort from about twice as many rows, and follows no order of the rows.
-_N_POINTS = 2**14
+# That is quicker than a sort from so many rows on, and follows no order of the rows.
+_N_POINTS, _LONG = 2**14, 2**15
 _GLANCED_ROWS = 64
 
 
@@ -35,13 +35,11 @@ def code_measurements(block: Block, is_wanted: Bools, options: Options) -> dict[
     if block.values.dtype.kind != "f" or n_rows <= MOST_PLAIN_LEVELS:
         return {}
     # A test that counts bins gets exact quantiles, which no increasing function changes.
-    find = _by_histogram if options.reads_order and n_rows > 2 * _N_POINTS else _by_sorting
+    find = _by_histogram if options.reads_order and n_rows >= _LONG else _by_sorting
 
     def code(tile: slice) -> dict[int, Measurement]:
         columns, positions = block.transposed(tile), block.positions[tile].tolist()
-        places = [
-            at for at, own in enumerate(columns) if is_wanted[tile][at] and _has_fractions(own)
-        ]
+        places = np.flatnonzero(is_wanted[tile]).tolist()
         return {
             positions[at]: Measurement(coding, coding.encode(columns[at]))
             for at, coding in find(columns, places, options.bins_for(n_rows))
@@ -58,6 +56,7 @@ def _has_fractions(column: Array) -> bool:
 
 def _by_sorting(columns: Array, places: list[int], n_bins: int) -> Iterator[tuple[int, Coding]]:
     """Fit together the columns whose values all differ, since those have the same ranks."""
+    places = [at for at in places if _has_fractions(columns[at])]
     ordered = np.sort(columns[places])
     is_plain = (ordered[:, 1:] > ordered[:, :-1]).all(axis=1)
     is_plain &= np.isfinite(ordered[:, [0, -1]]).all(axis=1)
@@ -70,12 +69,15 @@ def _by_sorting(columns: Array, places: list[int], n_bins: int) -> Iterator[tupl
 
 def _by_histogram(columns: Array, places: list[int], n_bins: int) -> Iterator[tuple[int, Coding]]:
     for at in places:
-        if tally := _rounded_tally(columns[at].astype(np.float64, copy=False)):
+        if tally := rounded_tally(columns[at]):
             yield at, choose_coding(tally, False, n_bins)
 
 
-def _rounded_tally(column: Floats) -> Tally | None:
-    """Count the values nearest to each point, unless some point would hide a tie or a shape."""
+def rounded_tally(column: Array) -> Tally | None:
+    """Count a long measurement by the nearest points, unless one would hide a tie or a shape."""
+    if len(column) < _LONG or not _has_fractions(column):
+        return None
+    column = column.astype(np.float64, copy=False)
     low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
     step = (high - low) / (_N_POINTS - 1)
     if not np.spacing(max(-low, high)) < step < np.inf:

@@ -27,29 +27,31 @@ _LIKELY_CHILDREN = 8  # of the strongest columns, whose own relatives may be spo
 
 
 def may_be_screened(source: Source) -> bool:
-    """Tell whether a source is so wide that some columns may not survive.
-
-    The screen of a dense table counts every row as one, so it takes no weights or groups.
-    """
+    """Tell whether a source is so wide that some columns may not survive."""
     if not isinstance(source, MemorySource):
         return False
     if source.raw.sparse is not None:
         return source.n_features > _FEWEST_SURVIVORS
-    n_floats = sum(len(at.positions) for at in source.raw.blocks if at.values.dtype.kind == "f")
-    return n_floats > FEWEST_SCREENED and source.weights is None and source.groups is None
+    return _has_many_floats(source.raw)
 
 
-def encode_shortlist(raw: RawTable, options: Options) -> StoredTable:
-    """Encode a dense table, less the measurements that show no sign of mattering."""
-    if (screened := screen_measurements(raw, options)) is None:
-        return encode_dense(raw, options, None)
+def _has_many_floats(raw: RawTable) -> bool:
+    widths = (len(block.positions) for block in raw.blocks if block.values.dtype.kind == "f")
+    return sum(widths) > FEWEST_SCREENED
+
+
+def encode_shortlist(raw: RawTable, options: Options, weights: Floats | None) -> StoredTable:
+    """Encode dense blocks, less any measurements that a screen finds no sign of mattering."""
+    is_screened = options.screens_dense and _has_many_floats(raw)
+    if not is_screened or (screened := screen_measurements(raw, options)) is None:
+        return encode_dense(raw, options, weights)
     blocks = [(block, ~np.isin(block.positions, screened.columns)) for block in raw.blocks]
     left = [
         block if kept.all() else Block(block.positions[kept], block.values.T[kept].T, block.coded)
         for block, kept in blocks
         if kept.any()
     ]
-    table = encode_dense(replace(raw, blocks=left), options, None)
+    table = encode_dense(replace(raw, blocks=left), options, weights)
     table.schema.set_aside |= dict.fromkeys(screened.columns.tolist(), _NO_SIGN)
     table.screened = screened
     return table
@@ -82,7 +84,7 @@ def densify_survivors(table: StoredTable, raw: RawTable, options: Options) -> St
         survivors = np.intersect1d(columns, [*survivors, target, *options.protected])
     values = np.asarray(raw.sparse[:, survivors].todense(order="F"))
     block = Block(survivors, values.view(np.int8) if values.dtype == bool else values)
-    dense = encode_dense(
+    dense = encode_shortlist(
         replace(raw, blocks=[block] * bool(len(survivors)) + raw.blocks), options, table.weights
     )
     screened = dict.fromkeys(np.setdiff1d(columns, survivors).tolist(), _LESS_RELATED)

@@ -1,7 +1,10 @@
 """Tell rows apart by their content, so that nothing depends on how they came."""
 
+from functools import partial
+
 import numpy as np
 
+from ..._runtime.workers import allowed_threads, slices, thread_map
 from ..._typing import Floats, Ints
 from .table import StoredTable
 
@@ -31,9 +34,10 @@ def spread_evenly(rows: Ints, count: int) -> Ints:
 
 def row_keys(table: StoredTable) -> Floats:
     """Give each row a number that no renaming or change of units alters."""
-    keys = np.zeros(table.n_stored)
-    for column in _most_varied(table):
-        keys += _key(table, column)
+    keys, columns, threads = np.zeros(table.n_stored), _most_varied(table), allowed_threads()
+    for some in slices(len(columns), threads):
+        for own in thread_map(partial(_key, table), columns[some], threads):
+            keys += own
     return keys
 
 
@@ -60,7 +64,8 @@ def _least(columns: Ints, unevenness: Floats) -> list[int]:
 
 def _key(table: StoredTable, column: int) -> Floats:
     if table.is_continuous(column) and (scale := table.schema.codings[column].scale):
-        return np.nan_to_num(np.abs(scale.standardise(table.values(column))), nan=-1.0)
+        sizes = scale.standardise(table.values(column))
+        return np.fmax(np.abs(sizes, out=sizes), -1.0, out=sizes)  # so a missing value is -1
     codes = table.codes(column)
     keys: Floats = np.sqrt(np.bincount(codes, table.weights) / table.n_rows)[codes]
     return keys

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..._data.tables.table import StoredTable
 from ..._runtime.workers import allowed_threads, slices, thread_map
@@ -15,6 +16,7 @@ from .design import MOST_DENSE_TERMS, Design
 # smaller, so a column is told from its near-copy. A curve that is nearly redundant can be spared.
 _LEADING_TOLERANCE = 1e-9
 _CURVE_TOLERANCE = 1e-5
+ROUNDING = 1e-8  # of a variance; a term or a response of which less is left has nothing left
 _RIDGE = 1e-12  # lets a factorisation pass through terms that are exactly redundant
 
 # A long table is read in few passes, so making its terms again is quicker than keeping many.
@@ -22,6 +24,7 @@ _KEPT_BYTES, _KEPT_SHARE_IF_LONG = 2**29, 0.25
 _CHUNK_CELLS = 3 * 2**20  # of terms that a thread makes at a time, where they cannot all be kept
 _SHORT_ROWS = 2**16  # in a longer table, a few rows of all columns are read faster than one column
 _BATCH_CELLS = 2**17  # of terms that are standardised at a time, so that they stay in cache
+_FEWEST_ALIKE = 8  # columns in a batch, each of which reads a whole conditioning set twice
 
 
 class Basis(NamedTuple):
@@ -46,6 +49,19 @@ def orthonormalisers(products: Floats, squares: Floats) -> Floats:
     return triangles
 
 
+def inverse_root(matrix: Floats) -> Floats:
+    """Return the inverse of a Cholesky factor."""
+    if len(matrix) <= 1:
+        return np.maximum(matrix, 1e-300) ** -0.5
+    factor, info = lapack.dpotrf(matrix, lower=True)
+    if info:  # rounding has taken an exact dependence below zero
+        values, vectors = np.linalg.eigh(matrix)
+        values = np.maximum(np.abs(values), ROUNDING * np.abs(values).max())
+        factor = np.linalg.cholesky((vectors * values) @ vectors.T)
+    inverse: Floats = lapack.dtrtri(factor, lower=True)[0]
+    return inverse
+
+
 def whitener(products: Floats, scale: float) -> tuple[Floats, int]:
     """Return a triangle that makes a conditioning set's terms orthonormal, and their rank.
 
@@ -54,7 +70,7 @@ def whitener(products: Floats, scale: float) -> tuple[Floats, int]:
     triangle and its transpose in turn, since their product would lose half of the digits.
     """
     ridge = _RIDGE * len(products) * scale + 1e-100
-    triangle = np.linalg.inv(np.linalg.cholesky(products + ridge * np.eye(len(products))))
+    triangle = inverse_root(products + ridge * np.eye(len(products)))
     return triangle, round(len(products) - ridge * (triangle**2).sum())
 
 
@@ -105,12 +121,10 @@ class Terms:
         design = self.design
         shapes = 2048 * design.n_tested[columns] + design.n_leading[columns]
         shapes = 2 * shapes + design.is_smooth[columns]
+        step = max(_BATCH_CELLS // self.table.n_stored // 2, _FEWEST_ALIKE)
         for shape in set(shapes.tolist()):
             places = np.flatnonzero(shapes == shape)
-            yield from (
-                places[piece]
-                for piece in slices(len(places), _BATCH_CELLS // self.table.n_stored // 2)
-            )
+            yield from (places[piece] for piece in slices(len(places), step))
 
     def keep_together(self, columns: Ints, lengths: Ints) -> Floats | None:
         """Stack columns for good, in place of the terms that are kept of each; if all are kept."""
