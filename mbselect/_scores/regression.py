@@ -18,6 +18,8 @@ _LINE_SIZE, _CURVE_SIZE = 0.1, 0.05
 # Two columns are copies if neither has more of its own than ten rows' worth, nor than a hundredth.
 # No effect could then show which is the parent, and they would split the vote.
 _COPY_ROWS, _COPY_SHARE = 10, 0.01
+_CHANCE_EXCESS = 1.0  # of kurtosis, which a few hundred normal rows seldom pass
+_USUAL_GAIN = 8.0  # that an edge needs, in log likelihood, among some hundred columns
 
 
 def spread_of_a_line(n_rows: float) -> float:
@@ -47,6 +49,9 @@ class RegressionScore(Score):
         self.n_rows, leading = regressions.n_rows, self._design.n_leading
         self._columns = np.tile(np.arange(len(leading)), 2)
         self._lengths = np.append(leading, self._design.n_tested)
+        excess = self._design.excess / leading  # for each term; the curves may hold the raw values
+        self._excess = np.append(excess, np.maximum(excess, self._design.kurtosis - 3))
+        self._excess = (self._excess - _CHANCE_EXCESS).clip(0)
         self._costs: dict[int, Floats] = {}  # of each form, by the number of responses
 
     def supports(self, nodes: Sequence[int]) -> bool:
@@ -79,9 +84,21 @@ class RegressionScore(Score):
         if is_graded.any():
             unordered = -self.n_rows / 2 * left["total_log"] - self._cost(parents, n_responses)
             scores = np.maximum(scores, unordered)
+        scores -= self._surcharge(parents, y)
         scores[~has_power(self.n_rows, left["regressors"] * design.n_leading[y])] = -np.inf
         rounded: Floats = scores.round(4)
         return rounded
+
+    def _surcharge(self, parents: Ints, children: Ints) -> Floats:
+        """Return how much more an edge must gain where both of its ends have heavy tails.
+
+        Between two columns that are seldom set, a few rows that have both would draw an edge.
+        Bernstein's inequality gives the gain that such rows reach as rarely as normal ones do.
+        """
+        excess = look_up(self._excess, parents, 0) * self._excess[children, None]
+        z = math.sqrt(2 * _USUAL_GAIN) + _USUAL_GAIN / 3 * np.sqrt(excess / self.n_rows)
+        surcharges: Floats = (z * z / 2 - _USUAL_GAIN).sum(axis=1)
+        return surcharges
 
     def _cost(self, parents: Ints, n_responses: Ints) -> Floats:
         """Return what the coefficients cost: half the log of the factor by which rows narrow them.

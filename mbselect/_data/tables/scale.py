@@ -31,6 +31,7 @@ class Scale:
     ranks: Floats
     kurtosis: float
     sentinels: tuple[float, ...]
+    tied_share: float = 0.0  # of the rows, that have the commonest value
 
     @classmethod
     def of(cls, values: Array, counts: Floats) -> "Scale":
@@ -59,9 +60,10 @@ class Scale:
         is_picked[np.minimum(ranks.searchsorted(_RANKS), len(ranks) - 1)] = True
         is_picked[np.maximum(ranks.searchsorted(_RANKS, "right") - 1, 0)] = True
         grids, ranks = scores.compress(is_picked, axis=1) / variances**0.5, ranks[is_picked]
+        tied_share = float(shares.max())
         figures = np.hstack([units, *fences, means, variances**0.5, kurtoses]).tolist()
         return [
-            cls(unit, (least, most), mean, deviation, grid, ranks, kurtosis, ())
+            cls(unit, (least, most), mean, deviation, grid, ranks, kurtosis, (), tied_share)
             for (unit, least, most, mean, deviation, kurtosis), grid in zip(
                 figures, grids, strict=True
             )
@@ -71,6 +73,16 @@ class Scale:
     def is_heavy_tailed(self) -> bool:
         """Whether normal scores should stand for the values."""
         return self.kurtosis > _MOST_KURTOSIS
+
+    @property
+    def leading_kurtosis(self) -> float:
+        """That of the values, or of the normal scores that stand for them.
+
+        Where nearly all rows share a value, those are no tamer than a flag for the others.
+        """
+        if not self.is_heavy_tailed:
+            return self.kurtosis
+        return max(1 / (1 - self.tied_share) - 2, 3)
 
     def standardise(self, column: Floats) -> Floats:
         """Return standard scores, with values beyond the fences drawn in."""

@@ -41,6 +41,8 @@ class Design:
         For each column of indicators, the share of the rows that each stands for.
     level_order : dict
         The levels of each such column, the commonest first. Its indicators are in that order.
+    kurtosis : ndarray of float
+        That of each measurement's values, and 0 for other columns.
     excess : ndarray of float
         The multivariate kurtosis of the leading terms, less that of normal ones.
     """
@@ -52,7 +54,7 @@ class Design:
         self.excess = np.zeros(len(table.labels))
         self.shares: dict[int, Floats] = {}
         self.level_order: dict[int, Ints] = {}
-        self._kurtosis = np.zeros(len(table.labels))
+        self.kurtosis = np.zeros(len(table.labels))
         self._indicated: dict[int, Ints] = {}
         n_curves = np.zeros_like(self.n_leading)
         # The cube root is the rate at which a series estimate gains from more terms.
@@ -60,8 +62,8 @@ class Design:
         for column in np.flatnonzero(self.schema.continuous).tolist():
             scale = self.scale(column)
             self.n_leading[column] += len(scale.sentinels)
-            self._kurtosis[column] = scale.kurtosis
-            self.excess[column] = 0 if scale.is_heavy_tailed else scale.kurtosis - 3
+            self.kurtosis[column] = scale.kurtosis
+            self.excess[column] = scale.leading_kurtosis - 3
         if not linear:
             discrete = np.setdiff1d(self.schema.usable(), np.flatnonzero(self.schema.continuous))
             n_values = self.schema.n_grades()[discrete]
@@ -83,7 +85,7 @@ class Design:
         Of terms that are nearly collinear, a regression keeps those that come first. Any figure
         that differs between columns would serve, but by position the table's order would count.
         """
-        keys = look_up(self._kurtosis, given, np.inf)
+        keys = look_up(self.kurtosis, given, np.inf)
         return np.take_along_axis(given, keys.argsort(axis=-1, kind="stable"), axis=-1)
 
     def terms(self, table: StoredTable, column: int, n_terms: int) -> Any:
