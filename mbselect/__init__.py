@@ -3,10 +3,9 @@
 from ._runtime import interrupts as _interrupts  # noqa: F401  (before anything slow)
 
 # isort: split
-from ._engine.blanket import Blanket
+from ._engine.blanket import Blanket, Blankets
 from ._engine.cache import FitCache
 from ._engine.find import find_all_blankets, find_blanket
-from ._engine.graphs import Blankets
 from ._explain.explanation import Explanation
 from ._migrations import new_instance as new_instance  # pickles call it by this name
 from ._migrations import pickle_by_public_name as _pickle_by_public_name

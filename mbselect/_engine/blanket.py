@@ -1,7 +1,10 @@
-"""The result of a search."""
+"""The result of a search: one blanket, or all those of a table with the graphs that they make."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
+
+from .._runtime.optional import require
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,28 @@ class Blanket:
     parents_children: tuple[Hashable, ...]
     spouses: tuple[Hashable, ...]
     n_tests: int
+
+
+class Blankets(dict[Hashable, Blanket]):
+    """A dictionary from each column to its `Blanket`, as `find_all_blankets` returns it.
+
+    Examples
+    --------
+    >>> from mbselect import find_all_blankets
+    >>> from mbselect.ci import DSeparationTest
+    >>> blankets = find_all_blankets([[0, 0, 0]], ci_test=DSeparationTest([(0, 2), (1, 2)]))
+    >>> sorted(blankets.skeleton().edges), sorted(blankets.moral_graph().edges)
+    ([(0, 2), (1, 2)], [(0, 1), (0, 2), (1, 2)])
+    """
+
+    def moral_graph(self) -> Any:
+        """Return the undirected networkx graph that joins each column to its whole blanket."""
+        return require("networkx", "graph").Graph(
+            {x: blanket.members for x, blanket in self.items()}
+        )
+
+    def skeleton(self) -> Any:
+        """Return the undirected networkx graph that joins each column to its neighbours."""
+        return require("networkx", "graph").Graph(
+            {x: blanket.parents_children for x, blanket in self.items()}
+        )

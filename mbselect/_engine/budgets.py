@@ -21,6 +21,7 @@ _MOST_ITEMS, _ROWS_PER_ITEM = 40, 8  # that are traded freely; the others follow
 
 
 def by_budget(
+    selection: Selection,
     settings: Settings,
     sources: list[Source],
     prices: Prices,
@@ -29,9 +30,9 @@ def by_budget(
     sizes: Ints,
     bounds: tuple[int, int],
 ) -> Ladder:
-    """Return sets from the cheapest to all columns but the `barred`."""
+    """Return sets from the cheapest to all columns but the `barred`, which `selection` lacks."""
     fixed = frozenset(prices.item_of[forced].tolist())
-    selections = _under_ceilings(settings, sources, prices, fixed, barred)
+    selections = _under_ceilings(selection, settings, sources, prices, fixed, barred)
     in_memory = [source for source in sources if isinstance(source, MemorySource)]
     most = min(_MOST_ITEMS, in_memory[0].raw.n_rows // _ROWS_PER_ITEM)
     pool = fixed.union(_in_turn([_ranked(own, prices, barred) for own in selections])[:most])
@@ -68,15 +69,22 @@ def by_budget(
 
 
 def _under_ceilings(
-    settings: Settings, sources: list[Source], prices: Prices, fixed: Items, barred: Bools
+    first: Selection,
+    settings: Settings,
+    sources: list[Source],
+    prices: Prices,
+    fixed: Items,
+    barred: Bools,
 ) -> list[Selection]:
     """Search again without the dearest columns, for those that tell something only then."""
-    selections, ceiling, aside = list[Selection](), np.inf, barred
+    selections, ceiling = [first], np.inf
     costs = np.where(prices.columns(fixed), 0, prices.costs[prices.item_of])
-    while not selections or (not aside.all() and len(selections) <= _MOST_CEILINGS):
-        selections.append(choose_without(settings, sources, np.flatnonzero(aside).tolist())[0])
+    aside = barred
+    for _ in range(_MOST_CEILINGS):
         ceiling = min(costs[selections[-1].support & ~aside].max(initial=0), ceiling / 2)
-        aside = barred | (costs >= ceiling)
+        if (aside := barred | (costs >= ceiling)).all():
+            break
+        selections.append(choose_without(settings, sources, np.flatnonzero(aside).tolist())[0])
     return selections
 
 

@@ -18,8 +18,7 @@ from .._search.questions import Budget
 from .._search.reconcile import reconcile
 from .._search.region import vote
 from .audit import warn_if_determined
-from .blanket import Blanket
-from .graphs import Blankets
+from .blanket import Blanket, Blankets
 from .plan import DEFAULT_ALPHA, Plan, make_plan
 from .settings import Settings
 from .steps import as_blanket, encoded, fitting, forced_columns, select_nodes, warn_of_budget

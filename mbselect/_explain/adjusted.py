@@ -9,11 +9,11 @@ import numpy as np
 
 from .._data.coding import encode
 from .._data.coding.kinds import Options
+from .._data.reading.raw import ALL_ROWS
 from .._data.reading.source import MemorySource
 from .._data.reading.targets import SURVIVAL
 from .._model.additive.bases import Terms
 from .._model.additive.design import MOST_DENSE_TERMS, Design
-from .._model.codes import ALL_ROWS
 from .._model.families import Family, Gaussian, family_for
 from .._model.model import Model
 from .._model.terms import Columns, Factors, product

@@ -8,6 +8,7 @@ import numpy as np
 from .._data.coding.rows import salts, scramble
 from .._data.reading.raw import RawTable
 from .._data.reading.source import MemorySource, Source
+from .._data.tables.scale import mid_ranks
 from .._data.tables.table import StoredTable
 from .._model.additive.bases import Terms
 from .._model.additive.design import Design
@@ -166,7 +167,7 @@ def _n_distinct(values: Array) -> int:
 def _outcome(target: Array, is_continuous: bool) -> Floats:
     """Return the target's ranks, or whether it is its commonest class; standardised."""
     _, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
-    values = (counts.cumsum() - counts / 2)[codes] if is_continuous else codes == counts.argmax()
+    values = mid_ranks(counts)[codes] if is_continuous else codes == counts.argmax()
     standard: Floats = (values - values.mean()) / (values.std() or 1)
     return standard
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.tables.scale import mid_ranks
 from .._stats.power import has_power
 from .._typing import Floats, Ints
 
@@ -32,7 +33,8 @@ class Outcome(NamedTuple):
         if is_category or not is_present.any():
             return self._misses_by(codes if has_power(len(x), codes.max()) else 0 * codes)
         present = Outcome(self.levels[is_present], self.weights[is_present], self.is_number)
-        laid_out = present._laid_out(_mid_ranks(codes[is_present], present.weights))
+        places = mid_ranks(np.bincount(codes[is_present], present.weights))
+        laid_out = present._laid_out(places[codes[is_present]])
         if not self.is_number:
             codes[is_present] = 1 + laid_out
             return self._misses_by(codes)
@@ -44,7 +46,7 @@ class Outcome(NamedTuple):
     def _ranks(self) -> Floats:
         """Each level's, standardised."""
         shares = np.bincount(self.levels, self.weights) / self.weights.sum()
-        ranks = shares.cumsum() - shares / 2 - 0.5
+        ranks = mid_ranks(shares) - 0.5
         standard: Floats = ranks / max(np.sqrt(shares @ ranks**2), 1e-300)
         return standard
 
@@ -72,9 +74,3 @@ class Outcome(NamedTuple):
             order = np.argsort(np.bincount(self.levels, self.weights * places) / (sizes + 1e-300))
         levels: Ints = order[(sizes[order].cumsum() / sizes.sum()).searchsorted(places)]
         return levels
-
-
-def _mid_ranks(codes: Ints, weights: Floats) -> Floats:
-    shares = np.bincount(codes, weights) / weights.sum()
-    ranks: Floats = (shares.cumsum() - shares / 2)[codes]
-    return ranks

@@ -198,7 +198,7 @@ def _levels(
             starts = starts[tally.counts >= least]
         else:
             n_bins = int(np.clip(len(values) // _ROWS_PER_POINT, 3, _MOST_POINTS))
-            starts = bin_starts(starts, tally.mid_ranks(), n_bins)
+            starts = bin_starts(starts, tally.counts, n_bins)
         starts = starts if len(starts) > 1 else tally.values[:2]
         codes = starts[1:].searchsorted(values, "right")
     else:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import bdtrc
 
+from .._data.coding.association import FALSE_ALARMS
 from .._data.reading.source import MemorySource, Source
 from .._typing import Array, Ints
 from .rows import spread
 
 _REMEMBERED, _MOST_COLUMNS = 64, 16  # so many rows show an overlap of a tenth
-_FALSE_ALARMS = 1e-4
 _HASH = np.dtype("<u4")  # too short to give a row back
 
 
@@ -39,7 +39,7 @@ def share_seen(source: Source, remembered: tuple[int, bytes] | None) -> float:
         (old[has_place] == new[places[has_place]], in_place),
     )
     for is_match, chance in matches:
-        if is_match.any() and bdtrc(is_match.sum() - 1, len(is_match), chance) < _FALSE_ALARMS:
+        if is_match.any() and bdtrc(is_match.sum() - 1, len(is_match), chance) < FALSE_ALARMS:
             return float(is_match.mean())
     return 0.0
 

@@ -8,11 +8,10 @@ import numpy as np
 from .._data.tables.table import offsets_of
 from .._stats.tails import log_chi2_tail
 from .._typing import Floats, Ints
-from .additive.bases import orthonormalisers
+from .additive.bases import ROUNDING, orthonormalisers
 from .model import Model
 from .state import State
 
-_SLIGHT_RIDGE = 1e-8  # of a term's square, which lets exactly redundant terms pass
 _KNOWN_SCALE = 1e9  # degrees of freedom, with which the noise's size is as good as given
 
 
@@ -64,7 +63,7 @@ class Blocks:
 
     def log_p(self, tested: Ints, given: Ints) -> Floats:
         """Test each of some blocks given others: its leading terms or all, whichever show more."""
-        left = self.given(self.terms(given), _SLIGHT_RIDGE * self.information, tested)
+        left = self.given(self.terms(given), ROUNDING * self.information, tested)
         log_p, n_terms = np.zeros(len(tested)), len(left.products)
         for length in np.unique(left.lengths).tolist():
             alike = np.flatnonzero(left.lengths == length)
@@ -145,7 +144,7 @@ def _by_groups(products: Floats, rows: Floats, state: State, correlation: float)
         rows * np.sqrt(state.point.variances * state.family.weights) / groups.weights
     )
     variance = (1 - correlation) * own + correlation * sums @ sums.T
-    ridge = _SLIGHT_RIDGE * state.point.variances.sum() * np.eye(len(rows))
+    ridge = ROUNDING * state.point.variances.sum() * np.eye(len(rows))
     parts = np.linalg.solve(np.linalg.cholesky(variance + ridge), products)
     restated: Floats = parts[:, : len(rows)].T @ parts
     return restated

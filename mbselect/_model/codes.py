@@ -7,23 +7,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from .._data.coding.binned import orthonormalise
+from .._data.reading.raw import ALL_ROWS
+from .._data.tables.scale import mid_ranks
 from .._data.tables.table import StoredTable
-from .._runtime.workers import slices
+from .._runtime.workers import CACHED_CELLS, slices
 from .._stats.ties import rounded
 from .._typing import Array, Bools, Floats, Ints
 from .additive.design import MOST_DENSE_TERMS, Design
 
 DEEPEST = 8  # curves of a column in a joint term, which draw a bump a fifth of its range wide
 SCREENED = 3  # a line, a bend and a step
-ALL_ROWS = slice(None)
 _N_CODES, _ABSENT = 256, 255
 _MIDDLE, _CODES_PER_SCORE = 127, 30  # steps so fine that a line loses 0.01% of its variance
 _STRETCH = 1.6  # of the ranks that waves follow, so that they still bend in the tails
 _MOST_KURTOSIS = 4.5  # of a factor; a product multiplies them, and a few rows would then rule it
-_NEW_SHARE = 0.01  # of a curve that those before it must leave; less would be mostly rounding
 _LEVELS_BY_DEPTH = (6, 9, 12, 12, MOST_DENSE_TERMS)  # the commonest, which each depth tells apart
 _FLAG, _VALUE = 1, 4  # the places of these among the shapes
-_BATCH_CELLS = 2**17  # that are coded at a time, so that they stay in cache
 
 
 class Curves(NamedTuple):
@@ -69,14 +69,14 @@ class Codes:
         """Code many columns at once."""
         table, new = self._table, [at for at in columns if at not in self._coded]
         numbers = [at for at in new if at not in self._design.shares]
-        for piece in slices(len(numbers), _BATCH_CELLS // max(table.n_stored, _N_CODES * DEEPEST)):
+        for piece in slices(len(numbers), CACHED_CELLS // max(table.n_stored, _N_CODES * DEEPEST)):
             values, scores = np.array([self._scores(at) for at in numbers[piece]]).swapaxes(0, 1)
             coded = _code_numbers(values, scores, table.weights)
             self._coded.update(zip(numbers[piece], coded, strict=True))
         categories = np.setdiff1d(new, numbers).astype(np.int64)
         for n_levels in np.unique(table.levels[categories]).tolist():
             alike = categories[table.levels[categories] == n_levels].tolist()
-            for piece in slices(len(alike), _BATCH_CELLS // max(table.n_stored, n_levels**2)):
+            for piece in slices(len(alike), CACHED_CELLS // max(table.n_stored, n_levels**2)):
                 order = np.array([self._design.level_order[at] for at in alike[piece]])
                 coded = _code_levels(list(map(table.codes, alike[piece])), order, table.weights)
                 self._coded.update(zip(alike[piece], coded, strict=True))
@@ -85,7 +85,7 @@ class Codes:
         """Code numbers that are no column, such as fitted values."""
         # Rounded, so that values which differ only by the order of summation stay tied.
         places = np.unique(values.round(6), return_inverse=True)[1]
-        scores = _normal_scores(np.bincount(places, self._table.weights))[places]
+        scores = ndtri(mid_ranks(np.bincount(places, self._table.weights)))[places]
         return _code_numbers(values[None], scores[None], self._table.weights)[0]
 
     def _scores(self, column: int) -> tuple[Floats, Floats]:
@@ -100,7 +100,7 @@ class Codes:
         levels = table.codes(column)
         is_present = np.arange(table.levels[column]) != schema.missing_code[column]
         counts = np.bincount(levels, table.weights, len(is_present)) * is_present
-        scores = np.where(is_present, _normal_scores(counts), np.nan)
+        scores = np.where(is_present, ndtri(mid_ranks(counts)), np.nan)
         return levels.astype(np.float64), scores[levels]
 
 
@@ -127,7 +127,7 @@ def _code_numbers(values: Floats, scores: Floats, weights: Floats | None) -> lis
     tables[:, _VALUE, :_ABSENT] = (sums / np.maximum(counts, 1e-300))[:, :_ABSENT]
     is_tame = _kurtosis(tables[:, _VALUE, :_ABSENT], counts[:, :_ABSENT]) < _MOST_KURTOSIS
     tables[is_tame, 0], tables[is_tame, _VALUE] = tables[is_tame, _VALUE], tables[is_tame, 0]
-    is_live = _orthonormalise(tables, counts)
+    is_live = orthonormalise(tables, counts)
     # The flag of absence shares a depth with the bend, so that it costs a plain product nothing.
     depths = np.cumsum(is_live & (np.arange(len(_SHAPES)) != _FLAG), axis=1)
     depths[:, _FLAG] += 1
@@ -153,7 +153,7 @@ def _code_levels(columns: list[Array], order: Ints, weights: Floats | None) -> l
     depths = 1 + np.searchsorted(_LEVELS_BY_DEPTH, n_as_common)
     tables = np.eye(n_named, n_named + 1) * (depths <= len(_LEVELS_BY_DEPTH))[:, :, None]
     pooled = np.column_stack([counts[:, :n_named], counts[:, n_named:].sum(axis=1)])
-    is_live = _orthonormalise(tables, pooled, least_share=0)
+    is_live = orthonormalise(tables, pooled, least_share=0)
     code_of = np.minimum(order.argsort(axis=1), n_named).astype(np.uint8)
     codes = map(np.take, code_of, columns)
     return list(map(_coded, codes, tables.astype(np.float32), depths, is_live))
@@ -161,24 +161,3 @@ def _code_levels(columns: list[Array], order: Ints, weights: Floats | None) -> l
 
 def _coded(codes: Array, table: Array, depths: Ints, is_live: Bools) -> Coded:
     return Coded(codes, Curves(table[is_live], depths[is_live]))
-
-
-def _orthonormalise(tables: Floats, counts: Array, least_share: float = _NEW_SHARE) -> Array:
-    """Centre each table's rows, and make them orthonormal in place; tell which add something."""
-    shares = (counts / counts.sum(axis=1, keepdims=True))[:, :, None]
-    tables -= tables @ shares
-    least = np.maximum(least_share * (tables**2 @ shares)[..., 0], 1e-12)
-    is_live = np.zeros(tables.shape[:2], bool)
-    for at in range(tables.shape[1]):
-        row, earlier = tables[:, at, :, None], tables[:, :at]
-        row -= earlier.swapaxes(1, 2) @ (earlier @ (row * shares))
-        left = (row * row * shares).sum(axis=(1, 2))
-        is_live[:, at] = left > least[:, at]
-        row *= (is_live[:, at] / np.sqrt(np.maximum(left, 1e-300)))[:, None, None]
-    return is_live
-
-
-def _normal_scores(counts: Array) -> Floats:
-    """Return the normal score of the middle of each of some ordered values."""
-    scores: Floats = ndtri((counts.cumsum() - counts / 2) / max(counts.sum(), 1e-300))
-    return scores

@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._stats.power import survivors
+from .._stats.power import LINEAR_SHARE, survivors
 from .._typing import Floats
 from .state import Verdict
 from .surfaces import LEAST_SHAPE, SHAPE_LEVEL
 from .terms import Factors, Term
 
-# Of alpha, for a new column by its line, by its curves, and by each kind of joint term.
-_LINE_SHARE, _CURVE_SHARE, _JOINT_SHARE = 0.7, 0.1, 0.05
+# Of alpha, what its line leaves a new column: for its curves, and for each kind of joint term.
+_CURVE_SHARE, _JOINT_SHARE = 0.1, 0.05
 
 
 class Bar(NamedTuple):
@@ -58,7 +58,7 @@ class Levels:
         n_choices = max(math.comb(n_kept, n_old), 1)
         if not n_new:
             return math.log(SHAPE_LEVEL / (2 * n_choices if n_old > 1 else 1))
-        share = _JOINT_SHARE if n_new + n_old > 1 else _CURVE_SHARE if depth > 1 else _LINE_SHARE
+        share = _JOINT_SHARE if n_new + n_old > 1 else _CURVE_SHARE if depth > 1 else LINEAR_SHARE
         # Even without a correction among columns, joint terms pay for being more than those.
         surplus = max(math.comb(self.n_before_screen, n_new) * n_choices / self.n_before_screen, 1)
         return math.log(share / surplus) + self.log_level(self.n_candidates)

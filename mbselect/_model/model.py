@@ -7,12 +7,11 @@ from copy import copy
 import numpy as np
 
 from .._typing import Array
-from .additive.regression import ROWS_PER_CURVE
 from .codes import SCREENED
 from .families import Family
 from .screens import Screen
 from .state import State
-from .surfaces import LEAST_SHAPE, MOST_ROWS_AT_ONCE, Surfaces
+from .surfaces import LEAST_SHAPE, Surfaces, room_for_surfaces
 from .terms import Columns, Factors, Term
 
 
@@ -103,7 +102,7 @@ class Model:
 
     def lacking_surfaces(self) -> dict[Factors, int]:
         """Return the best joint terms that the kept columns still need, with their depths."""
-        room = min(self.state.family.n_informative / ROWS_PER_CURVE, MOST_ROWS_AT_ONCE)
+        room = room_for_surfaces(self.state.family.n_informative)
         return Surfaces(self.columns, self.kept, LEAST_SHAPE).find(self.screen, room)
 
     def include(self, columns: Sequence[int]) -> None:

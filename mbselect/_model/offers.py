@@ -19,7 +19,7 @@ _DOUBT = 4.0  # in log p: how far a term's rough score may fall short of its bar
 _AMPLE_ROWS = 176
 # Deepest surfaces that may bring new columns in one round, since rough scores can misorder them.
 _RIVALS = 3
-_EVIDENCE_PER_ROW = 4  # informative rows of the table, for each that joint terms add to a model
+EVIDENCE_PER_ROW = 4  # informative rows of the table, for each that joint terms add to a model
 
 
 class _Offer(NamedTuple):
@@ -70,7 +70,7 @@ class Offers:
     def _rooms(self) -> tuple[float, float]:
         """Return how many rows a round may add: in all, and in joint terms among kept columns."""
         state, terms = self._model.state, self._model.terms
-        most, spare = state.family.n_informative / _EVIDENCE_PER_ROW, _AMPLE_ROWS - len(state)
+        most, spare = state.family.n_informative / EVIDENCE_PER_ROW, _AMPLE_ROWS - len(state)
         n_joint = sum(len(state.places[t]) for factors in self._model.joint for t in terms[factors])
         room = min(MOST_ROWS_AT_ONCE * (_RIVALS if spare > MOST_ROWS_AT_ONCE else 1), most)
         return room, min(MOST_ROWS_AT_ONCE, spare, most - n_joint)

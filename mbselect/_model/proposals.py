@@ -7,6 +7,7 @@ from itertools import chain, repeat
 import numpy as np
 from scipy.special import ndtri_exp
 
+from .._data.coding.shortlist import PAIR_WORK
 from .._runtime.workers import slices
 from .._typing import Array, Bools, Floats, Ints
 from .codes import SCREENED
@@ -17,9 +18,8 @@ from .terms import Factors
 
 _FINALISTS = 8  # of each kind in a round; the next round sees what they leave
 _SLACK = 0.7  # deviates by which a screen may underrate a term, which it does not fit
-# Multiplications for all pairs by their products, for more of their curves, and for all triples.
-# The first takes a tenth of a second, and the others, which find the rarer effects, much less.
-_PAIR_WORK, _CURVED_PAIR_WORK, _TRIPLE_WORK = 6e9, 2.5e9, 7e8
+# Multiplications for all pairs' curves, and for all triples. Those effects are rarer than products.
+_CURVED_PAIR_WORK, _TRIPLE_WORK = 2.5e9, 7e8
 _SCORE_WORK = 500  # what it costs to score a product once it is had, which also bounds the memory
 _NEAR_WORK = 2e8  # for the curves of the kept columns with all others, in each round
 _COPY_SHARE = 0.99  # of a line, beyond which a kept column serves as well in any product
@@ -51,7 +51,7 @@ class Proposals:
         self._room = _KEPT_BYTES
         depths = np.concatenate([self._codes[at].table.depths for at in candidates.tolist()])
         self._widths = {depth: int((depths <= depth).sum()) for depth in (1, 2, SCREENED, _FINE)}
-        share = _PAIR_WORK / (max(self._widths[1], 1) ** 2 * self._row_work)
+        share = PAIR_WORK / (max(self._widths[1], 1) ** 2 * self._row_work)
         self.n_paired = min(len(candidates), math.ceil(share * len(candidates)))
         self.has_triples = self._affords_triples(self._widths[1])
 

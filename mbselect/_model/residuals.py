@@ -10,13 +10,13 @@ import numpy as np
 from .._typing import Array, Floats, Ints
 from .additive.bases import orthonormalisers, whitener
 from .additive.design import MOST_DENSE_TERMS
-from .additive.regression import BOTH_CURVES, ROWS_PER_CURVE
+from .additive.regression import BOTH_CURVES
 from .surfaces import (
     CONFOUNDER_LEVEL,
     LEAST_DERIVED,
     LEAST_SHAPE,
-    MOST_ROWS_AT_ONCE,
     Surfaces,
+    room_for_surfaces,
     screen_of,
 )
 from .terms import Columns, Factors
@@ -60,7 +60,7 @@ class Residuals:
         if len(self._given) < 2:
             return self
         surfaces = self._surfaces_of_y if column == self._y else self._surfaces_of_x
-        room = min(self.n_rows / design_effect / ROWS_PER_CURVE, MOST_ROWS_AT_ONCE)
+        room = room_for_surfaces(self.n_rows / design_effect)
         screen = screen_of(self._leading(np.array([column]))[0], self._columns.weights)
         return self._with(surfaces.find(screen.tempered(design_effect), room))
 

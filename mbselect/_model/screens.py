@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._data.reading.raw import ALL_ROWS
 from .._data.tables.table import offsets_of
 from .._typing import Array, Floats, Ints
-from .codes import ALL_ROWS, Codes, Curves
+from .codes import Codes, Curves
 from .terms import DEPTHS, Factors, product
 
 _UNRESOLVED = 2e-4  # of a variance: what rounding to codes adds to the difference of two lines

@@ -10,7 +10,7 @@ from .model import Model
 from .surfaces import LEAST_DERIVED, MOST_ROWS_AT_ONCE, Surfaces, screen_of
 from .terms import Columns
 
-_MOST_SOURCES = 3  # as many as a reason names
+MOST_NAMED = 3  # columns in one reason, which a reader can still take in
 _MOST_TRACED = 32  # columns, which bounds the time that a wide table's reasons take
 _LEAST_EXPLAINED = 0.3  # of a column's variance, for it to be called a function of others
 
@@ -19,7 +19,7 @@ def sources_of(
     columns: Columns, traced: Sequence[int], kept: Sequence[int]
 ) -> dict[int, list[int]]:
     """Return the sources of those `traced` columns that have two or three, and no others."""
-    if len(kept) <= _MOST_SOURCES or not (traced := traced[:_MOST_TRACED]):
+    if len(kept) <= MOST_NAMED or not (traced := traced[:_MOST_TRACED]):
         return {}
     values = np.array([columns.curves((column,), 1).rows[0] for column in traced])
     model = Model(columns, Gaussian(values[:1], columns.weights, None))
@@ -33,7 +33,7 @@ def sources_of(
         joint = surfaces.find(screen, MOST_ROWS_AT_ONCE)
         sources = {*np.array(kept)[shares > LEAST_DERIVED / 2].tolist(), *next(iter(joint), ())}
         is_explained = joint or _share(residual, columns.weights) < 1 - _LEAST_EXPLAINED
-        if is_explained and 1 < len(sources) <= _MOST_SOURCES:
+        if is_explained and 1 < len(sources) <= MOST_NAMED:
             found[column] = sorted(sources)
     return found
 

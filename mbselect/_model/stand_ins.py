@@ -10,6 +10,7 @@ from .._stats.power import is_decisive
 from .._typing import Array, Floats
 from .codes import DEEPEST, SCREENED, Curves
 from .model import Model
+from .offers import EVIDENCE_PER_ROW
 from .proposals import Proposals
 from .state import Verdict
 from .surfaces import LARGE_GAIN, LEAST_DERIVED, MOST_ROWS_AT_ONCE, Surfaces, screen_of
@@ -46,7 +47,7 @@ class StandIns:
         """Add the joint terms that hold much of a part of the column, and may hold its gain."""
         state, codes = trial.state, trial.columns.codes
         screen = screen_of(part, state.family.weights, state.point.variances)
-        room = min(MOST_ROWS_AT_ONCE, state.family.n_informative / 4)
+        room = min(MOST_ROWS_AT_ONCE, state.family.n_informative / EVIDENCE_PER_ROW)
         besides = {column, *self._kept}.difference(set(trial.kept) - {column})
         wanted: dict[Factors, int] = {}
         for factors, depth in self._surfaces.find(screen, room, besides).items():

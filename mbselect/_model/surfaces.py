@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._typing import Floats, Ints
+from .additive.regression import ROWS_PER_CURVE
 from .codes import DEEPEST, SCREENED
 from .screens import Screen, Stack, strongest
 from .terms import DEPTHS, Columns, Factors
@@ -102,6 +103,11 @@ class Surfaces:
     @cached_property
     def _products(self) -> Stack:
         return self._lines.products(self._pairs)
+
+
+def room_for_surfaces(n_informative: float) -> float:
+    """Return how many rows of joint terms so much evidence can bear in one step."""
+    return min(n_informative / ROWS_PER_CURVE, MOST_ROWS_AT_ONCE)
 
 
 def screen_of(left: Floats, weights: Floats, variances: Floats | None = None) -> Screen:

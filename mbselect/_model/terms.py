@@ -6,11 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._data.reading.raw import ALL_ROWS
 from .._data.tables.row_order import order_by_content, spread_evenly
 from .._data.tables.table import offsets_of
 from .._typing import Array, Floats, Ints
 from .additive.bases import Terms
-from .codes import ALL_ROWS, DEEPEST, SCREENED, Codes, Curves
+from .codes import DEEPEST, SCREENED, Codes, Curves
 from .families import Family, Gaussian, family_for
 from .groups import groups_of
 

@@ -16,6 +16,8 @@ from joblib import effective_n_jobs
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+CACHED_CELLS = 2**17  # of floats that are worked on at a time, so that they stay in cache
+
 _allowed: ContextVar[int] = ContextVar("threads", default=1)
 
 

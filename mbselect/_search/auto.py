@@ -19,7 +19,7 @@ from .averaging import Votes
 from .judge import Judge
 from .modelled import TargetModel
 from .nodes import Node, union, without
-from .region import REGION, elected, vote_around, vote_ever_wider
+from .region import REGION, elected, unborne, vote_around, vote_ever_wider
 from .steps import Found, assign_roles, grow, shrink
 from .stmb import stmb
 
@@ -87,7 +87,9 @@ def settle(
 
     Without a `model` to vouch for them, proposed nodes are ones that act together.
     """
-    voted = elected(judge, target, votes)
+    voted = elected(judge, target, score, votes)
+    if model:  # graphs over a region can lack a common cause that a whole table's would have
+        voted = Found(voted.direct, without(voted.spouses, *unborne(judge, target, votes, voted)))
     if model and model.partners_among(proposed):
         voted = _shown_beside(judge, target, votes, voted, list(proposed))
     members = union(voted.members, proposed)

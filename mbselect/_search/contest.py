@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.tables.row_order import MOST_MODELLED_ROWS
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.blocks import blocks_of
 from .._model.model import Model
@@ -20,7 +21,6 @@ from .nodes import Node, Spans, each_left_out, union, without
 from .strength import nearest
 
 LOG_P_OF_A_CHANCE = math.log(0.15)  # above it, a node's chance is well under its prior one
-_MOST_ROWS = 2**15  # of the regression; what only more rows show, the tests add
 _MOST_CONTESTANTS = 128  # besides the members; the cost of their products grows as its square
 _MOST_BLOCK_TERMS = 2 * MOST_DENSE_TERMS  # of a feature group; a move costs their cube
 _NEAREST = 4  # relatives of each member that may take its place
@@ -168,7 +168,7 @@ class Contest:
 
 def _fit(arena: Arena, target: Node, kept: list[int]) -> Model:
     """Fit the kept columns with the terms that the search gave them, or else find some."""
-    columns = arena.columns.sample(_MOST_ROWS)
+    columns = arena.columns.sample(MOST_MODELLED_ROWS)
     model = Model(columns, columns.family(target))
     model.include(kept)
     depths = {own: depth for own, depth in arena.depths.items() if set(own) <= set(kept)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.tables.row_order import WORTH_SAMPLING
+from .._data.tables.row_order import MOST_MODELLED_ROWS, WORTH_SAMPLING
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.levels import Levels
 from .._model.model import Model
@@ -21,7 +21,7 @@ from .nodes import Node, Spans, each_left_out, union, without
 
 # The model is chosen on so many rows, which show a joint term that holds 0.7% of what the other
 # terms leave; and on more, up to a limit, where one class or the events are rare.
-_INFORMATIVE_ROWS, _MOST_ROWS = 2**12, 2**15
+_INFORMATIVE_ROWS = 2**12
 
 
 class JointTerms(NamedTuple):
@@ -95,7 +95,7 @@ class TargetModel:
 
     def _search_more_rows(self) -> None:
         """Where no effect is too small to count, look for weaker pairs on a larger sample."""
-        first, height = self._stepwise, min(self._columns.table.n_stored, _MOST_ROWS)
+        first, height = self._stepwise, min(self._columns.table.n_stored, MOST_MODELLED_ROWS)
         has_floor = self._judge.rules.least_effects is not None
         if self._finds_pairs and not has_floor and height > 2 * len(first.model.columns.weights):
             second = self._start(height, first.fixed)
@@ -208,5 +208,7 @@ def rows_needed(columns: Columns, target: Node) -> int:
     n_stored, height = columns.table.n_stored, _INFORMATIVE_ROWS
     if n_stored > height:
         family = columns.family(target)
-        height = min(height << int(math.log2(family.n_rows / family.n_informative)), _MOST_ROWS)
+        height = min(
+            height << int(math.log2(family.n_rows / family.n_informative)), MOST_MODELLED_ROWS
+        )
     return height if n_stored > WORTH_SAMPLING * height else n_stored

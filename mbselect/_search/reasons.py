@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.tables.queries import Queries
-from .._model.sources import sources_of
+from .._model.sources import MOST_NAMED, sources_of
 from .._stats.power import LOG_P_OF_A_HINT
 from .._stats.ties import rounded
 from .._typing import Ints
@@ -17,8 +17,6 @@ from .modelled import rows_needed
 from .nodes import Node, each_left_out, union, without
 from .record import Record
 from .steps import Found, separator_among
-
-_MOST_NAMED = 3
 
 
 class Contribution(NamedTuple):
@@ -46,7 +44,7 @@ def complete_record(
             union(record.still_linked(), record.parted_by_more_than(kept, most)), *members
         )
 
-    most_named = min(max(1, len(members) - 1), _MOST_NAMED + 1) + len(judge.forced)
+    most_named = min(max(1, len(members) - 1), MOST_NAMED + 1) + len(judge.forced)
     leading = _blame_one_member(judge, record, unexplained(most_named), members)
     if arena:
         strongest = judge.ranked(unexplained(most_named), target)
@@ -109,9 +107,9 @@ def _blame_one_member(
     blamed = np.where(log_p.max(axis=0) > judge.log_level(among=1), log_p.argmax(axis=0), -1)
     for at in np.unique(blamed[blamed >= 0]).tolist():
         part(judge, record, np.array(nodes)[blamed == at], [members[at]])
-    if len(members) <= _MOST_NAMED:
+    if len(members) <= MOST_NAMED:
         return {}
-    leading = np.array(members)[np.argsort(-log_p, axis=0, kind="stable")[:_MOST_NAMED]]
+    leading = np.array(members)[np.argsort(-log_p, axis=0, kind="stable")[:MOST_NAMED]]
     return dict(zip(nodes, leading.T.tolist(), strict=True))
 
 

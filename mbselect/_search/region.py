@@ -7,10 +7,11 @@ import numpy as np
 
 from .._runtime.progress import announce
 from .._scores import Score
-from ..ci._base import DOF
+from .._stats.power import LOG_P_OF_A_HINT
+from ..ci._base import DOF, LOG_P, N_ROWS, STATISTIC
 from .averaging import LEAST_PENALTY, Votes, average_graphs
 from .judge import Judge
-from .nodes import Node, union, without
+from .nodes import Node, each_left_out, pad, union, without
 from .steps import Found, misleading
 from .strength import nearest
 from .whole_table import average_table
@@ -21,6 +22,7 @@ _MOST_ROUNDS = 3  # of widening, which reach the spouses' own parents
 _LIKELY_SHARE = 0.2  # of the graphs; well under half, since a region may still lack a witness
 # With more members, a region has no room for the relatives that show which of them are children.
 _MOST_SCORED_MEMBERS = REGION // 3 + 2
+_CLEARLY_IMPLIED = 16.0  # a chi-square of four standard errors, of which half seldom fails to show
 
 
 def vote(
@@ -82,7 +84,7 @@ def _near(judge: Judge, target: Node, neighbour: Node) -> list[Node]:
     return union(*(found[:_MOST_NEAR] for found in judge.dependent_in(screens)))
 
 
-def elected(judge: Judge, target: Node, votes: Votes) -> Found:
+def elected(judge: Judge, target: Node, score: Score, votes: Votes) -> Found:
     """Return the graphs' members that may be believed."""
     direct, spouses = (without(nodes, *judge.forced) for nodes in votes.blanket(target))
     voted = direct + spouses
@@ -92,4 +94,45 @@ def elected(judge: Judge, target: Node, votes: Votes) -> Found:
         share = votes.share(target, x)
         how_often = f"{'' if x in voted else 'only '}{share:.0%}"
         judge.note([x], f"is in the blanket in {how_often} of the graphs that fit best")
+    if score.is_additive:
+        voted = without(voted, *_screened_off(judge, target, votes, voted))
     return Found([x for x in direct if x in voted], [x for x in spouses if x in voted])
+
+
+def _screened_off(judge: Judge, target: Node, votes: Votes, voted: list[Node]) -> list[Node]:
+    """Return the members whose neighbours close their link to the target, where a child opens it.
+
+    Such nodes come with a parent that the graphs took for a child.
+    """
+    if len(voted) < 2 or judge.exhausted:
+        return []
+    others = [without(voted, x) for x in voted]
+    strangers = [without(voted, x, *votes.neighbours(x)) for x in voted]
+    closed, opened = (
+        judge.questions.looks(voted, target, pad(sets))[:, LOG_P] for sets in (others, strangers)
+    )
+    # The first level is lenient, since the graphs speak for the member.
+    return list(
+        compress(voted, (closed > LOG_P_OF_A_HINT) & (opened < judge.log_level(len(voted))))
+    )
+
+
+def unborne(judge: Judge, target: Node, votes: Votes, found: Found) -> list[Node]:
+    """Return the spouses that tell far less about the target than their ties to a child imply.
+
+    The partial correlation of a spouse is about the product of its own and the target's with their
+    child. Where columns share a hidden factor, graphs draw several children whose effects cancel.
+    """
+    if not found.spouses or judge.exhausted:
+        return []
+    voted = found.members
+    looks = judge.questions.looks(voted, target, each_left_out(voted))
+    own, idle = dict(zip(voted, looks, strict=True)), []
+    for x in found.spouses:
+        seen = -2 * own[x][LOG_P]
+        for child in set(votes.neighbours(x)) & set(found.direct):
+            if seen < _CLEARLY_IMPLIED and own[child][DOF] <= 1:
+                tie = judge.questions.looks(x, child, [target, *without(voted, x, child)])[0]
+                implied = tie[STATISTIC] * own[child][STATISTIC] / tie[N_ROWS] * (tie[DOF] <= 1)
+                idle += [x] * bool(implied > max(_CLEARLY_IMPLIED, 4 * seen))
+    return idle

@@ -14,6 +14,7 @@ from .._data.reading.source import Source, open_targets
 from .._data.reading.targets import MULTI_OUTPUT, SURVIVAL
 from .._engine.audit import choose_with_audit
 from .._engine.confirmation import confirm
+from .._engine.selection import Selection
 from .._engine.settings import Settings
 from .._explain.explanation import Explanation, explain
 from .._explain.seen_rows import remember_rows
@@ -184,6 +185,21 @@ def explanation_of(selector: Any, is_plain: bool = False) -> Explanation:
     ranking, scores = (getattr(ranker, name, None) for name in ("ranking_", "scores_"))
     labels = column_labels(selector)
     return explain(evidence_of(selector), labels, support, ranking, scores, is_plain)
+
+
+def selection_of(selector: BlanketSelector) -> Selection:
+    """Return what a fitted selector has kept of its fit."""
+    return Selection(
+        blanket=selector.blanket_,
+        support=selector.support_,
+        ranking=selector.ranking_,
+        scores=selector.scores_,
+        probabilities=getattr(selector, "probabilities_", None),
+        is_categorical=selector.is_categorical_,
+        target_type=selector.target_type_,
+        equivalents=selector.equivalents_,
+        evidence=selector._evidence,
+    )
 
 
 def reopen(

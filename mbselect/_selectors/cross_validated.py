@@ -35,7 +35,7 @@ from .._runtime.workers import run_jobs
 from .._typing import Bools, Floats, Ints
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
-from .blanket import BlanketSelector, evidence_of, explanation_of, reopen
+from .blanket import BlanketSelector, evidence_of, explanation_of, reopen, selection_of
 from .searches import MarkovBlanketSelector
 from .shares import WEIGHTS, Shares, share
 
@@ -370,7 +370,7 @@ class _Ladders:
         columns = np.arange(fitted.n_features_in_)
         forced, barred = (np.isin(columns, own) for own in (_forced(fitted), _leaks(fitted)))
         with only_choosing():
-            opened = reopen(fitted, X, y, params)
+            opened = selection_of(fitted), *reopen(fitted, X, y, params)
             return by_budget(*opened, self.prices, forced, barred, self.sizes, self.bounds)
 
 

@@ -9,6 +9,9 @@ from scipy.special import chndtrinc
 ROWS_PER_DOF = 5.0  # the textbook rule for the chi-square approximation
 LOG_P_OF_A_HINT = math.log(0.05)  # below it, "tells nothing" would contradict the p-value
 CLEAR_LOG_P = math.log(1e-6)  # a calibrated test that rejects this firmly had the power to
+# Of the error rate; the other parts of a relation divide the rest. Most effects have a linear part,
+# and this costs one a few points of power.
+LINEAR_SHARE = 0.7
 _DECISIVE = 60.0  # no allowance for uneven spread undoes a chi-square this far above twice its mean
 
 

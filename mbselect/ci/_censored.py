@@ -12,7 +12,12 @@ from .._model.model import Model
 from .._model.residuals import MOST_INTERACTIONS
 from .._model.sandwich import sandwich_test
 from .._model.state import State
-from .._model.surfaces import CONFOUNDER_LEVEL, LEAST_SHAPE, MOST_ROWS_AT_ONCE, Surfaces
+from .._model.surfaces import (
+    CONFOUNDER_LEVEL,
+    LEAST_SHAPE,
+    Surfaces,
+    room_for_surfaces,
+)
 from .._model.terms import Columns
 from .._typing import Bools, Floats, Ints
 from ._base import EFFECT_SIZE, N_ROWS
@@ -89,7 +94,7 @@ class CensoredTests:
         pairs = zip(given.tolist(), lengths.tolist(), strict=True)
         model.state.add({column: terms.narrow(column, length) for column, length in pairs})
         model.state.settle()
-        room = min(self._room / design_effect, MOST_ROWS_AT_ONCE)
+        room = room_for_surfaces(self._n_events / design_effect)
         surfaces = Surfaces(self._columns, given.tolist(), LEAST_SHAPE, CONFOUNDER_LEVEL)
         if found := surfaces.find(model.screen.tempered(design_effect), room):
             model.deepen(found.items())

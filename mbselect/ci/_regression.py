@@ -5,14 +5,11 @@ import numpy as np
 from .._data.tables.queries import NO_COLUMN, Queries
 from .._data.tables.table import StoredTable
 from .._model.additive.regression import BOTH_CURVES, LINES, Fit, Regressions
-from .._stats.power import has_power
+from .._stats.power import LINEAR_SHARE, has_power
 from .._stats.tails import log_chi2_tail
 from .._typing import Floats
 from ._base import Abilities, BatchedTest, as_batch
 
-# Of the error rate; the other parts divide the rest. Most effects have a linear part, and this
-# costs one a few points of power.
-_LINEAR_SHARE = 0.7
 # Groups and censoring leave less evidence than the rows suggest, and a curve needs the most.
 SCARCE_LINEAR_SHARE = 0.85
 # A second, closer look at the rows weakens a result, and so cannot matter above this.
@@ -60,7 +57,7 @@ def additive_parts(regressions: Regressions, fit: Fit, queries: Queries) -> Fit:
     return fit._replace(dof=dof)
 
 
-def loudest_part(fit: Fit, linear_share: float = _LINEAR_SHARE) -> Floats:
+def loudest_part(fit: Fit, linear_share: float = LINEAR_SHARE) -> Floats:
     """Report the part with the least p-value, once the error rate is shared among them."""
     n_others = (fit.dof[:, 1:] > 0).sum(axis=1)
     log_p = log_chi2_tail(fit.statistics, fit.dof)

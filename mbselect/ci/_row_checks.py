@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from .._data.tables.queries import NO_COLUMN, Queries
+from .._data.tables.row_order import MOST_MODELLED_ROWS
 from .._model.additive.design import MOST_DENSE_TERMS
 from .._model.additive.regression import LINES, X_CURVES, Fit, Regressions
 from .._model.residuals import N_PARTS, Residuals
@@ -16,7 +17,6 @@ from .._typing import Bools, Floats, Ints
 from ._base import LOG_P
 from ._regression import LOG_P_OF_NOTHING, additive_parts, loudest_part
 
-_MOST_CHECKED_ROWS = 2**15  # enough to see any interaction or uneven spread that matters
 _MOST_CHECKED_WORK = 2e8  # rows times a set's terms squared, which keeps a test to milliseconds
 _FEWEST_ROWS = 2**10  # in a sample
 _SHOWN = 15.0  # a chi-square so far above its mean is no accident of a sample
@@ -31,7 +31,7 @@ class RowChecks:
     def __init__(self, regressions: Regressions, columns: Columns, queries: Queries) -> None:
         self._regressions, self._columns, self._queries = regressions, columns, queries
         self._n_rows, self._n_leading = columns.table.n_rows, regressions.design.n_leading
-        self._most_rows = min(columns.table.n_stored, _MOST_CHECKED_ROWS)
+        self._most_rows = min(columns.table.n_stored, MOST_MODELLED_ROWS)
         self._fit, self._heights = regressions.fit(queries), self._affordable_rows()
         self._statistics, self._dof = np.zeros((2, len(queries), N_PARTS))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from scipy.stats import kstest
 
 from benchmarks.systems import make_system
@@ -11,6 +12,7 @@ from mbselect import FitCache, IPCMBSelector, MarkovBlanketSelector, STMBSelecto
 from mbselect._data.coding import rough, screen
 from mbselect._data.coding.binned import Binned
 from mbselect._data.coding.rough import RoughRegression, unit_rows
+from mbselect._data.reading import frames
 from mbselect._data.reading.source import open_source
 
 N_COLUMNS = 1100
@@ -46,7 +48,7 @@ def test_the_curves_are_orthonormal_and_their_products_those_of_their_rows():
     np.testing.assert_allclose(table.products(rows), curves @ rows.T, atol=1e-4)
     np.testing.assert_array_equal(table.lines(0)[1], curves[:, 0])
     assert np.corrcoef(curves[0, 0], awkward_columns()[:, 0])[0, 1] > 0.99
-    assert table.is_measured.tolist() == [True, True, False, True, False, False, True]
+    assert table.is_measured.tolist() == [True, True, True, True, False, False, True]
 
 
 def test_the_rough_regression_leaves_what_least_squares_does():
@@ -184,3 +186,21 @@ def test_nor_is_a_target_that_needs_very_many_columns(monkeypatch):
     monkeypatch.setattr(rough, "_MOST_TERMS", 2)
     assert screened(MarkovBlanketSelector().fit(X, X[:, :2].sum(axis=1) + e)).any()
     assert not screened(MarkovBlanketSelector().fit(X, X[:, :3].sum(axis=1) + e)).any()
+
+
+def test_a_column_that_single_precision_cannot_resolve_is_never_screened_out():
+    X, e = wide()
+    y, X[:, 0], X[:, 1] = X[:, 0] + X[:, 1] + e, 1e12 + X[:, 0], 1e200 * X[:, 1]
+    selector = MarkovBlanketSelector().fit(X, y)
+    assert (selector.blanket_.members, screened(selector).any()) == ((0, 1), True)
+
+
+def test_the_survivors_of_a_large_sparse_matrix_are_screened_like_dense_columns(monkeypatch):
+    monkeypatch.setattr(frames, "_MOST_DENSIFIED_CELLS", 0)
+    X, e = wide(600)
+    X *= np.random.default_rng(1).random(X.shape) < 0.1
+    y = 3 * (X[:, 7] - X[:, 900]) + e
+    dense, kept_sparse = (MarkovBlanketSelector().fit(own, y) for own in (X, sparse.csr_array(X)))
+    assert kept_sparse.blanket_.members == dense.blanket_.members == (7, 900)
+    assert screened(kept_sparse).mean() > 0.8
+    assert screened(kept_sparse).tolist() == screened(dense).tolist()

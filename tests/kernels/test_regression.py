@@ -114,7 +114,7 @@ def test_strips_of_rows_add_up_to_the_whole_on_any_threads(few_terms, weights, m
     monkeypatch.setattr("mbselect._model.additive.gram._FEW_TERMS", few_terms)
     whole = compute(1)
     monkeypatch.setattr("mbselect._model.additive.gram._STRIP_ROWS", 70)
-    monkeypatch.setattr("mbselect._model.additive.bases._BATCH_CELLS", 1)
+    monkeypatch.setattr("mbselect._model.additive.bases.CACHED_CELLS", 1)
     assert_allclose(compute(1), whole, rtol=1e-7, atol=1e-9)
     assert_array_equal(compute(3), compute(1))
 

@@ -301,7 +301,7 @@ def test_the_explanation_says_what_a_wide_table_left_unsearched(monkeypatch):
     assert (
         "triples of columns were searched only" in MarkovBlanketSelector().fit(X, y).explain().plan
     )
-    monkeypatch.setattr("mbselect._model.proposals._PAIR_WORK", 10 * 200 * 1500)
+    monkeypatch.setattr("mbselect._model.proposals.PAIR_WORK", 10 * 200 * 1500)
     selector = MarkovBlanketSelector().fit(X, y)
     assert selector.blanket_.members == (17, 160)
     assert "among the 10 likeliest" in selector.explain().plan

@@ -30,5 +30,5 @@ def test_the_blanket_of_nodes_covers_that_of_their_columns(target):
 def test_the_statistic_is_that_of_the_joined_columns(seed):
     data = np.random.default_rng(seed).integers(0, 3, (5000, 5))
     joined = np.column_stack([3 * data[:, 0] + data[:, 1], data[:, 2], 3 * data[:, 3] + data[:, 4]])
-    result = judge_of(GTest().fit(data), [(0, 1), (3, 4)]).results(0, 2, [3])[0]
+    result = judge_of(GTest().fit(data), [(0, 1), (3, 4)]).questions.results(0, 2, [3])[0]
     assert result[1:3] == pytest.approx(scipy_statistic(joined, 0, 1, [2]))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbselect import STMBSelector
+from mbselect import MarkovBlanketSelector, STMBSelector
 
 
 def curved_family(seed, n_rows=3000):
@@ -33,3 +33,15 @@ def test_parents_that_nearly_determine_the_target_do_not_hide_its_spouse(seed):
     y = sum(parents) + 0.3 * e
     X = np.column_stack([*parents, y + 0.5 * spouse + 1.5 * f, spouse])
     assert STMBSelector().fit(X, y).blanket_.spouses == (4,)
+
+
+def test_columns_that_are_seldom_set_do_not_become_spouses_by_sharing_a_few_rows():
+    n_false = 0
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        X = random.exponential(size=(2000, 400)) * (random.random((2000, 400)) < 0.02)
+        y = random.normal(X[:, :8] / X[:, :8].std(axis=0) @ np.full(8, 0.5))
+        members = set(MarkovBlanketSelector().fit(X, y).blanket_.members)
+        assert members >= set(range(8))
+        n_false += len(members) - 8
+    assert n_false <= 1

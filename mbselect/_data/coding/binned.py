@@ -9,13 +9,14 @@ from ... import _kernels
 from ..._runtime.workers import allowed_threads, thread_map
 from ..._typing import Array, Bools, Floats, Ints
 from ..reading.raw import Block, RawTable
+from ..tables.scale import mid_ranks
 from ..tables.schema import MOST_PLAIN_LEVELS
 
 N_CURVES = 5  # a line, a bend, a step, a wave, and a flag for missing values
 _N_BINS = 32  # even in normal scores, so that a line loses under 1% of its variance
 _STARTS = ndtr(np.linspace(-2.6, 2.6, _N_BINS - 1))  # of the bins after the first, as ranks
 LANES = 8  # rows of values that one pass over the codes adds up
-_NEW_SHARE = 0.01  # of a curve that those before it must leave, for it to count
+_NEW_SHARE = 0.01  # of a curve that those before it must leave; less would be mostly rounding
 
 
 class _Tile(NamedTuple):
@@ -116,18 +117,25 @@ def _is_measured(ordered: Array) -> Bools:
 
 def _curves(counts: Floats) -> Array:
     """Return orthonormal curves over the codes, the last of which is for missing values."""
-    present = counts[:, :-1]
-    ranks = (present.cumsum(axis=1) - present / 2) / np.maximum(
-        present.sum(axis=1, keepdims=True), 1
-    )
+    ranks = mid_ranks(counts[:, :-1])
     scores = ndtri(ranks.clip(1e-9, 1 - 1e-9))
-    curves = np.zeros((N_CURVES, *counts.shape))
-    curves[:-1, :, :-1] = scores, scores**2, np.cos(np.pi * ranks), np.cos(2 * np.pi * ranks)
-    curves[-1, :, -1] = 1
-    curves -= (curves * counts).sum(axis=2, keepdims=True) / counts.sum(axis=1, keepdims=True)
-    for at, curve in enumerate(curves):
-        least = np.maximum(_NEW_SHARE * (curve**2 * counts).sum(axis=1, keepdims=True), 1e-9)
-        curve -= ((curves[:at] * curve * counts).sum(axis=2, keepdims=True) * curves[:at]).sum(0)
-        left = (curve**2 * counts).sum(axis=1, keepdims=True)
-        curve *= (left > least) / np.sqrt(np.maximum(left, least))
-    return curves.swapaxes(0, 1).astype(np.float32)
+    curves = np.zeros((len(counts), N_CURVES, counts.shape[1]))
+    shapes = scores, scores**2, np.cos(np.pi * ranks), np.cos(2 * np.pi * ranks)
+    curves[:, :-1, :-1], curves[:, -1, -1] = np.stack(shapes, axis=1), 1
+    orthonormalise(curves, counts)
+    return np.asarray(curves / counts[0].sum() ** 0.5, np.float32)
+
+
+def orthonormalise(tables: Floats, counts: Array, least_share: float = _NEW_SHARE) -> Array:
+    """Centre each table's rows, and make them orthonormal in place; tell which add something."""
+    shares = (counts / counts.sum(axis=1, keepdims=True))[:, :, None]
+    tables -= tables @ shares
+    least = np.maximum(least_share * (tables**2 @ shares)[..., 0], 1e-12)
+    is_live = np.zeros(tables.shape[:2], bool)
+    for at in range(tables.shape[1]):
+        row, earlier = tables[:, at, :, None], tables[:, :at]
+        row -= earlier.swapaxes(1, 2) @ (earlier @ (row * shares))
+        left = (row * row * shares).sum(axis=(1, 2))
+        is_live[:, at] = left > least[:, at]
+        row *= (is_live[:, at] / np.sqrt(np.maximum(left, 1e-300)))[:, None, None]
+    return is_live

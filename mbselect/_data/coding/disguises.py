@@ -129,7 +129,7 @@ def _partner_coding(schema: Schema, position: int, tally_of: Callable[[int], Tal
     tally = tally_of(position)
     starts = tally.values
     if schema.continuous[position]:
-        starts = bin_starts(starts, tally.mid_ranks(), _PARTNER_BINS)
+        starts = bin_starts(starts, tally.counts, _PARTNER_BINS)
     return Coding(starts, has_missing=tally.missing > 0)
 
 

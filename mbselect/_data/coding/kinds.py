@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._checks import check_between, check_count
 from ..._typing import Array, Floats
-from ..tables.scale import Scale
+from ..tables.scale import Scale, mid_ranks
 from ..tables.schema import MOST_PLAIN_LEVELS, Coding
 
 MOST_CODE_LEVELS = 128  # whole numbers from 0 or 1 to below this may be category codes
@@ -81,11 +81,6 @@ class Tally(NamedTuple):
         """Tell whether the values occur often enough to be codes."""
         return bool(len(self.values) * _FEWEST_ROWS_PER_CODE <= self.counts.sum())
 
-    def mid_ranks(self) -> Floats:
-        """Return the share of the weight that lies below the middle of each value."""
-        ranks: Floats = (np.cumsum(self.counts) - self.counts / 2) / self.counts.sum()
-        return ranks
-
     def could_be_codes(self) -> bool:
         """Tell whether the values are small whole numbers that start at 0 or 1, and repeat."""
         values = self.values
@@ -130,15 +125,14 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
     numbers_the_rows = is_unique and len(values) == float(values[-1]) - float(values[0]) + 1
     if categorical is None and many and numbers_the_rows and (values % 1 == 0).all():
         return Coding(values[:0], set_aside=IDENTIFIER)
-    ranks = tally.mid_ranks()
     scale = Scale.of(values, counts)
-    return Coding(bin_starts(tally.values, ranks, n_bins), has_missing=has_missing, scale=scale)
+    return Coding(bin_starts(values, counts, n_bins), has_missing=has_missing, scale=scale)
 
 
-def bin_starts(values: Array, ranks: Floats, n_bins: int) -> Array:
+def bin_starts(values: Array, counts: Floats, n_bins: int) -> Array:
     """Return the least value of each quantile bin."""
     # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.
-    firsts = np.unique(ranks.searchsorted(np.arange(n_bins) / n_bins))
+    firsts = np.unique(mid_ranks(counts).searchsorted(np.arange(n_bins) / n_bins))
     starts: Array = values[firsts[firsts < len(values)]]
     return starts
 

@@ -60,9 +60,9 @@ def _by_sorting(columns: Array, places: list[int], n_bins: int) -> Iterator[tupl
     ordered = np.sort(columns[places])
     is_plain = (ordered[:, 1:] > ordered[:, :-1]).all(axis=1)
     is_plain &= np.isfinite(ordered[:, [0, -1]]).all(axis=1)
-    ordered, n_rows = ordered[is_plain], columns.shape[1]
-    starts = bin_starts(ordered.T, (np.arange(n_rows) + 0.5) / n_rows, n_bins).T
-    scales = Scale.of_each(ordered, np.ones(n_rows))
+    ordered, counts = ordered[is_plain], np.ones(columns.shape[1])
+    starts = bin_starts(ordered.T, counts, n_bins).T
+    scales = Scale.of_each(ordered, counts)
     for at, own, scale in zip(np.compress(is_plain, places), starts, scales, strict=True):
         yield at, Coding(own, scale=scale)
 

@@ -14,6 +14,7 @@ from scipy.special import ndtri
 from ..._runtime.workers import allowed_threads, thread_map
 from ..._typing import Array, Floats, Ints
 from ..reading.raw import RawTable
+from ..tables.scale import mid_ranks
 from ..tables.table import Screened
 from .binned import LANES, Binned
 from .kinds import Options, Tally, is_plainly_categorical
@@ -28,7 +29,7 @@ _MOST_ALIKE, _ALIKE = 64, 0.8  # columns survive if the regression holds this sh
 _CHANCE_SURVIVORS = 10  # besides, all survive that only so many columns of noise would match
 _MOST_HINTED = 8  # columns outside the regression that show enough to count as likely members
 _MOST_PARTNERS, _MOST_PAIRED = 16, 5  # likely members that multiply all columns; or whose pairs do
-_PAIR_WORK = 6e9  # multiplications, as for the model's own screen of pairs
+PAIR_WORK = 6e9  # multiplications for the products of all pairs, which take a tenth of a second
 
 
 def screen_measurements(raw: RawTable, options: Options) -> Screened | None:
@@ -86,7 +87,7 @@ def _responses(raw: RawTable, target: int, options: Options) -> Array:
     has_classes = has_classes or is_plainly_categorical(n_values, raw.n_rows)
     if has_classes and n_values > _MOST_CLASSES:
         return np.empty((0, raw.n_rows))
-    rows = [] if is_text else [ndtri(tally.mid_ranks())[codes]]
+    rows = [] if is_text else [ndtri(mid_ranks(tally.counts))[codes]]
     if has_classes:
         rows += list(codes == np.argsort(-tally.counts, kind="stable")[:, None])
     basis = np.linalg.qr(unit_rows(np.array(rows, np.float64)).T)[0].T
@@ -121,7 +122,7 @@ def _pairs(table: Binned, residuals: Array, hints: Floats, target: int) -> Ints:
     The likeliest columns are tried with all others, as many as the work allows. A change between
     two readings leaves no hint in either, so differences are tried only if most columns can be.
     """
-    firsts = least(hints, math.ceil(_PAIR_WORK / (table.n_columns * residuals.size)))
+    firsts = least(hints, math.ceil(PAIR_WORK / (table.n_columns * residuals.size)))
     firsts = firsts[firsts != target]
     lines = table.curves(firsts, 1)[:, 0]
     weighted, by_first = [lines * own for own in residuals], residuals @ lines.T

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime.workers import slices
+from ..._runtime.workers import CACHED_CELLS, slices
 from ..._typing import Array, Floats, Ints
 
 MISSING_CATEGORY = -1
-_ALL_ROWS = slice(None)
-_TILE_CELLS = 2**17  # that a thread works on at a time, so that they stay in cache
+ALL_ROWS = slice(None)
 _CACHE_LINE = 8  # columns; a narrower tile would waste most of what is fetched for each row
 
 
@@ -29,7 +28,7 @@ class Block:
 
     def tiles(self) -> list[slice]:
         """Cut the columns into pieces that are quick to work on."""
-        return slices(len(self.positions), max(_TILE_CELLS // len(self.values), _CACHE_LINE))
+        return slices(len(self.positions), max(CACHED_CELLS // len(self.values), _CACHE_LINE))
 
     def transposed(self, tile: slice, dtype: Any = None) -> Array:
         """Return a tile with a contiguous row for each column, as a view if it lies that way."""
@@ -37,7 +36,7 @@ class Block:
         if values.flags.f_contiguous:
             return np.asarray(values.T, dtype)
         columns = np.empty(values.T.shape, dtype or values.dtype)
-        for rows in slices(len(values), _TILE_CELLS // 16 // len(columns)):
+        for rows in slices(len(values), CACHED_CELLS // 16 // len(columns)):
             columns[:, rows] = values[rows].T
         return columns
 
@@ -69,7 +68,7 @@ class RawTable:
         values: Array = self.blocks[number].values[:, index]
         return values
 
-    def numbers(self, position: int, rows: Ints | slice = _ALL_ROWS) -> Floats:
+    def numbers(self, position: int, rows: Ints | slice = ALL_ROWS) -> Floats:
         """Return one column as floats, with NaN for a missing value."""
         values = self.column(position)[rows].astype(np.float64)
         if position in self.categories:

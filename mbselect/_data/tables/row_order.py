@@ -9,6 +9,8 @@ from ..._typing import Floats, Ints
 from .table import StoredTable
 
 _KEY_COLUMNS = 12  # of each type; so many tell nearly all rows apart
+# So many rows show any interaction, uneven spread or rivalry that matters; tests add the rest.
+MOST_MODELLED_ROWS = 2**15
 WORTH_SAMPLING = 1.5  # times the rows needed; a sample has to be coded afresh
 
 

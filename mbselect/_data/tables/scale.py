@@ -55,7 +55,7 @@ class Scale:
         variances[variances == 0] = 1
         kurtoses = np.einsum("ij,ij,j->i", squares, squares, shares)[:, None] / variances**2
         # The grid is even in normal scores, and the same from either end, so signs do not matter.
-        ranks = np.cumsum(shares) - shares / 2
+        ranks = mid_ranks(shares)
         is_picked = np.zeros(len(ranks), bool)
         is_picked[np.minimum(ranks.searchsorted(_RANKS), len(ranks) - 1)] = True
         is_picked[np.maximum(ranks.searchsorted(_RANKS, "right") - 1, 0)] = True
@@ -96,6 +96,13 @@ class Scale:
         if len(scores) < _WORTH_COMPILING:
             return np.asarray(np.interp(scores, self.grid, heights))
         return _kernels.interpolate(scores, self.grid, heights)
+
+
+def mid_ranks(counts: Array) -> Floats:
+    """Return the share of the weight below the middle of each of some ordered values."""
+    totals = np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
+    ranks: Floats = (counts.cumsum(axis=-1) - counts / 2) / totals
+    return ranks
 
 
 def _within(numbers: Floats, unit: Any, fences: tuple[Any, Any]) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ..._data.tables.table import StoredTable
-from ..._runtime.workers import allowed_threads, slices, thread_map
+from ..._runtime.workers import CACHED_CELLS, allowed_threads, slices, thread_map
 from ..._typing import Floats, Ints
 from .design import MOST_DENSE_TERMS, Design
 
@@ -23,7 +23,6 @@ _RIDGE = 1e-12  # lets a factorisation pass through terms that are exactly redun
 _KEPT_BYTES, _KEPT_SHARE_IF_LONG = 2**29, 0.25
 _CHUNK_CELLS = 3 * 2**20  # of terms that a thread makes at a time, where they cannot all be kept
 _SHORT_ROWS = 2**16  # in a longer table, a few rows of all columns are read faster than one column
-_BATCH_CELLS = 2**17  # of terms that are standardised at a time, so that they stay in cache
 _FEWEST_ALIKE = 8  # columns in a batch, each of which reads a whole conditioning set twice
 
 
@@ -121,7 +120,7 @@ class Terms:
         design = self.design
         shapes = 2048 * design.n_tested[columns] + design.n_leading[columns]
         shapes = 2 * shapes + design.is_smooth[columns]
-        step = max(_BATCH_CELLS // self.table.n_stored // 2, _FEWEST_ALIKE)
+        step = max(CACHED_CELLS // self.table.n_stored // 2, _FEWEST_ALIKE)
         for shape in set(shapes.tolist()):
             places = np.flatnonzero(shapes == shape)
             yield from (places[piece] for piece in slices(len(places), step))
@@ -228,7 +227,7 @@ def _by_length(n_terms: Ints, columns: Ints) -> list[Ints]:
 def _batches(table: StoredTable, columns: Ints, n_terms: Ints) -> Iterator[Ints]:
     """Yield a few columns of one length at a time."""
     for alike in _by_length(n_terms, columns):
-        step = _BATCH_CELLS // (n_terms[alike[0]] * table.n_stored)
+        step = CACHED_CELLS // (n_terms[alike[0]] * table.n_stored)
         yield from (alike[piece] for piece in slices(len(alike), step))
 
 
