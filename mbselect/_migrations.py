@@ -79,6 +79,8 @@ def upgrade_selector(selector: type, state: State) -> State:
         state = state | {"_evidence": added | evidence}
     if "_evidence" in state:
         state = state | {"_evidence": _completed(state["_evidence"])}
+    if "_sklearn_output_config" in state:  # where formats 1 and 2 had the choice of `set_output`
+        defaults["_output"] = state["_sklearn_output_config"].get("transform")
     if "frequencies_" in state:
         defaults |= {"_counted_for": {}, "_target": "y"}
     return defaults | state

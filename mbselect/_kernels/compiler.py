@@ -86,11 +86,8 @@ def helper(function: Function) -> Function:
 
 
 def lean_helper(function: Function) -> Function:
-    """Make a `helper` that costs nothing to call: it is inlined, and counts no references.
-
-    It must neither allocate an array nor return one.
-    """
-    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    """Make a `helper` that costs nothing to call: it is inlined."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def _broadcast(builder: Any, value: Any, lanes: Any) -> Any:

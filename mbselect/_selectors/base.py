@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -19,11 +19,34 @@ from .._explain.stored import settled
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 
+Selector = TypeVar("Selector", bound="TableSelector")
+
 
 class TableSelector(SelectorMixin, BaseEstimator):
     """A selector whose ``fit`` sets ``support_``."""
 
     support_: Bools
+    _output: str | None = None  # as `set_output` chose it
+
+    def set_output(self: Selector, *, transform: str | None = None) -> Selector:
+        """Choose the container that ``transform`` returns.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, optional
+            As for any transformer of scikit-learn. None leaves the choice as it is.
+
+        Returns
+        -------
+        self
+        """
+        self._output = transform or self._output
+        super().set_output(transform=transform)
+        return self
+
+    def __sklearn_clone__(self) -> Any:
+        unfitted = super().__sklearn_clone__()
+        return unfitted.set_output(transform=self._output) if self._output else unfitted
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -80,8 +103,7 @@ class TableSelector(SelectorMixin, BaseEstimator):
             return np.empty((len(X), 0))
         frame = take_columns(X, kept)
         # Left to scikit-learn, a conversion to pandas would give all columns one dtype.
-        chosen = getattr(self, "_sklearn_output_config", {})
-        output = chosen.get("transform", get_config()["transform_output"])
+        output = self._output or get_config()["transform_output"]
         return nw.from_native(frame).to_pandas() if output == "pandas" else frame
 
     def inverse_transform(self, X: Any) -> Any:

@@ -39,8 +39,8 @@ def test_columns_that_are_seldom_set_do_not_become_spouses_by_sharing_a_few_rows
     n_false = 0
     for seed in range(3):
         random = np.random.default_rng(seed)
-        X = random.exponential(size=(2000, 400)) * (random.random((2000, 400)) < 0.02)
-        y = random.normal(X[:, :8] / X[:, :8].std(axis=0) @ np.full(8, 0.5))
+        X = random.exponential(size=(2000, 800)) * (random.random((2000, 800)) < 0.02)
+        y = random.normal(X[:, :8] / X[:, :8].std(axis=0) @ np.geomspace(0.2, 0.6, 8))
         members = set(MarkovBlanketSelector().fit(X, y).blanket_.members)
         assert members >= set(range(8))
         n_false += len(members) - 8
