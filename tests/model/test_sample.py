@@ -46,3 +46,12 @@ def test_a_short_table_is_its_own_sample_and_others_are_kept():
     columns = columns_of(TABLES["mixed"])
     assert columns.sample(N_ROWS) is columns
     assert columns.sample(HEIGHT) is columns.sample(HEIGHT) is not columns
+
+
+@pytest.mark.parametrize("scale", [1, 1e7], ids=["usual keys", "keys that fill the word"])
+def test_the_order_by_content_is_a_stable_sort_of_shuffled_rows(scale, monkeypatch):
+    keys = scale * np.random.default_rng(0).integers(-1, 300, 5000) / 4
+    monkeypatch.setattr(row_order, "row_keys", lambda _: keys)
+    shuffled = np.random.RandomState(0).permutation(len(keys))
+    order = row_order.order_by_content(MixedTest().fit(keys[:, None]).table_)
+    np.testing.assert_array_equal(order, shuffled[np.argsort(keys[shuffled], kind="stable")])

@@ -68,7 +68,7 @@ def test_names_values_and_dtypes_pass_through(selector, clinic):
 @pytest.mark.parametrize("output", ["pandas", "polars"])
 def test_set_output_across_libraries_keeps_numbers_as_numbers(clinic, make_frame, output):
     X, y = clinic
-    selector = STMBSelector().set_output(transform=output)
+    selector = clone(STMBSelector().set_output(transform=output).set_output())
     reduced = selector.fit_transform(make_frame(X.to_dict("list")), y)
     assert type(reduced).__module__.startswith(output)
     assert tuple(reduced.columns) == CLINIC_BLANKET
