@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbselect._data.tables import row_order
+from mbselect.ci import MixedTest
 from tests.model.tables import columns_of, draw_mixed
 
 N_ROWS, HEIGHT = 1500, 200
