@@ -184,15 +184,16 @@ class AdjustedModel:
         y, shares = part.raw.numbers(part.n_features), weights / weights.sum()
         # A sample may lack a very rare class, or any event.
         self._is_varied = bool(part.survival.event.any() if part.survival else np.ptp(y) > 0)
-        outcomes = y[None]
-        if target_type not in ("continuous", SURVIVAL):
+        outcomes, is_number = y[None], target_type in ("continuous", SURVIVAL)
+        if not is_number:
             _, firsts, codes = np.unique(y, return_index=True, return_inverse=True)
             names, order = classes_in_order(part, firsts)
             by_size = order[np.argsort(-np.bincount(codes, weights)[order], kind="stable")]
             shown = order[-1:] if len(order) <= 2 else by_size[:MOST_DENSE_TERMS]
             self.classes = [names[at] for at in shown]
             outcomes = 1.0 * (codes == shown[:, None])
-        if len(outcomes) == 1 and (own := family_for(outcomes[0], part.survival, weights, groups)):
+        own = family_for(outcomes[0], is_number, part.survival, weights, groups)
+        if own and len(outcomes) == 1:
             return own
         scale = np.abs(outcomes).max() or 1.0  # lest the squares overflow
         centres = outcomes / scale @ shares

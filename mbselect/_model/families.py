@@ -198,7 +198,11 @@ class Cox(Family):
 
 
 def family_for(
-    outcomes: Floats, survival: Survival | None, weights: Floats, groups: Groups | None
+    outcomes: Floats,
+    is_number: bool,
+    survival: Survival | None,
+    weights: Floats,
+    groups: Groups | None,
 ) -> Family | None:
     """Return the family of a target that has a likelihood of its own, and None for least squares.
 
@@ -206,6 +210,6 @@ def family_for(
     """
     if survival:
         return Cox(survival, weights, groups)
-    if ((outcomes == 0) | (outcomes == 1)).all():
+    if not is_number:
         return Binomial(outcomes, weights, groups)
     return None

@@ -72,7 +72,7 @@ class Columns:
         if is_number or table.levels[column] == 2:
             outcomes = table.values(column) if is_number else 1.0 * table.codes(column)
             survival = table.survival if column == table.schema.separate_target else None
-            if family := family_for(outcomes, survival, weights, self.groups):
+            if family := family_for(outcomes, is_number, survival, weights, self.groups):
                 return family
         curves = self.curves((column,), 1 if is_number else DEEPEST)
         return Gaussian(curves.rows, weights, self.groups, is_graded=curves.depths[-1] > 1)

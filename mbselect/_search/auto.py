@@ -98,9 +98,8 @@ def settle(
         members += grow(judge, target, members, suspects, glancing=True)
     members = _shrink(judge, target, score, members, votes, voted.members, model)
     # The tests see more than first looks do, and they give the dropped nodes their reasons.
-    if (judge.questions.has_first_look or model) and (
-        missed := grow(judge, target, members, proving=True)
-    ):
+    may_have_missed = judge.questions.has_first_look or model
+    if may_have_missed and (missed := grow(judge, target, members, proving=True)):
         members = _shrink(judge, target, score, members + missed, votes, voted.members, model)
     if judge.exhausted:
         return Found(union(members, judge.suspects(judge.outside(target), target)), [])
@@ -124,9 +123,8 @@ def _shown_beside(
     To additive families, a column that is derived from the same members looks like a child.
     """
     new = without(voted.direct, *members)
-    idle = list(
-        compress(new, judge.questions.results(new, target, members)[:, LOG_P] > LOG_P_OF_A_HINT)
-    )
+    log_p = judge.questions.results(new, target, members)[:, LOG_P]
+    idle = list(compress(new, log_p > LOG_P_OF_A_HINT))
     direct = without(voted.direct, *idle)
     spouses = [x for x in voted.spouses if not idle or set(votes.neighbours(x)) & set(direct)]
     return Found(direct, spouses)

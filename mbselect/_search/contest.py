@@ -118,10 +118,8 @@ class Contest:
     def _surplus_of_tests(self, log_p: dict[Node, float]) -> dict[Node, float]:
         """Return by how much a test's log p-value is below the regression's, where that matters."""
         judge, target, members = self._judge, self._target, self._members
-        nodes, results = (
-            [x for x in members if log_p[x] > judge.log_level(len(judge.questions.nodes))],
-            [],
-        )
+        log_level, results = judge.log_level(len(judge.questions.nodes)), []
+        nodes = [x for x in members if log_p[x] > log_level]
         if nodes:
             results += [*judge.questions.results(nodes, target, each_left_out(members, nodes))]
         if others := self._others:
@@ -179,10 +177,8 @@ def _fit(arena: Arena, target: Node, kept: list[int]) -> Model:
 
 def bearable(judge: Judge, members: list[Node]) -> list[Node]:
     """Return as many of the first members as a pass over all nodes can be conditioned on."""
-    sizes = range(len(members), -1, -1)
-    return next(
-        members[:size] for size in sizes if judge.questions.can_condition_on(members[:size])
-    )
+    prefixes = (members[:size] for size in range(len(members), -1, -1))
+    return next(filter(judge.questions.can_condition_on, prefixes))
 
 
 def _contestants(judge: Judge, target: Node, members: list[Node], outside: Ints) -> list[Node]:
@@ -192,10 +188,8 @@ def _contestants(judge: Judge, target: Node, members: list[Node], outside: Ints)
     screens = [(outside, target, bearable(judge, members)), (outside, target, [])]
     screens += [(outside, x, [target]) for x in members]
     bounds = [(LOG_P_OF_A_CHANCE, _MOST_CONTESTANTS)] * 2 + [(_SURE_LOG_P, _NEAREST)] * len(members)
-    lists = []
-    for screen, looks, (level, most) in zip(
-        screens, judge.questions.looks_at(screens), bounds, strict=True
-    ):
+    lists, by_screen = [], judge.questions.looks_at(screens)
+    for screen, looks, (level, most) in zip(screens, by_screen, bounds, strict=True):
         if len(related := outside[looks[:, LOG_P] < level]):
             lists += nearest(judge.questions, [(related, *screen[1:])], most)
     return [x for x in union(*zip_longest(*lists)) if x is not None][:_MOST_CONTESTANTS]

@@ -67,10 +67,10 @@ class Judge:
 
     def outside(self, target: Node, members: Iterable[Node] = ()) -> Ints:
         """Return every node but the target and `members`."""
-        left_out = [target, *members]
-        is_left = np.ones(1 + max(self.questions.nodes.max(initial=0), *left_out), bool)
+        nodes, left_out = self.questions.nodes, [target, *members]
+        is_left = np.ones(1 + max(nodes.max(initial=0), *left_out), bool)
         is_left[left_out] = False
-        return self.questions.nodes[is_left[self.questions.nodes]]
+        return nodes[is_left[nodes]]
 
     def log_level(self, among: int) -> float:
         """Return the logarithm of the p-value at which one of `among` tests rejects."""
@@ -97,9 +97,8 @@ class Judge:
             return []
         queries, among = Queries.of(nodes, target, given), among or len(nodes)
         if np.ndim(given) == 2 and self.questions.has_first_look:
-            queries = queries[
-                np.lexsort(queries.given.T)
-            ]  # tests that share a set share their work
+            # Tests that share a set then share their work.
+            queries = queries[np.lexsort(queries.given.T)]
         queries, results = self.questions.ask(queries)
         linked = self._links(queries.x, results, among, is_conditional=np.size(given) > 0)
         if self._record:

@@ -208,7 +208,6 @@ def rows_needed(columns: Columns, target: Node) -> int:
     n_stored, height = columns.table.n_stored, _INFORMATIVE_ROWS
     if n_stored > height:
         family = columns.family(target)
-        height = min(
-            height << int(math.log2(family.n_rows / family.n_informative)), MOST_MODELLED_ROWS
-        )
+        doublings = int(math.log2(family.n_rows / family.n_informative))
+        height = min(height << doublings, MOST_MODELLED_ROWS)
     return height if n_stored > WORTH_SAMPLING * height else n_stored

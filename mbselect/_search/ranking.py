@@ -48,11 +48,8 @@ def rank(judge: Judge, target: Node, tiers: Tiers, evidence: Evidence, n_wanted:
     """
     ranking, by_model = Ranking(), evidence.joint.in_order if evidence.joint else {}
     # Only the default search weighs every node, and on tables of counts the rest go by pairs.
-    chances = (
-        evidence.chances
-        if evidence.shortfalls is not None and judge.questions.has_first_look
-        else None
-    )
+    is_regressed = judge.questions.has_first_look
+    chances = evidence.chances if evidence.shortfalls is not None and is_regressed else None
 
     def append(tier: list[Node], is_proven: bool) -> None:
         nodes, weights = _by_strength(judge, target, tier, None if is_proven else chances)
@@ -75,14 +72,12 @@ def rank(judge: Judge, target: Node, tiers: Tiers, evidence: Evidence, n_wanted:
     others, strengths = _by_strength(judge, target, outside, chances)
     n_steps = min(max(len(ranking.order) + _STEPS_PAST, _FEWEST_STEPS, n_wanted), _MOST_STEPS)
     size = min(_CONTENDERS * max(n_steps - len(ranking.order), 0), np.count_nonzero(strengths))
-    if (
-        size and not judge.questions.has_first_look
-    ):  # counting is so quick that idle steps would show
+    if size and not is_regressed:  # counting is so quick that idle steps would show
         log_p = judge.questions.measures(others[:size], target)[:, LOG_P]
         related = np.flatnonzero(log_p < LOG_P_OF_A_HINT - np.log(len(others)))
         size = max(related.max(initial=-1) + 1, _CONTENDERS * (n_wanted - len(ranking.order)))
     # Tables of counts bear no large set, and pay dearly for one.
-    select = _select_forward if judge.questions.has_first_look else _select_by_pairs
+    select = _select_forward if is_regressed else _select_by_pairs
     idle = select(judge, target, ranking, others[:size], strengths[:size], n_steps)
     ranking.order += others[size:].tolist() + idle + tiers.spare
     return ranking

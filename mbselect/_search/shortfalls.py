@@ -56,6 +56,11 @@ def _log_odds_against(chances: Chances) -> Floats:
     return odds
 
 
+def _log_p_within_reach(judge: Judge) -> float:
+    """Return the log p-value that a node needs at an alpha of 1."""
+    return judge.log_level(len(judge.questions.nodes) - 1) - math.log(judge.rules.alpha)
+
+
 def _hints(judge: Judge, target: Node, members: list[Node], chances: Chances) -> dict[Node, float]:
     """Return the log p-values of the other nodes that may add to the members, the least first."""
     outside = judge.outside(target, members)
@@ -63,10 +68,7 @@ def _hints(judge: Judge, target: Node, members: list[Node], chances: Chances) ->
     if not len(outside) or not judge.questions.can_condition_on(members):
         return {}
     log_p = _log_p(judge.questions.results(outside, target, members))
-    most = max(
-        judge.log_level(len(judge.questions.nodes) - 1) - math.log(judge.rules.alpha),
-        LOG_P_OF_A_HINT,
-    )
+    most = max(_log_p_within_reach(judge), LOG_P_OF_A_HINT)
     order = np.argsort(log_p.round(6), kind="stable")[: np.count_nonzero(log_p < most)]
     return dict(zip(outside[order].tolist(), log_p[order].tolist(), strict=True))
 
@@ -75,13 +77,12 @@ def _in_turn(
     judge: Judge, target: Node, members: list[Node], hinted: dict[Node, float]
 ) -> dict[Node, float]:
     """Test the strongest also given those before them, lest two that are alike both join."""
-    most = judge.log_level(len(judge.questions.nodes) - 1) - math.log(judge.rules.alpha)
+    most = _log_p_within_reach(judge)
     first, log_p = [x for x in hinted if hinted[x] < most][:_MOST_IN_TURN], dict(hinted)
     if later := first[1:]:
         sets = pad([[*members, *first[:at]] for at in range(1, len(first))])
-        for x, own in zip(
-            later, _log_p(judge.questions.measures(later, target, sets)).tolist(), strict=True
-        ):
+        beside_earlier = _log_p(judge.questions.measures(later, target, sets)).tolist()
+        for x, own in zip(later, beside_earlier, strict=True):
             log_p[x] = max(log_p[x], own)
     return log_p
 

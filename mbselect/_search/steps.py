@@ -123,9 +123,8 @@ def still_dependent(
         opened = union(*judge.dependent_in([(outside, target, [x]) for x in members]))
         if dependent := judge.dependent(opened, target, members, len(outside)):
             return dependent
-    if (glancing and judge.questions.has_first_look) or not judge.questions.can_condition_on(
-        members
-    ):
+    has_glanced = glancing and judge.questions.has_first_look
+    if has_glanced or not judge.questions.can_condition_on(members):
         return []
     return judge.dependent(outside, target, members)
 
@@ -163,9 +162,8 @@ def misleading(judge: Judge, target: Node, nodes: Ints, members: list[Node]) -> 
         return nodes[:0]
     seen = judge.questions.looks(nodes, target, members)[:, LOG_P]
     nodes, seen = nodes[seen < 2 * LOG_P_OF_A_HINT], seen[seen < 2 * LOG_P_OF_A_HINT]
-    return nodes[
-        judge.questions.results(nodes, target, members)[:, LOG_P] > seen * _LEFT_OF_AN_ARTEFACT
-    ]
+    tested = judge.questions.results(nodes, target, members)[:, LOG_P]
+    return nodes[tested > seen * _LEFT_OF_AN_ARTEFACT]
 
 
 def assign_roles(

@@ -109,9 +109,8 @@ def _bin(block: Block, some: slice) -> _Tile:
 
 def _is_measured(ordered: Array) -> Bools:
     n_distinct = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
-    is_measured: Bools = (n_distinct > MOST_PLAIN_LEVELS) & (ordered > np.floor(ordered)).any(
-        axis=1
-    )
+    has_fractions = (ordered > np.floor(ordered)).any(axis=1)
+    is_measured: Bools = has_fractions & (n_distinct > MOST_PLAIN_LEVELS)
     return is_measured
 
 

@@ -87,9 +87,8 @@ def _encode_from(
             return None
 
     def store(at: int) -> None:
-        table.store(
-            at, measured[at].codes if at in measured else schema.codings[at].encode(raw.exact(at))
-        )
+        codes = measured[at].codes if at in measured else schema.codings[at].encode(raw.exact(at))
+        table.store(at, codes)
 
     thread_map(store, others, threads)
     _close_gaps(table, np.flatnonzero(in_bulk))

@@ -34,8 +34,9 @@ def code_measurements(block: Block, is_wanted: Bools, options: Options) -> dict[
     n_rows = len(block.values)
     if block.values.dtype.kind != "f" or n_rows <= MOST_PLAIN_LEVELS:
         return {}
-    # A test that counts bins gets exact quantiles, which no increasing function changes.
-    find = _by_histogram if options.reads_order and n_rows >= _LONG else _by_sorting
+    if n_rows >= _LONG and not options.reads_order:  # a test that counts needs exact quantiles
+        return {}
+    find = _by_histogram if n_rows >= _LONG else _by_sorting
 
     def code(tile: slice) -> dict[int, Measurement]:
         columns, positions = block.transposed(tile), block.positions[tile].tolist()

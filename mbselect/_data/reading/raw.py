@@ -13,6 +13,8 @@ from ..._typing import Array, Floats, Ints
 MISSING_CATEGORY = -1
 ALL_ROWS = slice(None)
 _CACHE_LINE = 8  # columns; a narrower tile would waste most of what is fetched for each row
+_MOST_TILE_CELLS = 2**23  # 64 MB
+_STRIP_CELLS = 2**13  # that are transposed at a time, within the nearest caches
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Block:
 
     def tiles(self) -> list[slice]:
         """Cut the columns into pieces that are quick to work on."""
-        return slices(len(self.positions), max(CACHED_CELLS // len(self.values), _CACHE_LINE))
+        n_rows = len(self.values)
+        width = min(max(CACHED_CELLS // n_rows, _CACHE_LINE), _MOST_TILE_CELLS // n_rows)
+        return slices(len(self.positions), width)
 
     def transposed(self, tile: slice, dtype: Any = None) -> Array:
         """Return a tile with a contiguous row for each column, as a view if it lies that way."""
@@ -36,7 +40,7 @@ class Block:
         if values.flags.f_contiguous:
             return np.asarray(values.T, dtype)
         columns = np.empty(values.T.shape, dtype or values.dtype)
-        for rows in slices(len(values), CACHED_CELLS // 16 // len(columns)):
+        for rows in slices(len(values), _STRIP_CELLS // len(columns)):
             columns[:, rows] = values[rows].T
         return columns
 

@@ -82,7 +82,7 @@ class Scale:
         """
         if not self.is_heavy_tailed:
             return self.kurtosis
-        return max(1 / (1 - self.tied_share) - 2, 3)
+        return max(1 / max(1 - self.tied_share, 1e-12) - 2, 3)
 
     def standardise(self, column: Floats) -> Floats:
         """Return standard scores, with values beyond the fences drawn in."""

@@ -23,7 +23,7 @@ from ..._typing import Floats, Ints
 MOST_DENSE_TERMS = 32  # a column with more indicators is *wide*, and they are kept sparse
 _FEWEST_ROWS_PER_INDICATOR = 3  # a rarer level would be fitted to its own noise
 TESTED_CURVES = 3  # a bend, a step and a wave; more would dilute a test
-MOST_CURVES = 8  # by which point a conditioning column's smooth effect is all but removed
+_MOST_CURVES = 8  # by which point a conditioning column's smooth effect is all but removed
 
 
 class Design:
@@ -58,7 +58,7 @@ class Design:
         self._indicated: dict[int, Ints] = {}
         n_curves = np.zeros_like(self.n_leading)
         # The cube root is the rate at which a series estimate gains from more terms.
-        n_curves[self.is_smooth] = np.clip(1 + round(table.n_rows ** (1 / 3) / 2), 2, MOST_CURVES)
+        n_curves[self.is_smooth] = np.clip(1 + round(table.n_rows ** (1 / 3) / 2), 2, _MOST_CURVES)
         for column in np.flatnonzero(self.schema.continuous).tolist():
             scale = self.scale(column)
             self.n_leading[column] += len(scale.sentinels)
