@@ -1,6 +1,7 @@
 """How the target varies along a column, by itself or with the others held fixed."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -92,15 +93,18 @@ class Outcome:
         Also return, by its place, each column's profile at a few values of its first partner.
         """
         kinds = Kinds(is_categorical, self.target_type, joint_terms)
-        if not (model := AdjustedModel(self._weighted, columns, kinds)).columns:
+        model = AdjustedModel(self._weighted, columns, kinds)
+        if not model.columns or not {*self.curves} <= {*model.classes}:
             return None
+        # The model orders the classes by their weight on its own rows.
+        curves_of = partial(self._curves, [*map(model.classes.index, self.curves)] or [0])
         part = self._weighted.part(model.columns, model.rows)
         grids = {x: _grid(part, at, is_categorical[x]) for at, x in enumerate(model.columns)}
         cells = self._weighted.cells({x: model.rows[grid.rows] for x, grid in grids.items()})
         names = {x: spell(cells[x][: g.n_values]) + g.extra for x, g in grids.items()}
         profiles, joint = [], {}
         for x, grid in grids.items():
-            curves = self._curves(model.at(x, grid.rows))
+            curves = curves_of(model.at(x, grid.rows))
             order = np.arange(len(grid.rows))
             if not grid.n_ordered:
                 order[: grid.n_values] = np.argsort(-curves[0][0, : grid.n_values], kind="stable")
@@ -110,15 +114,15 @@ class Outcome:
                 other = min(partners, key=columns.index)
                 few = _few(grids[other])
                 each = [model.at(x, grid.rows[order], {other: grids[other].rows[at]}) for at in few]
-                means, errors = np.concatenate(list(map(self._curves, each)), axis=1)
+                means, errors = np.concatenate(list(map(curves_of, each)), axis=1)
                 joint[len(profiles) - 1] = Profile(
                     self._source.labels[other], [names[other][at] for at in few], 0, means, errors
                 )
         return profiles, joint
 
-    def _curves(self, estimates: Estimates) -> Floats:
-        """Return the means and their errors, on the scale of the measure."""
-        shown, each = slice(len(self._values)), np.eye(len(estimates.means.T))
+    def _curves(self, shown: list[int], estimates: Estimates) -> Floats:
+        """Return some outcomes' means and their errors, on the scale of the measure."""
+        each = np.eye(len(estimates.means.T))
         means, errors = estimates.means[shown], estimates.errors(each)[shown]
         # Where another column repeats a level, only contrasts are known.
         if np.isnan(errors).all():

@@ -367,6 +367,7 @@ class _Ladders:
         if self.prices is None:
             sets = [first_columns(fitted.ranking_, size) for size in self.sizes]
             return Ladder(self.sizes.astype(np.float64), sets)
+        _n_candidates(fitted)  # which refuses a fold that has nothing but leaks
         columns = np.arange(fitted.n_features_in_)
         forced, barred = (np.isin(columns, own) for own in (_forced(fitted), _leaks(fitted)))
         with only_choosing():

@@ -195,3 +195,20 @@ def test_effects_outlive_the_table_and_are_pickled_without_its_rows(container):
     assert len(stored) < 4000
     for selector in (*selectors, pickle.loads(stored)):
         assert repr(selector.explain()) == repr(expected)
+
+
+@pytest.mark.parametrize("weights", [(1, 1, 1), (3, 1, 2), (1, 3, 2), (0, 1, 1)])
+def test_each_curve_is_that_of_the_class_that_names_it_whatever_the_weights(weights):
+    x, e = np.random.default_rng(0).normal(size=(2, 900))
+    codes = np.digitize(2 * x + e, [-1, 1])
+    X, y = x[:, None], np.array(["low", "middle", "high"])[codes]
+    display = EffectDisplay.from_estimator(
+        MarkovBlanketSelector().fit(X, y),
+        X,
+        y,
+        sample_weight=np.take(weights, codes),
+        ax=Figure().subplots(),
+    )
+    shares = dict(zip(display.curves, display.profiles[0].means, strict=True))
+    assert shares["high"][-1] > 0.7 > 0.2 > shares["high"][0]
+    assert (shares["low"][0] > 0.7) == bool(weights[0])

@@ -142,3 +142,13 @@ def test_a_bad_cost_is_refused_by_name(costs, message):
     ranker = MarkovBlanketSelector(feature_groups={"panel": ["a", "b"]})
     with pytest.raises(ValueError, match=message):
         MarkovBlanketSelectorCV(selector=ranker, costs=costs).fit(X, y)
+
+
+def test_a_fold_in_which_every_column_is_a_leak_is_refused_by_name():
+    y = np.arange(400) % 2
+    x = np.where(np.arange(400) < 200, y, np.random.default_rng(0).integers(2, size=400))
+    selector = MarkovBlanketSelectorCV(
+        selector=STMBSelector(leaks="drop"), cv=[(range(200), range(200, 400))], costs={0: 1}
+    )
+    with pytest.raises(ValueError, match="Every column was set aside as a leak"):
+        selector.fit(x[:, None], y)
