@@ -209,6 +209,6 @@ def test_each_curve_is_that_of_the_class_that_names_it_whatever_the_weights(weig
         sample_weight=np.take(weights, codes),
         ax=Figure().subplots(),
     )
-    shares = dict(zip(display.curves, display.profiles[0].means, strict=True))
+    shares = dict(zip(display.curves, display.profiles[0][3], strict=True))
     assert shares["high"][-1] > 0.7 > 0.2 > shares["high"][0]
     assert (shares["low"][0] > 0.7) == bool(weights[0])
