@@ -1,5 +1,6 @@
 """A fitted model restated as least squares on blocks of terms, which needs the rows no more."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -99,6 +100,8 @@ def blocks_of(model: Model, spans: Sequence[Sequence[int]]) -> Blocks:
     base.add({column: curves for column, curves in further.items() if len(curves)})
 
     left, (residuals, explained) = base.unexplained(np.concatenate(rows)), state.responses_of(base)
+    if kept and not state.family.is_quadratic:
+        left, residuals, explained = _stretched(state, base, left, residuals, explained)
     products = np.hstack([state.point.curvature(left) @ left.T, left @ residuals.T])
     dof = len(residuals) * base.n_left if state.family.is_quadratic else _KNOWN_SCALE
     scatter = explained + dof - len(residuals) * (base.n_left - state.n_left)
@@ -113,6 +116,23 @@ def blocks_of(model: Model, spans: Sequence[Sequence[int]]) -> Blocks:
         lengths=np.array([design.n_tested[list(span)].sum() for span in spans]),
         n_leading=np.array([design.n_leading[list(span)].sum() for span in spans]),
     )
+
+
+def _stretched(
+    state: State, base: State, rows: Floats, residuals: Floats, explained: float
+) -> tuple[Floats, Floats, float]:
+    """Stretch the rows along the fit, until it explains as much as the likelihood ratio says.
+
+    The curvature at a strong fit holds only near it (Hauck and Donner 1977). Taken all the way to
+    `base`, it can make ten clear effects look cheaper to drop together than to keep.
+    """
+    fitted, refitted = base.unexplained(state.predictor), base.copy()
+    refitted.settle()
+    curved, ratio = state.point.curvature(fitted), refitted.deviance - state.deviance
+    if not ratio > (wald := float(np.vdot(fitted, curved))) > state.ridge:
+        return rows, residuals, explained
+    stretch = math.sqrt(ratio / wald) - 1
+    return rows + stretch / wald * (rows @ curved.T) * fitted, residuals + stretch * curved, ratio
 
 
 def _correlation_in_groups(state: State) -> float:

@@ -97,6 +97,18 @@ def test_the_blocks_give_the_statistics_of_a_logistic_regression():
     assert log_p == pytest.approx(math.log(theirs), rel=0.03)
 
 
+def test_the_blocks_of_a_strong_logistic_fit_explain_its_likelihood_ratio():
+    random = np.random.default_rng(0)
+    X = random.integers(2, size=(600, 8))
+    y = random.logistic(2.5 * X.sum(axis=1)) > 10
+    fitted = sm.Logit(y, sm.add_constant(X)).fit(disp=0)
+    assert fitted.wald_test(np.eye(9)[1:], scalar=True).statistic < fitted.llr / 2
+
+    products = blocks_for(X, y, list(range(8))).products
+    explained = products[:, -1] @ np.linalg.solve(products[:, :-1], products[:, -1])
+    assert explained == pytest.approx(fitted.llr, rel=0.05)
+
+
 def test_groups_take_away_what_a_cluster_robust_variance_does():
     random, groups = np.random.default_rng(0), np.arange(4000) // 10
     X = np.column_stack([random.integers(2, size=400)[groups], random.integers(2, size=4000)])

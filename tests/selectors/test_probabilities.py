@@ -56,6 +56,16 @@ def test_the_probabilities_depend_on_neither_alpha_nor_fdr():
     assert all((first == other).all() for other in others)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_many_clear_effects_on_two_classes_are_sure_in_a_wide_table(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(500, 4000))
+    y = random.logistic(X[:, :8].sum(axis=1)) > 0
+    selector = MarkovBlanketSelector(fdr=0.05).fit(X, y)
+    assert np.median(selector.probabilities_[:8]) > 0.99
+    assert selector.support_[:8].sum() >= 7
+
+
 @pytest.mark.parametrize("rate", [0.01, 0.1, 0.3])
 def test_fdr_keeps_the_most_columns_that_hold_the_rate(rate):
     X, y = weak_effects(1)
