@@ -51,8 +51,8 @@ class CacheWarning(UserWarning):
 class DataWarning(UserWarning):
     """A column was set aside or read in a doubtful way, or has values that ``fit`` did not see.
 
-    That includes a target: a flag and times that are read as separate targets, or survival times
-    with so many ties that it is unclear who was at risk.
+    That includes a target: a count that is read as classes, a flag and times that are read as
+    separate targets, or survival times with so many ties that it is unclear who was at risk.
 
     Examples
     --------

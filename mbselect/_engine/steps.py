@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from .._data.coding import encode
-from .._data.coding.declared import check_target, declared_types
+from .._data.coding.declared import check_target, declared_types, warn_of_count
 from .._data.coding.identifiers import warn_of_set_aside
 from .._data.coding.kinds import Options
 from .._data.coding.screen import may_be_screened
@@ -83,6 +83,7 @@ def encoded(
     ):
         if target is not None:
             warn_of_set_aside(source, memo.test.table_, target)
+            warn_of_count(memo.test.table_, target)
         yield memo
 
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
 from mbselect.ci import GTest
+from mbselect.exceptions import DataWarning
 from tests.reference import CLINIC_BLANKET, draw_clinic, draw_codes
 
 rows = np.arange(1200)
@@ -80,8 +81,25 @@ def test_target_types(target, declared, expected):
 def test_a_count_target_in_a_table_of_codes_must_be_declared():
     X, _ = draw_codes(2000, 6, seed=0)
     counts = np.random.default_rng(0).poisson(1 + 4 * X[:, 5])
-    assert STMBSelector().fit(X, counts).target_type_ == "multiclass"
+    with pytest.warns(DataWarning, match="looks like a count.*target_type='continuous'"):
+        assert STMBSelector().fit(X, counts).target_type_ == "multiclass"
     assert STMBSelector(target_type="continuous").fit(X, counts).blanket_.members == (5,)
+
+
+@pytest.mark.filterwarnings("error::mbselect.exceptions.DataWarning")
+@pytest.mark.parametrize("kind", ["declared", "text", "shuffled", "even"])
+def test_classes_are_not_taken_for_a_count(kind):
+    X, _ = draw_codes(2000, 6, seed=0)
+    random = np.random.default_rng(0)
+    counts = random.poisson(1 + 4 * X[:, 5])
+    y = {
+        "declared": counts,
+        "text": np.array([f"class {count:02}" for count in counts]),
+        "shuffled": random.permutation(counts.max() + 1)[counts],
+        "even": np.argsort(np.argsort(counts)) * 12 // 2005,
+    }[kind]
+    selector = STMBSelector(target_type="multiclass" if kind == "declared" else "auto")
+    assert selector.fit(X, y).target_type_ == "multiclass"
 
 
 @pytest.mark.parametrize("selector", [STMBSelector, MarkovBlanketSelector])

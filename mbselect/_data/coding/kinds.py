@@ -42,9 +42,8 @@ class Options:
         """Return what is known of a column of numbers, or None to judge by its distinct values."""
         if position in self.categorical:
             return self.categorical[position]
-        # Class labels come in comparable shares, where counts and scores have thin tails.
         if position == self.target and tally.could_be_codes():
-            return bool(tally.counts.min() >= tally.counts.mean() / 5) or None
+            return are_comparable(tally.counts) or None
         return None
 
     def bins_for(self, n_rows: float) -> int:
@@ -86,6 +85,11 @@ class Tally(NamedTuple):
         values = self.values
         starts_well = len(values) >= 2 and values[0] in (0, 1)
         return starts_well and self.repeats() and are_small_whole_numbers(values)
+
+
+def are_comparable(counts: Floats) -> bool:
+    """Tell whether values have like shares, as class labels do; counts have thin tails."""
+    return bool(counts.min() >= counts.mean() / 5)
 
 
 def are_small_whole_numbers(values: Array) -> bool:
