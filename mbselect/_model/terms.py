@@ -11,8 +11,9 @@ from .._data.tables.row_order import order_by_content, spread_evenly
 from .._data.tables.table import offsets_of
 from .._typing import Array, Floats, Ints
 from .additive.bases import Terms
+from .classes import indicators_of, pool_classes
 from .codes import DEEPEST, SCREENED, Codes, Curves
-from .families import Family, Gaussian, family_for
+from .families import Binomial, Family, Gaussian, family_for
 from .groups import groups_of
 
 Factors: TypeAlias = tuple[int, ...]  # the columns of a term, in ascending order
@@ -75,7 +76,21 @@ class Columns:
             if family := family_for(outcomes, is_number, survival, weights, self.groups):
                 return family
         curves = self.curves((column,), 1 if is_number else DEEPEST)
-        return Gaussian(curves.rows, weights, self.groups, is_graded=curves.depths[-1] > 1)
+        responses, is_graded = curves.rows, curves.depths[-1] > 1
+        if not is_number and (pools := self._pools(column)) is not None:
+            if pools.max() == 1:
+                return Binomial(pools.astype(np.float64), weights, self.groups)
+            indicators = indicators_of(pools, weights)
+            responses = np.vstack([responses[:1], indicators[:-1]]) if is_graded else indicators
+        return Gaussian(responses, weights, self.groups, is_graded)
+
+    def _pools(self, column: int) -> Ints | None:
+        """Return each row's pool of classes, or None if no class is rare."""
+        counts = self.table.level_counts(np.array([column]))[0]
+        # Grades join their neighbours in value, and other classes those in size.
+        order = self.design.level_order.get(column, np.arange(len(counts)))
+        pools = pool_classes(counts[order])[order.argsort()]
+        return pools[self.table.codes(column)] if pools.max() + 1 < len(pools) else None
 
     def curves(self, factors: Factors, depth: int) -> Curves:
         """Return the rows of all the terms of some columns, down to a depth."""
