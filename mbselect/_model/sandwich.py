@@ -1,10 +1,11 @@
-"""Tests whose variance is taken from the sums of independent groups."""
+"""Tests whose variance is taken from the rows, or from the sums of independent groups."""
 
 import numpy as np
 
 from .._typing import Floats
 
 _MOST_LEVERAGE = 0.9  # beyond it a group's residual is little but rounding error
+_MARGIN = 1.2  # for sampling, and for a true effect, which is itself uneven among the residuals
 
 
 def group_residuals(scores: Floats, shares: Floats, leverages: Floats) -> Floats:
@@ -18,6 +19,20 @@ def group_residuals(scores: Floats, shares: Floats, leverages: Floats) -> Floats
     left = 1 - np.minimum(shares + leverages, _MOST_LEVERAGE)
     residuals: Floats = (scores - shares * scores.sum(axis=-1, keepdims=True)) / np.sqrt(left)
     return residuals
+
+
+def free_share(standard: Floats, squares: Floats, weights: Floats, n_responses: int) -> float:
+    """Return the share of some orthonormal terms' scores that vary independently (Box 1954).
+
+    Where a few rows hold most of the noise, so do a few combinations of the terms, and their
+    chi-square has a far longer tail. The rows' `squares` are those of their residuals.
+    """
+    covariance, leverages = (standard * squares) @ standard.T, (standard**2).sum(axis=0) * weights
+    n_free = covariance.trace() ** 2 / max(np.vdot(covariance, covariance), 1e-300)
+    n_terms = max(leverages.sum(), 1e-300)
+    # Normal residuals of one size would seem uneven too, by so much.
+    by_chance = 1 + 2 * (leverages**2 / np.maximum(weights, 1)).sum() / (n_responses * n_terms)
+    return min(float(_MARGIN * by_chance * n_free / n_terms), 1.0)
 
 
 def sandwich_test(

@@ -13,7 +13,7 @@ from .._stats.tails import log_one_tail
 from .._typing import Array, Floats, Ints
 from .additive.bases import ROUNDING, inverse_root, orthonormalisers
 from .families import Family, Point
-from .sandwich import group_residuals, sandwich_test
+from .sandwich import free_share, group_residuals, sandwich_test
 
 _SETTLED = 0.5  # of the chi-square that a further step of Newton's would gain
 _MOST_STEPS = 30
@@ -222,9 +222,13 @@ class State:
             if family.groups:
                 parts[part] = self._by_groups(standard, residuals[:size], dof)
             else:
-                seen = (residuals[:size] ** 2 / np.maximum(family.weights, 1)).sum(axis=0) @ spread
+                squares = (residuals[:size] ** 2 / np.maximum(family.weights, 1)).sum(axis=0)
                 usual = dof + 2 * (effects[:size] ** 2).sum() / self.n_left
-                parts[part] = statistic / max(seen / max(usual, 1), 1), dof
+                statistic /= max(squares @ spread / max(usual, 1), 1)
+                if family.is_quadratic:  # the others know their own spread
+                    share = free_share(standard, squares, family.weights, size)
+                    statistic, dof = share * statistic, share * dof
+                parts[part] = statistic, dof
         return _best_of(parts)
 
     def _by_groups(self, standard: Floats, residuals: Floats, dof: float) -> tuple[float, float]:

@@ -164,6 +164,20 @@ def test_uneven_noise_gets_whites_variance():
     assert state.look(["b"]).statistic > 2 * robust
 
 
+def test_terms_whose_noise_lies_in_one_direction_count_as_one():
+    """Each term is a level's indicator, and one level has nearly all of the noise."""
+    rng, levels = np.random.default_rng(0), np.arange(2000) % 10
+    indicators, p_values = 1.0 * (levels == np.arange(1, 10)[:, None]), []
+    for _ in range(1000):
+        y = zscore(rng.normal(0, np.where(levels == 9, 30, 1)))[None]
+        state = State(Gaussian(y, np.ones(2000), None))
+        state.add({"levels": indicators})
+        verdict = state.test(["levels"])
+        assert 1 < verdict.dof < 1.3
+        p_values.append(np.exp(verdict.log_p))
+    assert np.mean(np.array(p_values) < 0.05) == pytest.approx(0.05, abs=0.025)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_where_the_family_is_right_a_test_is_a_little_short_of_a_look(kind):
     state = fit(kind, *draw(kind, n_rows=3000))
