@@ -1,5 +1,6 @@
 """Tables of numbers on which a selector is easily misled. Each must hold on four seeds of five."""
 
+import os
 import tracemalloc
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
+from benchmarks.networks import load_case
 from benchmarks.wide import MADELON_RELEVANT
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
 from mbselect._model.additive.regression import Regressions
@@ -41,6 +43,13 @@ def test_ratings_keep_their_order(selector):
         return blanket(X, y, selector) == (0, 1, 2, 3)
 
     assert holds(case)
+
+
+@pytest.mark.skipif(not os.environ.get("MBSELECT_DATA"), reason="MBSELECT_DATA is unset")
+def test_states_of_severity_that_are_mostly_normal_are_not_taken_for_ratings():
+    data, truth = load_case("munin1", 1000)
+    for target in ("R_NMT_APB_DENERV", "R_MED_DCV_WA"):
+        assert len(set(find_blanket(data, target).members) - set(truth[target])) <= 1
 
 
 def test_codes_with_no_order_are_still_seen_among_ratings():

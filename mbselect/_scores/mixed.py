@@ -19,8 +19,8 @@ from .regression import RegressionScore
 # share of measurements most families are categories alone, so one measurement changes little.
 _MOST_BINNED = 0.25
 # The share of the columns that are grades, times that of their dependence which trends hold. It is
-# over a half in questionnaires, and under a third in Bayesian networks, whose states may be in
-# order but act through thresholds and exceptions.
+# a half or more in questionnaires, and about a third at most around most nodes of Bayesian
+# networks, whose states may be in order but act through thresholds and exceptions.
 _LEAST_ORDER = 0.4
 _MOST_COMPARED = 48  # grades that are set against each other
 _CLEAR = 4.0  # standard deviations
@@ -51,7 +51,8 @@ class MixedScore(DirichletScore):
         counts, offsets = table.level_counts(ordered)  # which choose among them by content
         evenest = ordered[np.argsort(np.add.reduceat(counts**1.5, offsets[:-1]))[:_MOST_COMPARED]]
         pairs = Queries.of(*(evenest[ends] for ends in np.triu_indices(len(evenest), 1)))
-        summary = summarise(table, pairs, Wanted.G, n_grades)
+        # A trend is a part of Pearson's statistic. Among uneven levels it can be larger than G.
+        summary = summarise(table, pairs, Wanted.PEARSON, n_grades)
         excess, trends = summary.statistic - summary.dof, summary.trend_statistic
         related = (excess > _CLEAR * np.sqrt(2 * summary.dof)) | (trends > _CLEAR**2)
         related &= summary.trend_variance > 0
