@@ -28,6 +28,10 @@ ADDED_SELECTIONS = {
     "survival": ("survival", ["--time", "time", "--event", "event"]),
     "max-features": ("ranked", ["--target", "y", "--max-features", "2"]),
 }
+THIRD_SELECTIONS = {
+    "leaks": ("leak", ["--target", "y", "--leaks", "drop"]),
+    "entry": ("entry-survival", ["--time", "exit", "--event", "event", "--entry", "entry"]),
+}
 
 
 def parameters_of(function):
@@ -65,7 +69,7 @@ def select_as_json(name, folder):
     if name in SELECTIONS:
         table, flags = clear_table("frame", 2000), ["--target", "outcome", *SELECTIONS[name]]
     else:
-        kind, flags = ADDED_SELECTIONS[name]
+        kind, flags = (ADDED_SELECTIONS | THIRD_SELECTIONS)[name]
         table, flags = _as_one_frame(kind), [*flags, "--alpha", "0.001"]
     table.to_csv(path, index=False)
     status, output, messages = run_command("select", path, "--json", *flags)

@@ -16,8 +16,8 @@ from mbselect.networks import BlanketRule
 
 FOLDER = Path(__file__).parent / "stored"
 PICKLES = "pickles.tar.xz"  # one archive, since many pickles hold the same table
-# Both call themselves 0.1.0, so each release and its folder go by the commit.
-RELEASES = FIRST, SECOND = "a7e7329", "2a6d08f"
+# All call themselves 0.1.0, so each release and its folder go by the commit.
+RELEASES = FIRST, SECOND, THIRD = "a7e7329", "2a6d08f", "5e6f6b2"
 
 _FIELDS = {
     Blanket: ("members", "parents_children", "spouses", "n_tests"),

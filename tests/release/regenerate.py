@@ -1,7 +1,7 @@
 """Write the files in stored/. Run it from the root of the repository.
 
-Each folder there is a promise made by the release whose commit it is named after, a7e7329 (0.1.0)
-or 2a6d08f, so only that release may write it:
+Each folder there is a promise made by the release whose commit it is named after, a7e7329 (0.1.0),
+2a6d08f or 5e6f6b2, so only that release may write it:
 
     git worktree add ../mbselect-2a6d08f 2a6d08f
     PYTHONPATH=../mbselect-2a6d08f python tests/release/regenerate.py 2a6d08f
@@ -30,9 +30,24 @@ import mbselect
 # mbselect comes from the release, but its checkout may have a tests/ too, which must not hide ours.
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from tests.release.interface import ADDED_SELECTIONS, SELECTIONS, parameters_of, select_as_json
+from tests.release.interface import (
+    ADDED_SELECTIONS,
+    SELECTIONS,
+    THIRD_SELECTIONS,
+    parameters_of,
+    select_as_json,
+)
 from tests.release.objects import ask
-from tests.release.records import FIRST, FOLDER, PICKLES, RELEASES, SECOND, plain, write_record
+from tests.release.records import (
+    FIRST,
+    FOLDER,
+    PICKLES,
+    RELEASES,
+    SECOND,
+    THIRD,
+    plain,
+    write_record,
+)
 from tests.release.searches import CASES, run_case
 
 _MODULES = ("mbselect", "mbselect.ci", "mbselect.datasets", "mbselect.networks", "mbselect.plot")
@@ -54,6 +69,12 @@ _RELEASES = {
         "tests.release.second_objects",
         (*_MODULES, "mbselect.exceptions"),
         (*SELECTIONS, *ADDED_SELECTIONS),
+    ),
+    THIRD: Release(
+        "7b72bf96ac2e292d",
+        "tests.release.third_objects",
+        (*_MODULES, "mbselect.exceptions"),
+        (*SELECTIONS, *ADDED_SELECTIONS, *THIRD_SELECTIONS),
     ),
 }
 
@@ -101,6 +122,7 @@ def flags():
     parser = import_module("mbselect._cli.arguments").make_parser()
     examples = {"--alpha": ["auto", "0.05"], "--separator": [";", "tab"]}
     examples |= {"--output": ["reduced.csv"], "--report": ["report.html"], "--metric": ["r2"]}
+    examples |= {"--fdr": ["0.1"]}
     return {
         f"{command} {flag}": []
         if action.nargs == 0

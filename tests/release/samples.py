@@ -110,7 +110,18 @@ def _with_other_target(kind, n_rows):
     if kind == "few-rows":  # too few to rule out the parent's five echoes
         echoes = X.div(X.std()).div(2).add(X["parent"], axis=0).assign(parent=X["parent"])
         return Sample(echoes.round(2)[:80], (X["parent"] + e / 2)[:80])
+    if kind == "product":
+        return Sample(X, 3 * X["site"] * X["spouse"] + e)
+    if kind == "near-copies":
+        return Sample(X.assign(ancestor=(X["parent"] / 2.54).round(2)), outcome)
+    if kind == "leak":
+        return Sample(X.assign(noise=2 * outcome), outcome)
     time, end = np.exp(-outcome / 2).round(3), np.exp(1 + e).round(3)
+    if kind == "entry-survival":
+        records = np.empty(n_rows, [("event", bool), ("entry", float), ("exit", float)])
+        records["event"], records["exit"] = time <= end, 1 + np.minimum(time, end)
+        records["entry"] = np.arange(n_rows) % 2
+        return Sample(X, records)
     records = np.empty(n_rows, [("event", bool), ("time", float)])
     records["event"], records["time"] = time <= end, np.minimum(time, end)
     return Sample(X, records)
@@ -118,7 +129,8 @@ def _with_other_target(kind, n_rows):
 
 def clear_sample(kind, n_rows=2000):
     """Split `clear_table` into features and a target."""
-    if kind in ("survival", "grouped-survival", "two-targets", "ranked", "few-rows"):
+    others = "two-targets", "ranked", "few-rows", "product", "near-copies", "leak"
+    if kind.endswith("survival") or kind in others:
         return _with_other_target(kind, n_rows)
     table = clear_table(kind, n_rows)
     if isinstance(table, pd.DataFrame):

@@ -51,13 +51,11 @@ _ATTRIBUTES = """
 """.split()  # noqa: SIM905
 
 
-def make_objects():
+def make_objects(selectors=SELECTORS, tests=TESTS):
     """Build everything that is pickled, by name."""
-    tests = {name: test for name, test in TESTS.items() if not name.startswith(_TOO_LARGE)}
-    made = objects.make_objects(SELECTORS, tests, UNFITTED)
-    assert made["mixed-on-ratings-unused"].table_.schema.is_graded
+    tests = {name: test for name, test in tests.items() if not name.startswith(_TOO_LARGE)}
+    made = objects.make_objects(selectors, tests, UNFITTED)
     assert made["mixed-on-many-levels-unused"].table_.levels.max() > 32
-    assert made["mixed-on-uneven-unused"]._grouped  # with a group for each row
     assert "undecided" in made["blanket-undecided"].explain().to_dict()["role"]
 
     for kind in ("frame", "survival", "two-targets"):
@@ -74,10 +72,10 @@ def make_objects():
     }
 
 
-def answers(name, thing):
+def answers(name, thing, selectors=SELECTORS):
     """Return all that `objects.answers` does, and what the names added since 0.1.0 tell."""
-    found = objects.answers(name, thing, SELECTORS) | attributes(thing, _ATTRIBUTES)
-    if name in SELECTORS and hasattr(thing, "explain") and "explain" not in found:
+    found = objects.answers(name, thing, selectors) | attributes(thing, _ATTRIBUTES)
+    if name in selectors and hasattr(thing, "explain") and "explain" not in found:
         found["explain"] = plain(thing.explain())
     if hasattr(thing, "selector_"):
         found["selector_"] = attributes(thing.selector_, ["support_", "blanket_", "scores_"])

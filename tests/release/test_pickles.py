@@ -22,7 +22,7 @@ from tests.release.objects import (
 from tests.release.records import (
     FIRST,
     RELEASES,
-    SECOND,
+    THIRD,
     assert_as_recorded,
     plain,
     read_pickles,
@@ -30,7 +30,7 @@ from tests.release.records import (
     read_releases,
 )
 from tests.release.samples import clear_sample, switched_table
-from tests.release.second_objects import SELECTORS, TESTS, UNFITTED, answers
+from tests.release.third_objects import SELECTORS, TESTS, UNFITTED, answers
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -112,9 +112,8 @@ def test_a_clone_has_the_same_parameters(release, name):
 
 @for_each_stored(UNFITTED)
 def test_a_parameter_added_since_has_its_default(release, name):
-    assert plain(load(release, name)) == plain(
-        interactions_default.undo_in_estimator(UNFITTED[name])
-    )
+    undo = interactions_default.undo_in_estimator if release != THIRD else clone
+    assert plain(load(release, name)) == plain(undo(UNFITTED[name]))
 
 
 @for_each_stored([name for name in TESTS if name not in REGRESSING])
@@ -152,9 +151,11 @@ def test_a_selector_refits_to_the_same_columns(release, name):
         assert list(selector.blanket_.members) == recorded["blanket_"]["members"]
 
 
-@pytest.mark.parametrize("name", SELECTORS)
-def test_a_selector_can_be_explained_and_drawn(name):
-    selector = load(SECOND, name)
+@pytest.mark.parametrize(
+    ("release", "name"), [key for key in ANSWERS if key[0] != FIRST and key[1] in SELECTORS]
+)
+def test_a_selector_can_be_explained_and_drawn(release, name):
+    selector = load(release, name)
     if hasattr(selector, "explain"):
         explanation = selector.explain()
         assert explanation.to_pandas()["selected"].tolist() == selector.get_support().tolist()
@@ -173,7 +174,7 @@ def test_a_selector_can_be_explained_and_drawn(name):
     "name", [name for name in SELECTORS if name.endswith("frame") or (FIRST, name) not in ANSWERS]
 )
 def test_the_effects_of_a_selection_can_be_drawn(name):
-    selector, kind = load(SECOND, name), SELECTORS[name][1]
+    selector, kind = load(THIRD, name), SELECTORS[name][1]
     X, y, _ = clear_sample(kind)
     y, given = y["outcome"] if kind == "two-targets" else y, metadata(kind, len(y))
     assert_drawn(plot.EffectDisplay.from_estimator(selector, X, y, ax=Figure().subplots(), **given))

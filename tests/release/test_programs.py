@@ -9,7 +9,7 @@ from mbselect import STMBSelector
 from tests.release import interactions_default
 from tests.release.custom import SpearmanTest
 from tests.release.interface import parameters_of, run_command, select_as_json
-from tests.release.records import assert_as_recorded, read_record, read_releases
+from tests.release.records import THIRD, assert_as_recorded, read_record, read_releases
 
 SIGNATURES, FLAGS, OUTPUTS = map(read_releases, ("signatures", "flags", "select"))
 OWNERS = [(release, path) for release, path in SIGNATURES if "." not in path.split(":")[1]]
@@ -27,7 +27,9 @@ def test_a_signature_gains_only_optional_keywords(release, owner):
             thing = pkgutil.resolve_name(path)
             if old is None:
                 continue
-            new = interactions_default.undo_in_signature(path, parameters_of(thing))
+            new = parameters_of(thing)
+            if release != THIRD:
+                new = interactions_default.undo_in_signature(path, new)
             assert positional(new) == positional(old), path
             assert [parameter for parameter in old if parameter not in new] == [], path
             added = [parameter for parameter in new if parameter not in old]
@@ -38,9 +40,11 @@ def test_a_signature_gains_only_optional_keywords(release, owner):
 def test_a_flag_is_accepted(release, usage, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     command, flag = usage.split()
-    target = {"--time": "--event", "--event": "--time"}.get(flag, "--target")
+    given = {"--time": ["--event", "y"], "--event": ["--time", "y"]}
+    given["--entry"] = ["--time", "t", "--event", "y"]
+    target = given.get(flag, ["--target", "y"])
     for value in [[value] for value in FLAGS[release, usage]] or [[]]:
-        status, output, messages = run_command(command, "absent.csv", target, "y", flag, *value)
+        status, output, messages = run_command(command, "absent.csv", *target, flag, *value)
         if flag in ("-h", "--help"):
             assert (status, f"mbselect {command}" in output) == (0, True)
         else:  # the file is looked for only once the flags are understood
