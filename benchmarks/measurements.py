@@ -8,6 +8,7 @@ threads  One thread against two, on the longest shape.
 growth   Ten times the rows, and ten times the columns.
 levels   10,000 x 40 with eight categories, of 90 levels and of 900; none, two or four matter.
 groups   300,000 x 40, without groups and with 30,000, 1,000 or 30 that share noise.
+members  3,000 x 200, of which 100 matter: plain, with sampling weights and with survival times.
 
 Times are the best of two to five runs on one thread, after compilation; a peer that takes over ten
 seconds runs once. Memory is the peak beyond the input, as tracemalloc sees it. This needs the extra
@@ -150,7 +151,20 @@ def groups(options: Any) -> Records:
     return records
 
 
-PARTS = {part.__name__: part for part in (shapes, threads, growth, levels, groups)}
+def members(options: Any) -> Records:
+    """Time a blanket of 100 with sampling weights and with survival times, beside a plain one."""
+    rng, size = np.random.default_rng(0), max(100 // options.shrink, 5)
+    X = rng.normal(size=(3_000, 2 * size))
+    signal, fit = X[:, :size].sum(axis=1) / 4, MarkovBlanketSelector().fit
+    y, weights = rng.normal(signal), rng.lognormal(0, 0.5, len(X))
+    death, leaving = rng.exponential(np.exp(-signal)), rng.exponential(3, len(X))
+    times = np.rec.fromarrays([death < leaving, np.minimum(death, leaving)], names="event,time")
+    plain = best_time(partial(fit, X, y))[0]
+    fits = {"weights": partial(fit, X, y, weights), "survival": partial(fit, X, times)}
+    return [{"data": name, "ratio": best_time(own)[0] / plain} for name, own in fits.items()]
+
+
+PARTS = {part.__name__: part for part in (shapes, threads, growth, levels, groups, members)}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

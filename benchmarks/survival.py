@@ -58,9 +58,9 @@ from mbselect import MarkovBlanketSelector
 from mbselect._data.reading.source import open_targets
 from mbselect._engine.settings import Settings
 from mbselect._engine.steps import encoded
+from mbselect._stats.power import LINEAR_SHARE
 from mbselect._typing import Array, Floats, Ints
 from mbselect.ci import CIResult, Queries
-from mbselect.ci._regression import SCARCE_LINEAR_SHARE
 
 from .common import add_subset, f1, make_parser, positive, with_progress
 from .report import markdown, write
@@ -205,9 +205,7 @@ def our_test(study: Study) -> tuple[float, float]:
         (source,) = open_targets(study.X, study.y, "auto", None, study.subjects)
     with encoded(Settings(), source, source.target) as memo:
         result = CIResult(*memo.test.compute_many(Queries.of(0, source.target, [1]))[0])
-    is_linear = np.isclose(
-        result.p_value * SCARCE_LINEAR_SHARE, chi2.sf(result.statistic, 1), atol=0
-    )
+    is_linear = np.isclose(result.p_value * LINEAR_SHARE, chi2.sf(result.statistic, 1), atol=0)
     return result.p_value, result.statistic**0.5 if is_linear else np.nan
 
 

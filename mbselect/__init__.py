@@ -9,6 +9,7 @@ from ._engine.find import find_all_blankets, find_blanket
 from ._explain.explanation import Explanation
 from ._migrations import new_instance as new_instance  # pickles call it by this name
 from ._migrations import pickle_by_public_name as _pickle_by_public_name
+from ._migrations import pickle_table_parts as _pickle_table_parts
 from ._selectors.cross_validated import MarkovBlanketSelectorCV
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, MarkovBlanketSelector, STMBSelector
@@ -32,3 +33,4 @@ __all__ = [
 ]
 
 _pickle_by_public_name(__name__, __all__)
+_pickle_table_parts()

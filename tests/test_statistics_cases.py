@@ -12,7 +12,7 @@ from scipy.special import expit
 from benchmarks.networks import load_case
 from benchmarks.wide import MADELON_RELEVANT
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
-from mbselect._model.additive.regression import Regressions
+from mbselect._regression.subsets import Subsets
 from mbselect.datasets import make_regression_network
 from mbselect.exceptions import BudgetWarning
 
@@ -111,9 +111,8 @@ def test_a_category_of_hundreds_of_levels_screens_off_its_proxy(selector, n_leve
     assert holds(case)
 
 
-@pytest.mark.parametrize("density", [0, 0.01], ids=["empty columns", "so many that a screen runs"])
-def test_large_sparse_input_gets_the_dense_answer(density, monkeypatch):
-    monkeypatch.setattr("mbselect._data.coding.screen._SURVIVING_CELLS", 2**17)
+@pytest.mark.parametrize("density", [0, 0.01])
+def test_large_sparse_input_gets_the_dense_answer(density):
     sample = make_regression_network(1000, 20, random_state=0)
     X, y = sample.data[:, :-1], sample.data[:, -1]
     rest = sparse.random(1000, 9000, density, random_state=np.random.default_rng(0))
@@ -145,16 +144,15 @@ def test_near_copies_do_not_split_the_vote():
 
 
 @pytest.mark.parametrize("selector", [MarkovBlanketSelector, STMBSelector])
-def test_many_rows_keep_no_column_that_adds_next_to_nothing(selector):
+def test_many_rows_keep_a_slight_column_unless_a_least_effect_is_asked_for(selector):
     X = np.random.default_rng(0).normal(size=(100_000, 4))
     X, y = X[:, :3], X @ [1, 0.2, 0.025, 1]
-    fitted = selector().fit(X, y)
+    assert selector().fit(X, y).blanket_.members == (0, 1, 2)
+    assert find_blanket(np.column_stack([X, y]), 3).members == (0, 1, 2)
+    fitted = selector(min_effect=0.001).fit(X, y)
     assert fitted.blanket_.members == (0, 1)
     assert fitted.explain()[2]["reason"].startswith("tells less than min_effect")
-    assert selector(0.01).fit(X, y).blanket_.members == (0, 1, 2)
-    assert selector(min_effect=0).fit(X, y).blanket_.members == (0, 1, 2)
     assert selector(0.01, min_effect=0.1).fit(X, y).blanket_.members == (0,)
-    assert find_blanket(np.column_stack([X, y]), 3).members == (0, 1, 2)
 
 
 @pytest.mark.parametrize("min_effect", [-1, "none", None, np.nan])
@@ -168,8 +166,8 @@ def test_the_budget_bounds_the_whole_fit(algorithm, monkeypatch):
     random, computed = np.random.default_rng(0), []
     factors = random.normal(size=(300, 5))
     X = factors @ random.normal(size=(5, 600)) + random.normal(size=(300, 600))
-    original = Regressions.fit
-    monkeypatch.setattr(Regressions, "fit", lambda *a: computed.append(len(a[1])) or original(*a))
+    original = Subsets.parts
+    monkeypatch.setattr(Subsets, "parts", lambda *a: computed.append(len(a[1])) or original(*a))
     with pytest.warns(BudgetWarning):
         MarkovBlanketSelector(algorithm=algorithm, max_tests=1000).fit(X, factors.sum(axis=1))
     assert sum(computed) < 1000 + 20_000  # one round may have been computed ahead
@@ -190,7 +188,7 @@ def test_cost_follows_the_stored_rows_and_not_their_weight(weight):
 def test_madelons_five_dimensions_are_found_and_its_probes_are_not(data_folder):
     madelon = pd.read_csv(data_folder / "wide/madelon.csv.gz")
     fitted = MarkovBlanketSelector().fit(madelon.drop(columns="class"), madelon["class"])
-    assert (
-        np.linalg.matrix_rank(madelon.iloc[:, fitted.get_support(indices=True)].corr(), 0.05) == 5
-    )
-    assert set(fitted.get_support(indices=True)) <= set(MADELON_RELEVANT)
+    members = list(fitted.blanket_.members)
+    assert np.linalg.matrix_rank(madelon[members].corr(), 0.05) == 5
+    assert fitted.support_.sum() <= len(members) + 1
+    assert set(madelon.columns.get_indexer(members)) <= set(MADELON_RELEVANT)

@@ -13,7 +13,7 @@ from .. import __version__
 from .._engine.cache import FitCache
 from .._explain.explanation import printable
 from .._runtime.optional import require
-from .._selectors.blanket import evidence_of, ranker_of
+from .._selectors.blanket import ranker_of, result_of
 from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._selectors.searches import MarkovBlanketSelector
 from .costs import read_costs
@@ -92,7 +92,7 @@ def _as_json(selector: Any, task: Task, check: Check | None, notes: list[str]) -
     def finite(value: Any) -> Any:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
-    ranker, evidence = ranker_of(selector), evidence_of(selector)
+    ranker, result = ranker_of(selector), result_of(selector)
     selected = selector.get_feature_names_out().tolist()
     held_out = check and {
         "by": check.latest_by,
@@ -112,8 +112,8 @@ def _as_json(selector: Any, task: Task, check: Check | None, notes: list[str]) -
         "n_tests": int(ranker.n_tests_),
         "selected": selected,
         "equivalents": stand_ins(selector),
-        "leaks": task.X.columns[sorted(evidence["leaks"])].tolist(),
-        "cost": evidence["cost"],
+        "leaks": task.X.columns[sorted(result.targets[0].leaks.get("column", ()))].tolist(),
+        "cost": result.cost,
         "held_out": held_out,
         "explanation": [
             {field: finite(value) for field, value in row.items()} for row in selector.explain()

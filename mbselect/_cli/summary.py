@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._explain.spelling import figure
-from .._selectors.blanket import evidence_of, ranker_of
+from .._selectors.blanket import ranker_of, result_of
 from .._typing import Bools
 
 
 def cost_words(selector: Any) -> str:
     """Say what the chosen columns cost, if the selector has costs."""
-    if (cost := evidence_of(selector)["cost"]) is None:
+    if (cost := result_of(selector).cost) is None:
         return ""
     every = figure(selector.cv_results_["cost"][-1], 6)
     cheapest = "It is the cheapest set that was found to predict well enough"
@@ -21,7 +21,7 @@ def cost_words(selector: Any) -> str:
 
 def not_dropped(selector: Any) -> Bools:
     """Mark the columns that were not set aside as leaks."""
-    return ~np.isin(np.arange(selector.n_features_in_), evidence_of(selector)["dropped_leaks"])
+    return ~np.isin(np.arange(selector.n_features_in_), result_of(selector).dropped_leaks)
 
 
 def stand_ins(selector: Any) -> dict[Hashable, list[Hashable]]:

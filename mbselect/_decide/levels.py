@@ -7,7 +7,6 @@ import numpy as np
 
 from .._search.evidence import Evidence
 from .._search.nodes import Node, union, without
-from .._search.probabilities import Chances
 from .._search.steps import Found
 from .._stats.ties import rounded
 from .._typing import Floats
@@ -16,6 +15,8 @@ from .._typing import Floats
 # The odds that it needs grow with the rows, since an effect that is still in doubt is ever smaller.
 # On the benchmark's tuning tables, skill is flat from half of this to twice.
 _ROWS_FOR_EVEN_ODDS = 4000
+# Many sure columns leave room under a false discovery rate, which hopeless ones must not fill.
+_LEAST_LIKELY = 0.25
 
 
 class Decision(NamedTuple):
@@ -26,31 +27,29 @@ class Decision(NamedTuple):
     next_in_line: list[Node]
 
 
-def by_alpha(evidence: Evidence, ratio: float) -> Decision:
-    """Keep what passes a level of `ratio` times the search's own."""
-    if (shortfalls := evidence.shortfalls) is None:
+def by_alpha(evidence: Evidence, alpha: float) -> Decision:
+    """Keep the nodes whose adjusted p-value is at most `alpha`."""
+    if (levels := evidence.log_levels) is None:
         return Decision(evidence.found, [], [])
-    kept = [x for x, shortfall in shortfalls.items() if shortfall <= math.log(ratio)]
-    return _with_roles(evidence, kept, list(shortfalls))
+    order = _largest(-levels)
+    return _with_roles(evidence, [x for x in order if levels[x] <= math.log(alpha)], order)
 
 
 def by_fdr(evidence: Evidence, rate: float) -> Decision:
     """Keep the likeliest nodes, as many as hold the expected share of false ones to `rate`."""
-    if (chances := evidence.chances) is None:  # the budget ran out
+    if (probabilities := evidence.pooled_probabilities) is None:  # the budget ran out
         return Decision(evidence.found, [], [])
-    nodes = _likeliest(chances)
-    return _with_roles(evidence, nodes[: n_within(chances.probabilities[nodes], rate)], nodes)
+    nodes = _largest(probabilities)
+    likely = _largest(probabilities, min(_LEAST_LIKELY, 1 - rate))
+    return _with_roles(evidence, likely[: n_within(probabilities[likely], rate)], nodes)
 
 
-def for_prediction(evidence: Evidence, cut: float) -> Decision:
-    """Keep the usual blanket and, as undecided, the other nodes whose chance is over `cut`."""
-    found, chances = by_alpha(evidence, 1).found, evidence.chances
-    if chances is None:
-        return Decision(found, [], [])
-    if not found.members and not chances.rivalries and chances.probabilities.max() < 0.5:
+def for_prediction(evidence: Evidence, alpha: float, cut: float) -> Decision:
+    """Keep the usual blanket and, as undecided, the other nodes whose probability is over `cut`."""
+    found, probabilities = by_alpha(evidence, alpha).found, evidence.pooled_probabilities
+    if probabilities is None or (not found.members and probabilities.max() < 0.5):
         return Decision(found, [], [])  # noise has its likeliest columns too
-    likely = [x for x in _likeliest(chances) if chances.probabilities[x] > cut]
-    return Decision(found, without(likely, *found.members), [])
+    return Decision(found, without(_largest(probabilities, cut), *found.members), [])
 
 
 def n_within(descending: Floats, rate: float) -> int:
@@ -64,16 +63,15 @@ def cut_for_prediction(n_rows: float) -> float:
     return n_rows / (n_rows + _ROWS_FOR_EVEN_ODDS)
 
 
-def _likeliest(chances: Chances) -> list[Node]:
-    probabilities = rounded(chances.probabilities * ~chances.is_negligible)
-    order = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities)]
-    nodes: list[Node] = order.tolist()
-    return nodes
+def _largest(values: Floats, least: float = 0.0) -> list[Node]:
+    nodes = np.flatnonzero(values > least)
+    ordered: list[Node] = nodes[np.argsort(-rounded(values[nodes]), kind="stable")].tolist()
+    return ordered
 
 
 def _with_roles(evidence: Evidence, kept: list[Node], order: list[Node]) -> Decision:
     is_kept = set(kept)
     members = [x for x in union(evidence.found.members, kept) if x in is_kept]
-    spouses = [x for x in members if x in evidence.spouses]
+    spouses = [x for x in members if x in evidence.found.spouses]
     found = Found(without(members, *spouses), spouses)
     return Decision(found, [], [x for x in order if x not in is_kept])

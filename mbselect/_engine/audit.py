@@ -12,7 +12,7 @@ from .._data.reading.source import MemorySource, Source
 from .._explain.adjusted import Kinds
 from .._explain.leaks import Leak, beside_the_rest, exact_by_counts, suspects
 from .._explain.phrases import leak_warning, without_words
-from .._explain.stored import ROLES, by_target
+from .._explain.result import NO_NODE, ROLES, Result, as_arrays, as_records
 from .._runtime.progress import Warned, are_reasons_read, holding_warnings, warn
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
@@ -32,7 +32,7 @@ _MOST_WARNINGS = 8
 
 
 def choose_with_audit(settings: Settings, sources: list[Source]) -> Selection:
-    """Return the selection, whose evidence names the leaks and what is kept without them."""
+    """Return the selection, whose result names the leaks and what is kept without them."""
     drops = settings.leaks == "drop"
     if drops and not isinstance(sources[0], MemorySource):
         raise ValueError(
@@ -47,34 +47,32 @@ def choose_with_audit(settings: Settings, sources: list[Source]) -> Selection:
     if in_memory and abilities_of(make_test(settings.ci_test)).reads_data:
         leaks = _find_leaks(in_memory, without)
     else:
-        leaks = [
-            {x: Leak(*own) for x, own in e["leaks"].items()} for e in by_target(first.evidence)
-        ]
+        leaks = [as_records(own.leaks, Leak) for own in first.result.targets]
     flagged = frozenset[int]().union(*leaks)
     dropped = flagged - {*forced_columns(settings, sources[0], sources[0].n_features)}
     selection, warned = without(dropped if drops else frozenset())
     rest = _needed(without(flagged)[0]) if flagged and in_memory else None
-    for evidence, own in zip(by_target(selection.evidence), leaks, strict=True):
-        evidence["leaks"] = {column: tuple(leak) for column, leak in own.items()}
-    for evidence in (selection.evidence, *by_target(selection.evidence)):
-        evidence.update(without_leaks=rest, dropped_leaks=sorted(dropped) if drops else [])
-    for message in leak_warnings(selection.evidence, sources[0].labels, selection.support):
+    result = selection.result
+    result.without_leaks, result.dropped_leaks = rest, sorted(dropped) if drops else []
+    for about, own in zip(result.targets, leaks, strict=True):
+        about.leaks = as_arrays(own)
+    for message in leak_warnings(result, sources[0].labels, selection.support):
         warn(message, LeakageWarning)
     for message, category in warned:
         warn(message, category)
     return selection
 
 
-def leak_warnings(evidence: dict[str, Any], labels: list[Hashable], support: Any) -> list[str]:
+def leak_warnings(result: Result, labels: list[Hashable], support: Any) -> list[str]:
     """Name each suspected column, say why, and give the selection without them."""
-    leaks = {x: Leak(*leak) for own in by_target(evidence) for x, leak in own["leaks"].items()}
-    rest, messages = evidence["without_leaks"], []
+    leaks = {x: leak for own in result.targets for x, leak in as_records(own.leaks, Leak).items()}
+    rest, messages = result.without_leaks, []
     without = without_words(len(leaks), rest and [labels[column] for column in rest])
     for column in sorted(leaks, key=lambda x: (not support[x], leaks[x].misses)):
         advice = "It is not kept, but could take another's place."
-        if column in evidence["dropped_leaks"]:
+        if column in result.dropped_leaks:
             advice = "It is set aside."
-        elif ROLES[evidence["role"][column]] == "forced":
+        elif ROLES[result.role[column]] == "forced":
             advice = "It is kept, as was asked."
         elif support[column]:
             advice = "It is kept" + (
@@ -93,7 +91,7 @@ def warn_if_determined(source: Source, test: CITest, target: int, columns: list[
     if not abilities_of(test).reads_data:
         return
     if isinstance(source, MemorySource):
-        kinds = Kinds(~table.schema.continuous, type_of_target(table, target), {})
+        kinds = Kinds(~table.schema.continuous, type_of_target(table, target))
         leaks = suspects(source, target, columns, kinds)
     else:
         leaks = exact_by_counts(table, columns, target)
@@ -121,21 +119,22 @@ def _find_leaks(sources: list[MemorySource], without: Choose) -> Leaks:
 
 
 def _suspects(sources: list[MemorySource], selection: Selection, columns: Sequence[int]) -> Leaks:
-    usable = [column for column in columns if column not in selection.evidence["set_aside"]]
+    usable = [column for column in columns if not selection.result.targets[0].set_aside[column]]
     pairs = zip(sources, selection.kinds, strict=True)
     return [suspects(source, source.n_features, usable, kinds) for source, kinds in pairs]
 
 
 def _needed(selection: Selection) -> list[int]:
     """Return the columns that are kept for their own sake, or cut only for their number."""
-    roles, order = selection.evidence["role"], np.argsort(selection.ranking, kind="stable")
+    roles, order = selection.result.role, np.argsort(selection.ranking, kind="stable")
     is_idle = np.isin(roles[order], [ROLES.index(None), ROLES.index("padding")])
-    return [at for at in order[~is_idle].tolist() if at not in selection.evidence["set_aside"]]
+    return [at for at in order[~is_idle].tolist() if not selection.result.targets[0].set_aside[at]]
 
 
 def _likeliest(selection: Selection) -> list[int]:
     first = np.argsort(selection.ranking, kind="stable")[:_MOST_SCANNED].tolist()
-    return sorted({*first, *_needed(selection), *selection.evidence["stands_for"]})
+    spare = np.flatnonzero(selection.result.targets[0].stands_for != NO_NODE).tolist()
+    return sorted({*first, *_needed(selection), *spare})
 
 
 def choose_without(

@@ -10,7 +10,8 @@ from .._decide.frontier import Items, frontier
 from .._decide.ladders import Ladder, first_columns
 from .._decide.prices import Prices
 from .._explain.adjusted import AdjustedModel
-from .._model.terms import Factors
+from .._explain.result import NO_NODE
+from .._regression.basis import Block
 from .._typing import Bools, Ints
 from .audit import choose_without
 from .selection import Selection
@@ -40,12 +41,13 @@ def by_budget(
     losses = []
     for at, source in enumerate(in_memory):
         # A term may matter only once a dearer column is gone, so each selection has a say.
-        depths: dict[Factors, int] = {}
+        blocks: list[Block] = []
         for own in selections:
             kept = [x for x in columns if own.support[x]]
-            for factors, depth in AdjustedModel(source, kept, own.kinds[at]).depths.items():
-                depths[factors] = max(depth, depths.get(factors, 0))
-        model = AdjustedModel(source, columns, selections[0].kinds[at], depths)
+            blocks += AdjustedModel(source, kept, own.kinds[at]).blocks
+        model = AdjustedModel(
+            source, columns, selections[0].kinds[at]._replace(blocks=blocks), True
+        )
         losses.append(model.losses(prices.item_of))
     widths = np.bincount(prices.item_of, ~barred)
 
@@ -90,10 +92,10 @@ def _under_ceilings(
 
 def _ranked(selection: Selection, prices: Prices, barred: Bools) -> list[int]:
     """Return the items by rank, with each kept column's equivalents right behind it."""
-    evidence, places = selection.evidence, selection.ranking.astype(np.float64)
-    for other, original in evidence["stands_for"].items():
-        places[other] = places[original] + 0.5
-    order = [at for at in places.argsort(kind="stable").tolist() if at not in evidence["set_aside"]]
+    result, places = selection.result.targets[0], selection.ranking.astype(np.float64)
+    spare = np.flatnonzero(result.stands_for != NO_NODE)
+    places[spare] = places[result.stands_for[spare]] + 0.5
+    order = [at for at in places.argsort(kind="stable").tolist() if not result.set_aside[at]]
     items: list[int] = prices.item_of[[at for at in order if not barred[at]]].tolist()
     return items
 

@@ -103,10 +103,10 @@ def borrow(
     with store.lock:
         memo, _ = store.memos.pop(key, (None, 0))
     memo = memo or build()
-    memo.test.table_.attach(source.raw)
+    memo.test.table_.raw = source.raw
     yield memo
     # The caller may change its arrays, or want their memory back.
-    memo.test.table_.attach(RawTable(source.labels, source.raw.n_rows))
+    memo.test.table_.raw = RawTable(source.labels, source.raw.n_rows)
     if (size := _size_within(memo, cache.max_bytes)) is not None:
         with store.lock:
             store.memos[key] = memo, size
@@ -133,14 +133,13 @@ def _key(source: Source, test: CITest, choices: Any) -> str | None:
 def _size_within(memo: Memo, max_bytes: int) -> int | None:
     """Measure an entry by pickling it, with its arrays counted where they lie."""
     buffers: list[pickle.PickleBuffer] = []
-    memos = [memo, *memo.samples.values()]
     try:
-        contents = [(vars(own.test), own.searches) for own in memos]
+        contents = vars(memo.test), memo.searches
         rest = pickle.dumps(contents, 5, buffer_callback=buffers.append)
     except _UNPICKLABLE:
         _say_unused("what the test prepares cannot be pickled, and so not measured.")
         return None
-    size = len(rest) + sum(own.nbytes for own in memos)
+    size = len(rest) + memo.nbytes
     size += sum(memoryview(buffer).nbytes for buffer in buffers)
     if size > max_bytes > 0:
         _say_unused(f"this fit's entry takes {size:,} bytes. Raise max_bytes above that.")

@@ -3,19 +3,17 @@
 import math
 from collections.abc import Hashable
 from dataclasses import replace
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.reading.source import Source
-from .._explain.dependence import warn_of_dependent_rows
+from .._data.tables.queries import Queries
 from .._explain.explanation import Explanation
 from .._explain.seen_rows import share_seen
 from .._explain.spelling import listed
 from .._explain.wording import Row
-from .._model.additive.design import MOST_DENSE_TERMS
-from .._model.terms import ALIKE
+from .._regression.inference import ALIKE
 from .._runtime.progress import warn
 from .._search.nodes import pad, without
 from .._search.questions import Budget
@@ -64,8 +62,7 @@ def confirm(
     core = [column for column, row in enumerate(rows) if row["role"] in _CORE]
     is_selected = np.array([row["selected"] for row in rows])
     selected = np.flatnonzero(is_selected).tolist()
-    # Naming the selected columns keeps a sparse matrix's screen from removing them.
-    settings = replace(settings, always_include=is_selected, cache=None)
+    settings = replace(settings, cache=None)
     by_target = [_test_all(settings, source, selected, core) for source in sources]
     results, (_, nodes, alike) = np.array([own.results for own in by_target]), by_target[0]
     closest = np.nan_to_num(results[:, :, LOG_P], nan=1).argmin(axis=0)
@@ -111,10 +108,8 @@ def holm(p_values: Floats) -> Floats:
 
 
 def _test_all(settings: Settings, source: Source, selected: list[int], core: list[int]) -> _Tests:
-    target, groups = (
-        source.n_features,
-        read_feature_groups(settings.feature_groups, source.features),
-    )
+    target = source.n_features
+    groups = read_feature_groups(settings.feature_groups, source.features)
     results = np.full((len(source.labels), len(CIResult._fields)), np.nan)
     with encoded(settings, source, target) as memo:
         table = memo.test.table_
@@ -128,7 +123,6 @@ def _test_all(settings: Settings, source: Source, selected: list[int], core: lis
             results[kept] = judge.questions.results(kept, target, pad(sets))
         if len(dropped := judge.outside(target, kept)):
             results[dropped] = judge.questions.results(dropped, target, kept)
-        warn_of_dependent_rows(source, memo.test, target, bundles.spans.columns(kept))
         alike = _near_copies(memo.test, without(kept, *bundles.spans.nodes()))
         if abilities_of(memo.test).reads_data:
             results[:, EFFECT_SIZE] = results[:, EFFECT_SIZE].clip(max=most_to_tell(table, target))
@@ -136,11 +130,11 @@ def _test_all(settings: Settings, source: Source, selected: list[int], core: lis
 
 
 def _near_copies(test: CITest, kept: list[int]) -> dict[int, list[int]]:
-    if (columns := shortcuts_of(test).columns()) is None:
+    if not (subsets := shortcuts_of(test).subsets) or not kept:
         return {}
-    narrow = [x for x in kept if columns.design.n_leading[x] <= MOST_DENSE_TERMS]
-    pairs = zip(narrow, columns.closeness(narrow) > ALIKE, strict=True)
-    return {x: without(compress(narrow, is_alike), x) for x, is_alike in pairs}
+    x, y = np.array(kept)[np.array(np.nonzero(~np.eye(len(kept), dtype=bool)))]
+    is_alike = subsets().unshared(Queries.of(x, y)) < 1 - ALIKE if len(x) else x > 0
+    return {own: y[is_alike & (x == own)].tolist() for own in kept}
 
 
 def _verdict(row: Row, target: Hashable, others: str, has_power: bool, alpha: float) -> str:

@@ -8,7 +8,6 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from .._data.reading.labels import find_label
 from .._data.reading.source import open_source
-from .._explain.dependence import warn_of_dependent_rows
 from .._runtime.progress import progress
 from .._runtime.workers import run_jobs
 from .._search import ALGORITHMS, Algorithm, Found
@@ -93,9 +92,9 @@ def find_blanket(
     forced = forced_columns(settings, source, position)
     with fitting(settings, source, position) as (memo, report):
         plan = make_plan(settings, memo, forced, position)
-        evidence, decision = select_nodes(plan, memo, source, position, report)
-        warn_if_determined(source, memo.whole, position, [*plan.forced, *decision.found.members])
-    return as_blanket(decision.found, source.labels, evidence.n_tests)
+        search, decision = select_nodes(plan, memo, position, report)
+        warn_if_determined(source, memo.test, position, [*plan.forced, *decision.found.members])
+    return as_blanket(decision.found, source.labels, search.n_tests)
 
 
 def find_all_blankets(
@@ -156,7 +155,6 @@ def find_all_blankets(
         plan = make_plan(settings, memo, [], None)
         search_one, judge = ALGORITHMS[algorithm], plan.judge(memo, Budget(plan.rules.max_tests))
         columns = judge.questions.nodes.tolist()
-        warn_of_dependent_rows(source, memo.test, None, [])
         if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
             score = plan.score.suited_to(columns)

@@ -3,8 +3,9 @@
 import math
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from .._data.coding.declared import type_of_target
 from .._data.reading.source import Source
 from .._data.tables.table import StoredTable
 from .._decide.levels import Decision
+from .._explain.adjusted import as_interactions
 from .._explain.leaks import exact_by_counts
-from .._explain.stored import ROLES
+from .._explain.result import NO_NODE, ROLES, TargetResult, as_arrays, as_pairs, by_column
 from .._runtime.progress import announce, are_reasons_read, warn
 from .._search.equivalents import find_equivalents
 from .._search.evidence import Evidence
@@ -22,20 +24,20 @@ from .._search.memo import Memo
 from .._search.nodes import Node, Nodes, union, without
 from .._search.questions import Budget
 from .._search.ranking import Tiers, rank
-from .._search.reasons import complete_record, contributions, likeliest_children, part
+from .._search.reasons import by_tests, complete_record, contributions, likeliest_children, part
 from .._search.record import Record
+from .._search.regression import Regression
 from .._search.steps import Found
 from .._stats.information import most_to_tell
-from .._typing import Bools, Floats, Ints
+from .._typing import Array, Bools, Floats, Ints
 from ..ci._base import abilities_of
 from ..exceptions import BudgetWarning
 from .bundles import Bundles, read_feature_groups
 from .plan import Plan, make_plan
 from .settings import Settings
-from .steps import fitting, forced_columns, select_nodes
+from .steps import Search, fitting, forced_columns, select_nodes
 
-# A test sees only a part of a joint term. Where the model sees so many times as much, it speaks.
-_UNDERSTATED = 1.5
+_WORTH_A_TEST = 0.1  # a node this likely gets the test given the whole blanket as its reason
 
 
 @dataclass(frozen=True)
@@ -44,19 +46,18 @@ class Findings:
 
     found: Found
     n_tests: int
-    roles: Ints  # places in ROLES
+    roles: Array  # places in ROLES
     places: Ints  # in the ranking; a feature group has one
     scores: Floats
     probabilities: Floats | None
     is_categorical: Bools
     equivalents: dict[int, list[int]]
-    evidence: dict[str, Any]  # plain arrays and text, which `explain` puts into words
+    result: TargetResult
 
 
 def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     """Find the blanket of a separate target, and give every column its role, reason and place."""
-    target = source.target
-    assert target is not None
+    target, width = source.n_features, len(source.labels)
     groups = read_feature_groups(settings.feature_groups, source.features)
     forced = forced_columns(settings, source, target)
     with fitting(settings, source, target) as (memo, report):
@@ -64,81 +65,81 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         bundles = Bundles(groups, table)
         forced = bundles.nodes(forced)
         plan = make_plan(settings, memo, forced, target, bundles.spans, n_targets)
-        evidence, decision = select_nodes(plan, memo, source, target, report)
-        budget = copy(evidence.budget)
-        reasons = _find_reasons(plan, memo, budget, evidence, decision)
-        found, equivalents = decision.found, reasons.equivalents
-        spare = union(*equivalents.values())
-        undecided, n_wanted = without(decision.undecided, *spare), settings.min_features_to_select
+        search, decision = select_nodes(plan, memo, target, report)
+        evidence, found, budget = search.evidence, decision.found, copy(search.budget)
+        regression = evidence.regression
+        if regression and not regression.covers(found.members):  # as after the graphs have spoken
+            judge = plan.judge(memo, budget)
+            regression = Regression(judge, target, found.members, False, evidence.interactions)
+        equivalents, reasons = _find_reasons(plan, memo, budget, search, decision, regression)
 
         announce("ranking the columns")
+        spare = union(*equivalents.values())
+        undecided, n_wanted = without(decision.undecided, *spare), settings.min_features_to_select
         n_lacking = n_wanted - len(bundles.columns([*forced, *found.members, *undecided]))
-        in_line = (x for x in decision.next_in_line if x not in spare)
-        padding = list(islice(in_line, max(n_lacking, 0)))
+        padding = list(
+            islice((x for x in decision.next_in_line if x not in spare), max(n_lacking, 0))
+        )
         tiers = Tiers(list(plan.forced), found.members, undecided, padding, spare)
-        judge = replace(plan, forced=()).judge(memo, budget)
-        ranking = rank(judge, target, tiers, evidence, n_wanted)
+        ranking = rank(
+            replace(plan, forced=()).judge(memo, budget), target, tiers, regression, n_wanted
+        )
         most_bits = most_to_tell(table, target) if abilities_of(memo.test).reads_data else math.inf
         columns = plan.spans.columns([*plan.forced, *found.members])
         leaks = {} if table.in_memory else exact_by_counts(table, columns, target)
-    if budget.exhausted and not evidence.stopped_early:
+    if budget.exhausted and not search.budget.exhausted:
         warn(
             f"The blanket is complete, but the budget of max_tests={settings.max_tests} ran out "
             "before all reasons, equivalents and scores were found. Raise max_tests to have them.",
             BudgetWarning,
         )
 
-    roles, scores = np.zeros(len(source.labels), np.int64), np.zeros(len(source.labels))
+    roles, scores = np.zeros(width, np.int8), np.zeros(width)
     by_role = {"direct": found.direct, "spouse": found.spouses, "forced": forced}
     for role, nodes in (by_role | {"undecided": undecided}).items():
         roles[nodes] = ROLES.index(role)
     for node, bits in ranking.scores.items():
         scores[node] = min(bits, max(most_bits - scores.sum(), 0))
-    places = np.full(len(source.labels), len(source.labels)) + np.arange(len(source.labels))
-    order = np.append(ranking.order, table.screened.columns).astype(np.int64)
-    places[order] = np.arange(len(order))  # those set aside for other reasons come last
-    is_measured = table.schema.continuous.copy()
-    is_measured[table.screened.columns] = True
-    features, probabilities, rivalries = bundles.node_of[:target], None, []
-    if plan.score:
-        probabilities = np.full(len(source.labels), np.nan)
-    if plan.score and (chances := evidence.chances):
-        probabilities = np.where(roles == ROLES.index("forced"), np.nan, chances.probabilities)
-        rivalries = [tuple(rivalry) for rivalry in chances.rivalries]
+    places = width + np.arange(width)  # those that are set aside come last
+    places[ranking.order] = np.arange(len(ranking.order))
+    probabilities = np.full(width, np.nan)
+    if evidence.probabilities is not None:
+        probabilities = np.where(roles == ROLES.index("forced"), np.nan, evidence.probabilities)
+    n_independent, unit = _n_independent(table)
+    features = bundles.node_of[:target]
+    result = TargetResult(
+        target=source.labels[target],
+        target_type=type_of_target(table, target),
+        plan=plan.describe(evidence.unsearched),
+        stopped_early=search.budget.exhausted,
+        fdr=plan.fdr,
+        cut=plan.cut,
+        most_bits=most_bits,
+        n_independent=n_independent,
+        independent_unit=unit,
+        role=roles,
+        node=bundles.node_of,
+        probability=probabilities,
+        set_aside=by_column(table.schema.set_aside, width),
+        group_name=by_column(bundles.names, width),
+        leaks=as_arrays(leaks),
+        **reasons,
+        **_company(evidence, bundles, [*forced, *found.members], width),
+    )
     return Findings(
         found=Found(*map(bundles.columns, found)),
-        n_tests=evidence.n_tests,
+        n_tests=search.n_tests,
         roles=roles[features],
         places=places[features],
         scores=scores[features],
-        probabilities=None if probabilities is None else probabilities[features],
-        is_categorical=~is_measured[:target],
+        probabilities=probabilities[features] if plan.is_default else None,
+        is_categorical=~table.schema.continuous[:target],
         equivalents={
             column: bundles.columns(others)
             for node, others in equivalents.items()
             for column in bundles.columns([node])
         },
-        evidence=reasons.stored
-        | {
-            "most_bits": most_bits,
-            "n_independent": _n_independent(table),
-            "target_type": type_of_target(table, target),
-            "leaks": {column: tuple(leak) for column, leak in leaks.items()},
-            "without_leaks": None,
-            "dropped_leaks": [],
-            "effects": ({}, {}),
-            "role": roles.astype(np.int8),
-            "target": source.labels[target],
-            "set_aside": dict(table.schema.set_aside),
-            "stopped_early": evidence.stopped_early,
-            "plan": plan.describe(evidence.joint),
-            "groups": {x: (name, bundles.columns([x])) for x, name in bundles.names.items()},
-            "probability": probabilities,
-            "rivalries": rivalries,
-            "fdr": plan.fdr,
-            "cut": plan.cut,
-            "short_of_alpha": [] if plan.fdr else without(evidence.found.members, *found.members),
-        },
+        result=result,
     )
 
 
@@ -153,40 +154,72 @@ def _n_independent(table: StoredTable) -> tuple[float, str]:
     return min(counts)
 
 
-class _Reasons(NamedTuple):
-    equivalents: dict[Node, list[Node]]
-    stored: dict[str, Any]
+def _company(evidence: Evidence, bundles: Bundles, kept: list[Node], width: int) -> dict[str, Any]:
+    """Return the fields that say which nodes act together, and which may replace each other."""
+    partners: dict[Node, list[Node]] = {}
+    for nodes in (bundles.nodes(block.columns) for block in evidence.interactions):
+        if set(nodes) <= set(kept):
+            partners |= {x: union(partners.get(x, ()), without(nodes, x)) for x in nodes}
+    firsts, chances = np.full(width, NO_NODE), np.full(width, np.nan)
+    for rivals, probability in evidence.credible_sets:
+        free = [x for x in rivals if firsts[x] == NO_NODE]
+        if len(free) == len(rivals):
+            firsts[free], chances[free] = rivals[0], probability
+    return {
+        "acts_with": as_pairs(partners),
+        "interactions": as_interactions(evidence.interactions),
+        "credible_set": firsts,
+        "credible_probability": chances,
+    }
 
 
 def _find_reasons(
-    plan: Plan, memo: Memo, budget: Budget, evidence: Evidence, decision: Decision
-) -> _Reasons:
-    """Run the tests that speak of the chosen nodes, at the caller's alpha."""
-    record, plan = evidence.record.at_level(math.log(plan.alpha_ratio)), plan.at_callers_alpha()
+    plan: Plan,
+    memo: Memo,
+    budget: Budget,
+    search: Search,
+    decision: Decision,
+    regression: Regression | None,
+) -> tuple[dict[Node, list[Node]], dict[str, Any]]:
+    """Run the tests that speak of the chosen nodes; return their equivalents, and the figures."""
+    record = search.record.at_level(math.log(plan.alpha / plan.rules.alpha))
+    plan, evidence, width = plan.at_callers_alpha(), search.evidence, len(memo.test.table_.labels)
     recorder, judge = plan.judge(memo, budget, record), plan.judge(memo, budget)
-    target, found, joint = record.target, decision.found, evidence.joint
+    target, found = record.target, decision.found
     leading, added, equivalents = {}, {}, {}
     if are_reasons_read():
         announce("finding a reason for each column")
-        leading = complete_record(recorder, record, found, joint and plan.arena(memo, joint))
-        added = contributions(judge, target, found)
+        beside: Any = partial(by_tests, judge, target, found.members)
+        doubted = []
+        if regression and not judge.questions.omits_rows:
+            beside = regression.results(found.members).__getitem__
+            doubted = without(
+                np.flatnonzero(regression.strongest("probabilities") > _WORTH_A_TEST).tolist(),
+                *found.members,
+            )
+        leading = complete_record(recorder, record, found.members, beside, doubted)
+        added = contributions(judge, target, found, beside)
     if abilities_of(memo.test).reads_data:
         announce("looking for equivalent columns")
         unforced = replace(plan, forced=()).judge(memo, budget)
         equivalents = _equivalents(judge, unforced, record, found, decision.undecided)
-    stored = record.evidence(found.members, plan.rules.least_effects)
-    for x, bits in joint.bits.items() if joint else ():
-        if x in added and joint and not bits < _UNDERSTATED * added[x].bits:
-            stored["log_p"][x], stored["effect_size"][x] = joint.log_p[x], bits
-            added[x] = added[x]._replace(bits=bits)
-    stored |= {
-        "added": {node: tuple(contribution) for node, contribution in added.items()},
-        "leading": leading,
-        "acts_with": joint.partners if joint else {},
-        "joint_terms": {x: depth for x, depth in joint.depths.items() if x[1:]} if joint else {},
-        "stands_for": {other: x for x, others in equivalents.items() for other in others},
+
+    stored = record.evidence(found.members, plan.rules.min_effect)
+    # The default search goes by its own levels, and any other by the test that is recorded.
+    is_short = (stored["log_p"] <= stored["log_level"]) & plan.is_default
+    is_short[evidence.found.members] = True
+    originals = {other: x for x, others in equivalents.items() for other in others}
+    partners = {x: own.partner for x, own in added.items() if own.partner is not None}
+    return equivalents, stored | {
+        "note": by_column(stored["note"], width),
+        "fell_short": is_short & ~stored["negligible"] & (plan.fdr is None),
+        "is_measured": by_column(dict.fromkeys(added, True), width, False),
+        "adds": by_column({x: own.bits for x, own in added.items()}, width, np.nan),
+        "partner": by_column(partners, width, NO_NODE),
+        "tells_alone": by_column({x: own.tells_alone for x, own in added.items()}, width, True),
+        "leading": as_pairs(leading),
+        "stands_for": by_column(originals, width, NO_NODE),
     }
-    return _Reasons(equivalents, stored)
 
 
 def _equivalents(

@@ -2,15 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .._data.reading.source import Source
 from .._data.reading.targets import MULTI_OUTPUT
 from .._decide.ladders import first_columns
-from .._explain.adjusted import Kinds
-from .._explain.stored import ROLES, kinds_of
+from .._explain.adjusted import Kinds, kinds_of
+from .._explain.result import ROLES, Result
 from .._runtime.progress import warn
 from .._search.nodes import union, without
 from .._search.steps import Found
@@ -38,12 +37,12 @@ class Selection:
     is_categorical: Bools
     target_type: str
     equivalents: dict[Hashable, tuple[Hashable, ...]]
-    evidence: dict[str, Any]
+    result: Result
 
     @property
     def kinds(self) -> list[Kinds]:
         """What a model of each target starts from."""
-        return kinds_of(self.evidence, self.is_categorical)
+        return kinds_of(self.result, self.is_categorical)
 
 
 def choose(settings: Settings, sources: list[Source], last: Sequence[int] = ()) -> Selection:
@@ -75,9 +74,6 @@ def choose(settings: Settings, sources: list[Source], last: Sequence[int] = ()) 
         lists = [set(own.equivalents.get(column, ())) for own in findings if own.roles[column]]
         others = sorted(set.intersection(*lists)) if lists else []
         equivalents[labels[column]] = tuple(labels[at] for at in others if not support[at])
-    evidence = findings[0].evidence | {"role": roles, "cost": None}
-    if len(findings) > 1:
-        evidence["by_target"] = [own.evidence for own in findings]
     weighed = [own.probabilities for own in findings if own.probabilities is not None]
     return Selection(
         blanket=as_blanket(found, labels, sum(own.n_tests for own in findings)),
@@ -86,9 +82,9 @@ def choose(settings: Settings, sources: list[Source], last: Sequence[int] = ()) 
         scores=np.sum([own.scores for own in findings], axis=0),
         probabilities=np.max(weighed, axis=0) if weighed else None,
         is_categorical=np.any([own.is_categorical for own in findings], axis=0),
-        target_type=findings[0].evidence["target_type"] if len(findings) == 1 else MULTI_OUTPUT,
+        target_type=findings[0].result.target_type if len(findings) == 1 else MULTI_OUTPUT,
         equivalents=equivalents,
-        evidence=evidence,
+        result=Result(role=roles, targets=[own.result for own in findings]),
     )
 
 

@@ -2,41 +2,43 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
+from typing import NamedTuple
 
 from .._data.coding import encode
 from .._data.coding.declared import check_target, declared_types, warn_of_count
 from .._data.coding.identifiers import warn_of_set_aside
-from .._data.coding.kinds import Options
-from .._data.coding.screen import may_be_screened
 from .._data.reading.labels import positions_of
-from .._data.reading.source import MemorySource, Source
+from .._data.reading.source import Source
 from .._decide.levels import Decision
-from .._explain.dependence import warn_of_dependent_rows
-from .._runtime.progress import announce, are_reasons_read, progress, warn
+from .._explain.dependence import examine_rows
+from .._runtime.progress import announce, progress, warn
 from .._runtime.workers import using_threads
 from .._search.evidence import Evidence
 from .._search.memo import Memo
-from .._search.nodes import union, without
-from .._search.pairs import add_pairs
-from .._search.probabilities import related, weigh
 from .._search.questions import Budget
 from .._search.record import Record
-from .._search.shortfalls import measure_shortfalls
 from .._search.steps import Found
-from ..ci._base import bind, check_takes, options_for
+from ..ci._base import as_taken, bind, options_for
 from ..ci._complete_rows import CompleteRows
 from ..ci._names import make_test
-from ..exceptions import BudgetWarning
+from ..exceptions import BudgetWarning, DependentRowsWarning
 from .blanket import Blanket
-from .bundles import read_feature_groups
 from .cache import borrow
-from .plan import Plan, rows_to_search
+from .plan import Plan
 from .settings import Settings
 
 Report = Callable[[int], object]
 
-_SCREENING = ("auto", "stmb", "ipcmb")  # the other searches are there for comparison, as published
+
+class Search(NamedTuple):
+    """A finished search, which a cache may keep."""
+
+    evidence: Evidence
+    record: Record
+    n_tests: int
+    budget: Budget  # what it has left
 
 
 @contextmanager
@@ -46,26 +48,20 @@ def fitting(settings: Settings, source: Source, target: int) -> Iterator[tuple[M
         f"Blanket of {source.labels[target]!r}", "tests", None, settings.verbose
     ) as report:
         announce("typing and coding the columns")
-        screens = settings.algorithm in _SCREENING and settings.interactions is not True
-        with encoded(settings, source, target, screens) as memo:
-            height = rows_to_search(settings, memo, target) if screens else None
-            yield memo.sample(height) if height else memo, report
+        with encoded(settings, source, target) as memo:
+            yield memo, report
 
 
 @contextmanager
-def encoded(
-    settings: Settings, source: Source, target: int | None, screens: bool = False
-) -> Iterator[Memo]:
+def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[Memo]:
     """Encode the data and bind the test to it, or borrow both from the cache.
 
-    A large sparse matrix is always screened, and a wide dense table if the caller `screens`.
+    Rows that prove to be copies or a series become clusters, if the test can allow for those.
     """
     test = make_test(settings.ci_test)
-    check_takes(test, source)
+    source = as_taken(test, source)
     declared = declared_types(source, settings.categorical_features, target, settings.target_type)
     options = options_for(test, declared, target)
-    if may_be_screened(source) and target is not None:
-        options = _with_screen(options, settings, source, target, screens)
     if settings.missing == "omit":
         options = replace(options, uses_absence=False)
 
@@ -73,10 +69,15 @@ def encoded(
         table = encode(source, options)
         if target is not None and options.uses_values:
             check_target(table, target, settings.target_type)
+        blocks, warning = examine_rows(source, table, test, target)
+        if blocks is not None:
+            series = copy(source)
+            series.groups = blocks
+            table = encode(series, options)
         omits = settings.missing == "omit" and table.schema.has_missing.any()
-        return Memo(bind(CompleteRows(test) if omits else test, table))
+        return Memo(bind(CompleteRows(test) if omits else test, table), warning)
 
-    choices = options, settings.missing, settings.target_type
+    choices = options, settings.missing, settings.target_type, source.n_copies
     with (
         using_threads(settings.n_jobs),
         borrow(settings.cache, source, test, choices, build) as memo,
@@ -84,68 +85,26 @@ def encoded(
         if target is not None:
             warn_of_set_aside(source, memo.test.table_, target)
             warn_of_count(memo.test.table_, target)
+        if memo.warning:
+            warn(memo.warning, DependentRowsWarning)
         yield memo
 
 
-def _with_screen(
-    options: Options, settings: Settings, source: Source, target: int, screens: bool
-) -> Options:
-    """Say which columns a screen must spare, and whether dense columns are to have one."""
-    assert isinstance(source, MemorySource)
-    spared = forced_columns(settings, source, target)
-    counts_rows_alike = source.weights is None and source.groups is None  # as that screen does
-    if screens := screens and options.reads_order and counts_rows_alike:
-        spared += union(*read_feature_groups(settings.feature_groups, source.features).values())
-    return replace(options, protected=tuple(spared), screens_dense=screens)
-
-
-def select_nodes(
-    plan: Plan, memo: Memo, source: Source, target: int, report: Report
-) -> tuple[Evidence, Decision]:
+def select_nodes(plan: Plan, memo: Memo, target: int, report: Report) -> tuple[Search, Decision]:
     """Search, unless the cache has the evidence, and decide."""
     announce(str(plan))
     # Other searches are for one alpha alone, so only their tests are worth keeping.
-    kept, key = memo.searches if plan.score else {}, (target, plan.search_key)
+    kept, key = memo.searches if plan.is_default else {}, (target, plan.search_key)
     if key not in kept:
-        kept[key] = _search(plan, memo, target, report)
-    evidence: Evidence = kept[key]
-    decision = plan.decide(evidence)
-    announce(f"{len(decision.found.members)} columns kept after {evidence.n_tests} tests")
-    if evidence.stopped_early:
+        budget, record = Budget(plan.rules.max_tests), Record(target, len(memo.test.table_.labels))
+        judge = plan.judge(memo, budget, record, report)
+        kept[key] = Search(plan.search(judge, target), record, judge.questions.n_asked, budget)
+    search: Search = kept[key]
+    decision = plan.decide(search.evidence)
+    announce(f"{len(decision.found.members)} columns kept after {search.n_tests} tests")
+    if search.budget.exhausted:
         warn_of_budget(plan)
-    columns = plan.spans.columns([*plan.forced, *decision.found.members])
-    if are_reasons_read():
-        warn_of_dependent_rows(source, memo.whole, target, columns)
-    return evidence, decision
-
-
-def _search(plan: Plan, memo: Memo, target: int, report: Report) -> Evidence:
-    table = memo.test.table_
-    budget, record = Budget(plan.rules.max_tests), Record(target, len(table.labels))
-    judge = plan.judge(memo, budget, record, report)
-    model = plan.model(memo, judge, target)
-    found, votes = plan.search(judge, target, model)
-    if plan.interactions is True:
-        announce("trying pairs of columns")
-        found = add_pairs(judge, target, found)
-    joint = model.summary(found.members) if model else None
-    evidence = Evidence(found, judge.questions.n_asked, judge.exhausted, budget, record, joint)
-    judge = plan.judge(memo, budget)
-    outside = judge.outside(target, found.members)
-    if plan.score is None:  # it needs chances only for the undecided, which many rows rule out
-        may_doubt = plan.cut is not None and plan.cut < 0.5 and not judge.exhausted
-        outside = related(judge, target, outside) if may_doubt else outside[:0]
-    if judge.exhausted or not (plan.score or len(outside)):
-        return evidence
-
-    announce("weighing the columns")
-    given = votes, plan.arena(memo, joint), table.screened, len(table.labels)
-    chances = weigh(judge, target, found.members, outside, *given)
-    if plan.score is None:
-        return replace(evidence, chances=chances)
-    shortfalls = measure_shortfalls(judge, target, found.members, chances, joint)
-    spouses = found.spouses + without(votes.blanket(target, 0).spouses, *found.members)
-    return replace(evidence, chances=chances, shortfalls=shortfalls, spouses=spouses)
+    return search, decision
 
 
 def forced_columns(settings: Settings, source: Source, target: int) -> list[int]:

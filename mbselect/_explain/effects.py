@@ -1,14 +1,17 @@
 """Which way each kept column acts, and by how much, with the others held fixed."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._data.reading.source import MemorySource, Source
-from .._model.additive.design import MOST_DENSE_TERMS
-from .._typing import Floats, Ints
-from .adjusted import AdjustedModel, Estimates, Kinds, rows_to_fit
+from .._regression.basis import MANY_LEVELS
+from .._typing import Array, Bools, Floats, Ints
+from .adjusted import AdjustedModel, Estimates, Kinds, kinds_of, rows_to_fit
+from .result import Result, as_arrays
 from .spelling import spell
 
 _QUANTILES = (0.25, 0.75, 0.5, 0.05, 0.95)  # the effect's two; the others show a turn
@@ -18,47 +21,64 @@ _SHOWN, _PICKED = 2.0, 3.0  # standard errors of a clear difference; more if it 
 
 
 class Effect(NamedTuple):
-    """The change in the outcome from one value of a column to another. It is stored as a tuple."""
+    """The change in the outcome from one value of a column to another."""
 
     change: float  # for survival, of the log hazard
     is_clear: bool
     start: str
     end: str
     of_class: str | None
-    exception: tuple[float, str] | None  # the change to a value that belies the direction
+    odd_change: float = math.nan  # to a value that belies the direction
+    odd_end: str | None = None
+    partners: tuple[int, ...] = ()  # the columns that it has an interaction with
 
 
-class Effects(NamedTuple):
-    """By column. Either may lack a kept column."""
-
-    sizes: dict[int, tuple[Any, ...]]
-    partners: dict[int, list[int]]
-
-
-class PendingEffects:
-    """Holds a few rows of the kept columns until their effects are read or pickled.
+class PendingEffects(Mapping[str, Array]):
+    """Holds a few rows of the kept columns until the arrays of their effects are read or pickled.
 
     Most fits are never explained, and on a table of categories this takes as long as the search.
-    It unpacks as its `Effects`.
     """
 
-    def __init__(self, source: Source, kept: Sequence[int], kinds: Kinds) -> None:
+    def __init__(self, source: MemorySource, kept: Sequence[int], kinds: Kinds) -> None:
         self._kept, self._kinds = kept, kinds.among(kept)
-        self._held: MemorySource | Effects = Effects({}, {})
-        if isinstance(source, MemorySource) and kept:
-            self._held = source.part(kept, rows_to_fit(source), has_cells=True)
+        self._held: MemorySource | dict[str, Array] = source.part(
+            kept, rows_to_fit(source), has_cells=True
+        )
 
-    def __iter__(self) -> Iterator[Any]:
+    @property
+    def _arrays(self) -> dict[str, Array]:
         if isinstance(held := self._held, MemorySource):
-            (sizes, partners), kept = _measure(held, self._kinds), self._kept
-            self._held = held = Effects(
-                {kept[at]: size for at, size in sizes.items()},
-                {kept[at]: [kept[x] for x in others] for at, others in partners.items()},
-            )
-        return iter(held)
+            kept, effects = self._kept, _measure(held, self._kinds).items()
+            partners = {at: tuple(kept[x] for x in own.partners) for at, own in effects}
+            renumbered = {kept[at]: own._replace(partners=partners[at]) for at, own in effects}
+            self._held = held = as_arrays(renumbered)
+        return held
+
+    def __getitem__(self, name: str) -> Array:
+        return self._arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
 
 
-def _measure(source: MemorySource, kinds: Kinds) -> Effects:
+def with_effects(
+    result: Result, sources: Sequence[Source], support: Bools, is_categorical: Bools
+) -> Result:
+    """Return the result with the kept columns' effects on each target, if rows are at hand."""
+    kept = [x for x in np.flatnonzero(support).tolist() if not result.targets[0].set_aside[x]]
+    targets, all_kinds = [], kinds_of(result, is_categorical)
+    for own, source, kinds in zip(result.targets, sources, all_kinds, strict=True):
+        effects: Mapping[str, Array] = {}
+        if kept and isinstance(source, MemorySource):
+            effects = PendingEffects(source, kept, kinds)
+        targets.append(replace(own, effects=effects))
+    return replace(result, targets=targets)
+
+
+def _measure(source: MemorySource, kinds: Kinds) -> dict[int, Effect]:
     model = AdjustedModel(source, range(source.n_features), kinds)
     compared = {x: _compared(model, x, kinds.is_categorical[x]) for x in model.columns}
     cells = source.cells({x: model.rows[rows] for x, (rows, _) in compared.items()})
@@ -67,8 +87,8 @@ def _measure(source: MemorySource, kinds: Kinds) -> Effects:
         names = spell(cells[x][:n_values]) + ["a missing value"] * (len(rows) - n_values)
         is_ordered = n_values == len(_QUANTILES) and not kinds.is_categorical[x]
         if effect := len(rows) > 1 and _effect(model.at(x, rows), names, is_ordered, model.classes):
-            sizes[x] = tuple(effect)
-    return Effects(sizes, {x: own for x in model.columns if (own := model.partners(x))})
+            sizes[x] = effect._replace(partners=tuple(model.partners(x)))
+    return sizes
 
 
 def _compared(model: AdjustedModel, column: int, is_categorical: bool) -> tuple[Ints, int]:
@@ -84,7 +104,7 @@ def _compared(model: AdjustedModel, column: int, is_categorical: bool) -> tuple[
 def _common_levels(values: Floats, weights: Floats) -> Ints:
     _, firsts, codes = np.unique(values, return_index=True, return_inverse=True)
     counts = np.bincount(codes, weights)
-    n_common = np.clip(np.count_nonzero(counts >= FEWEST_SHOWN), 2, MOST_DENSE_TERMS)
+    n_common = np.clip(np.count_nonzero(counts >= FEWEST_SHOWN), 2, MANY_LEVELS)
     commonest: Ints = firsts[np.argsort(-counts, kind="stable")[:n_common]]
     return commonest
 
@@ -116,19 +136,20 @@ def _effect(
     is_clear = np.abs(changes) > (_SHOWN if is_end.sum() == 1 else _PICKED) * errors
     is_end &= is_clear | ~(is_end & is_clear).any()  # a rare level may differ most by chance
     outcome, end = np.argwhere(is_end)[np.abs(changes[is_end]).argmax()]
-    change, exception = changes[outcome], None
+    change, odd_change, odd_end = changes[outcome], math.nan, None
     if is_ordered:
         direction = np.sign(change[end]) * is_clear[outcome, end]
         is_odd = change * _SIDES[: len(names)] * direction <= 0
         is_odd &= np.abs(change) > np.maximum(_PICKED * errors[outcome], abs(change[end]) / 2)
         if is_odd.any():
             oddest = (np.abs(change) * is_odd).argmax()
-            exception = float(change[oddest]), names[oddest]
+            odd_change, odd_end = float(change[oddest]), names[oddest]
     return Effect(
         change=float(change[end]),
         is_clear=bool(is_clear[outcome, end]),
         start=names[0],
         end=names[end],
         of_class=classes[outcome] if classes else None,
-        exception=exception,
+        odd_change=odd_change,
+        odd_end=odd_end,
     )

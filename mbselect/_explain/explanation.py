@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._migrations import upgrade_explanation
 from .._runtime.optional import require
 from .._typing import Bools, Floats, Ints
+from .result import ROLES, Result
 from .spelling import listed
-from .stored import ROLES, by_target
 from .wording import Row, Wording
 
 # With the value that each has where it does not apply.
@@ -80,8 +79,6 @@ class Explanation:
     'direct'
     """
 
-    _has_terms = False
-
     def __init__(
         self, target: Hashable, rows: list[dict[str, Any]], *, plan: str | None = None
     ) -> None:
@@ -89,7 +86,7 @@ class Explanation:
         self._rows = [FIELDS | row for row in rows]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(upgrade_explanation(state))
+        vars(self).update({"plan": None} | state)
         self._rows = [FIELDS | row for row in self._rows]
 
     def __len__(self) -> int:
@@ -113,7 +110,7 @@ class Explanation:
         return pandas.DataFrame(fields | optional)
 
     def __repr__(self) -> str:
-        cells, footer = as_cells(self, has_terms=self._has_terms)
+        cells, footer = as_cells(self)
         cells = [[printable(cell) for cell in row] for row in cells]
         widths = [max(len(row[k]) for row in cells) for k in range(len(cells[0]) - 1)]
         styles = [f"{'<' if k < 2 else '>'}{width}" for k, width in enumerate(widths)]
@@ -121,7 +118,7 @@ class Explanation:
         return "\n".join([*lines, *self._unsearched, footer]).rstrip()
 
     def _repr_html_(self) -> str:
-        (heading, *rows), footer = as_cells(self, has_terms=self._has_terms)
+        (heading, *rows), footer = as_cells(self)
 
         def line(tag: str, cells: list[str]) -> str:
             style = 'style="text-align:left"'
@@ -184,16 +181,16 @@ def printable(text: str) -> str:
 
 
 def explain(
-    evidence: dict[str, Any],
+    result: Result,
     labels: list[Hashable],
     support: Bools,
     ranking: Ints | None,
     scores: Floats | None,
     is_plain: bool,
 ) -> Explanation:
-    """Put a selector's stored evidence into words. `support` may be other than the search's."""
-    wordings = [Wording(own, labels, support, is_plain) for own in by_target(evidence)]
-    roles, rows, by_cost = evidence["role"], [], evidence["cost"] is not None
+    """Put a selector's stored result into words. `support` may be other than the search's."""
+    wordings = [Wording(result, own, labels, support, is_plain) for own in result.targets]
+    roles, rows, by_cost = result.role, [], result.cost is not None
     for column, label in enumerate(labels):
         role, is_kept = ROLES[roles[column]], bool(support[column])
         placing = {}
@@ -209,7 +206,7 @@ def explain(
         rows.append(row | {"feature": label, "selected": is_kept, "role": role, "targets": targets})
     names = [own.target for own in wordings]
     target = names[0] if len(names) == 1 else listed([str(name) for name in names])
-    return Explanation(target, rows, plan=evidence["plan"])
+    return Explanation(target, rows, plan=result.targets[0].plan)
 
 
 def _overruled(role: str | None, support: Bools, column: int, rank: Any, by_cost: bool) -> str:

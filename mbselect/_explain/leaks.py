@@ -8,6 +8,7 @@ import numpy as np
 
 from .._data.reading.source import MemorySource
 from .._data.tables.queries import Queries
+from .._data.tables.sampling import informative_rows
 from .._data.tables.table import StoredTable
 from .._stats.contingency import summarise
 from .._stats.power import has_power
@@ -15,7 +16,6 @@ from .._stats.summary import Wanted
 from .._typing import Bools, Floats, Ints
 from .adjusted import AdjustedModel, Kinds
 from .misses import Outcome
-from .rows import some_rows
 
 # Of the rows' classes, or of a number's variance. A copy with typing errors stays within it, and
 # the strongest honest columns of the tables that we know do not.
@@ -32,7 +32,7 @@ VALUES, FILLED, BLANK, NOT_ZERO = "values", "filled", "blank", "not zero"
 
 
 class Leak(NamedTuple):
-    """How a column gives an outcome away. It is stored as a tuple."""
+    """How a column gives an outcome away."""
 
     sign: str  # by its values, or by being filled, blank or not zero
     outcome: str  # the target's name, or what is meant of a survival target
@@ -51,7 +51,7 @@ def suspects(
     source: MemorySource, target: int, columns: Collection[int], kinds: Kinds
 ) -> dict[int, Leak]:
     """Return the columns that alone give the target with few misses."""
-    glance, n_rows = some_rows(source, target, _GLANCE), source.raw.n_rows
+    glance, n_rows = informative_rows(source, target, _GLANCE), source.raw.n_rows
     if len(glance) < n_rows and columns:
         columns = _suspects_on(source, target, glance, columns, kinds, _MARGIN * _FEW_MISSES)
     if not columns:

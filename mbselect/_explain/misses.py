@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.tables.scale import mid_ranks
+from .._data.tables.quantiles import mid_ranks
 from .._stats.power import has_power
 from .._typing import Floats, Ints
 

@@ -31,9 +31,8 @@ def effect_words(effect: Effect, target: Hashable, target_type: str) -> str:
     if effect.is_clear:
         than = "as" if target_type == SURVIVAL else "than"
         words = f"{subject} is {amount(effect.change)} at {end} {than} at {start}"
-    if effect.exception:
-        change, where = effect.exception
-        words += f", but is {amount(change)} at {where}"
+    if effect.odd_end is not None:
+        words += f", but is {amount(effect.odd_change)} at {effect.odd_end}"
     return words
 
 

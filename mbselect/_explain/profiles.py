@@ -1,18 +1,18 @@
 """How the target varies along a column, by itself or with the others held fixed."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable
 from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.coding.kinds import Tally, bin_starts
+from .._data.coding.kinds import Tally
 from .._data.reading.source import MemorySource
 from .._data.reading.targets import SURVIVAL, columns_of, is_survival
-from .._data.tables.row_order import spread_evenly
+from .._data.tables.quantiles import bin_starts
 from .._evaluation.resampling import open_for_splitting, read_outcome, row_weights
-from .._model.terms import Factors
+from .._regression.basis import Block
 from .._typing import Bools, Floats, Ints
 from .adjusted import AdjustedModel, Estimates, Kinds, classes_in_order
 from .effects import FEWEST_SHOWN
@@ -86,13 +86,13 @@ class Outcome:
         return [self._profile(column, bool(is_categorical[column])) for column in columns]
 
     def adjusted_profiles(
-        self, columns: list[int], is_categorical: Bools, joint_terms: Mapping[Factors, int]
+        self, columns: list[int], is_categorical: Bools, blocks: Collection[Block]
     ) -> tuple[list[Profile], dict[int, Profile]] | None:
         """Return them with the other columns held fixed, unless the rows are too few for that.
 
         Also return, by its place, each column's profile at a few values of its first partner.
         """
-        kinds = Kinds(is_categorical, self.target_type, joint_terms)
+        kinds = Kinds(is_categorical, self.target_type, blocks)
         model = AdjustedModel(self._weighted, columns, kinds)
         if not model.columns or not {*self.curves} <= {*model.classes}:
             return None
@@ -151,11 +151,9 @@ class Outcome:
         # Among many rows, a few stray ones would set the scale.
         if len(codes) >= _MOST_POINTS * _ROWS_PER_POINT // 2:
             is_shown = (np.bincount(codes) >= FEWEST_SHOWN) | (np.arange(len(levels)) < len(rows))
-            levels, means, errors = (
-                list(compress(levels, is_shown)),
-                means[:, is_shown],
-                errors[:, is_shown],
-            )
+            levels = list(compress(levels, is_shown))
+            means = means[:, is_shown]
+            errors = errors[:, is_shown]
         if not n_ordered:
             order = np.append(
                 np.argsort(-means[0, : len(rows)], kind="stable"), range(len(rows), len(levels))
@@ -184,7 +182,7 @@ def _few(grid: _Grid) -> Ints:
     """Pick a low, a middling and a high value, or a few levels."""
     if grid.n_ordered <= _MOST_JOINT_CURVES:
         return np.arange(min(len(grid.rows), _MOST_JOINT_CURVES + 1))
-    return spread_evenly(np.arange(grid.n_ordered), _MOST_JOINT_CURVES)
+    return (2 * np.arange(_MOST_JOINT_CURVES) + 1) * grid.n_ordered // (2 * _MOST_JOINT_CURVES)
 
 
 def _levels(
@@ -212,9 +210,7 @@ def _levels(
         codes = np.where(np.isin(values, starts), starts.searchsorted(values), len(starts))
     extra = [OTHER] * bool((codes[~is_missing] == len(starts)).any())
     codes[is_missing] = len(starts) + len(extra)
-    order, sizes = (
-        np.lexsort((values, codes)),
-        np.bincount(codes, minlength=len(starts))[: len(starts)],
-    )
+    order = np.lexsort((values, codes))
+    sizes = np.bincount(codes, minlength=len(starts))[: len(starts)]
     medians = order[sizes.cumsum() - 1 - sizes // 2]
     return codes, medians, len(starts) * is_ordered, extra + [MISSING] * bool(is_missing.any())

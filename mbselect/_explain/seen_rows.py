@@ -8,8 +8,8 @@ from scipy.special import bdtrc
 
 from .._data.coding.association import FALSE_ALARMS
 from .._data.reading.source import MemorySource, Source
+from .._data.tables.sampling import sample_rows
 from .._typing import Array, Ints
-from .rows import spread
 
 _REMEMBERED, _MOST_COLUMNS = 64, 16  # so many rows show an overlap of a tenth
 _HASH = np.dtype("<u4")  # too short to give a row back
@@ -19,14 +19,14 @@ def remember_rows(source: Source) -> tuple[int, bytes] | None:
     """Return the number of rows and the hashes of a few, if the rows are at hand."""
     if not isinstance(source, MemorySource):
         return None
-    return source.raw.n_rows, _hashes(source, spread(source.raw.n_rows, _REMEMBERED)).tobytes()
+    return source.raw.n_rows, _hashes(source, _spread(source.raw.n_rows, _REMEMBERED)).tobytes()
 
 
 def share_seen(source: Source, remembered: tuple[int, bytes] | None) -> float:
     """Estimate the share of the fitted rows that are here again; 0 if chance could explain it."""
     if remembered is None or not isinstance(source, MemorySource):
         return 0.0
-    places, old = spread(remembered[0], _REMEMBERED), np.frombuffer(remembered[1], _HASH)
+    places, old = _spread(remembered[0], _REMEMBERED), np.frombuffer(remembered[1], _HASH)
     new = _hashes(source, np.arange(source.raw.n_rows))
     counts = np.unique(new, return_counts=True)[1]
     # A fresh row equals some row here as often as these have twins (Good 1953), and one in a given
@@ -44,9 +44,13 @@ def share_seen(source: Source, remembered: tuple[int, bytes] | None) -> float:
     return 0.0
 
 
+def _spread(length: int, count: int) -> Ints:
+    return np.sort(sample_rows(length, count))
+
+
 def _hashes(source: MemorySource, rows: Ints) -> Array:
     raw, hashes = source.raw, np.zeros(len(rows), np.uint64)
-    columns = spread(source.n_features, _MOST_COLUMNS).tolist()
+    columns = _spread(source.n_features, _MOST_COLUMNS).tolist()
     if source.survival:  # its log-rank scores depend on the other rows
         hashes = _mixed(hashes, source.survival.time[rows])
     else:

@@ -4,15 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .basis import add_moments as add_moments
+    from .basis import build_terms as build_terms
+    from .basis import evaluate_terms as evaluate_terms
+    from .basis import multiply_terms as multiply_terms
+    from .binning import choose_bins as choose_bins
+    from .binning import code_rows as code_rows
     from .contingency import summarise_cells as summarise_cells
     from .contingency import summarise_tables as summarise_tables
     from .contingency import tabulate_deviances as tabulate_deviances
     from .counting import count_sparse as count_sparse
     from .counting import count_tables as count_tables
     from .families import score_families as score_families
-    from .histograms import add_to_histograms as add_to_histograms
-    from .locating import bin_columns as bin_columns
-    from .locating import interpolate as interpolate
     from .memo import find_or_add as find_or_add
     from .memo import refill as refill
     from .orders import sample_graphs as sample_graphs
@@ -21,15 +24,21 @@ if TYPE_CHECKING:
     from .packing import ranges_by_columns as ranges_by_columns
     from .packing import ranges_by_rows as ranges_by_rows
     from .regression import regress as regress
-    from .sets import sample_sets as sample_sets
+    from .sweeps import climb as climb
+    from .sweeps import sums_held as sums_held
 
 _MODULES = {
-    "add_to_histograms": "histograms",
-    "bin_columns": "locating",
+    "add_moments": "basis",
+    "build_terms": "basis",
+    "evaluate_terms": "basis",
+    "multiply_terms": "basis",
+    "choose_bins": "binning",
+    "code_rows": "binning",
+    "climb": "sweeps",
+    "sums_held": "sweeps",
     "count_sparse": "counting",
     "count_tables": "counting",
     "find_or_add": "memo",
-    "interpolate": "locating",
     "pack_by_columns": "packing",
     "pack_by_rows": "packing",
     "ranges_by_columns": "packing",
@@ -37,7 +46,6 @@ _MODULES = {
     "refill": "memo",
     "regress": "regression",
     "sample_graphs": "orders",
-    "sample_sets": "sets",
     "score_families": "families",
     "summarise_cells": "contingency",
     "summarise_tables": "contingency",

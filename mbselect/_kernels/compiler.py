@@ -18,6 +18,8 @@ from llvmlite import ir
 from numba.core import event
 from numba.extending import intrinsic, register_jitable
 
+from .records import LANES
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {
@@ -120,19 +122,21 @@ def _add_where(_: Any, cells: Any, start: Any, word: Any, step: Any) -> Any:
     return numba.void(cells, numba.int64, numba.uint64, numba.uint32), generate
 
 
-def _add_eight(_: Any, sums: Any, start: Any, values: Any, first: Any) -> Any:
+def _add_lanes(_: Any, sums: Any, start: Any, values: Any, first: Any, factor: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = ir.VectorType(ir.FloatType(), 8).as_pointer()
+        lanes = ir.VectorType(ir.DoubleType(), LANES)
         place, source = (
-            builder.bitcast(builder.gep(data, [at]), lanes)
-            for data, at in (arguments[:2], arguments[2:])
+            builder.bitcast(builder.gep(data, [at]), lanes.as_pointer())
+            for data, at in (arguments[:2], arguments[2:4])
         )
-        total = builder.fadd(builder.load(place, align=4), builder.load(source, align=4))
-        builder.store(total, place, align=4)
+        added = builder.fmul(
+            builder.load(source, align=8), _broadcast(builder, arguments[4], lanes)
+        )
+        builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
         return context.get_dummy_value()
 
-    singles = numba.types.CPointer(numba.float32)
-    return numba.void(singles, numba.int64, singles, numba.int64), generate
+    doubles = numba.types.CPointer(numba.float64)
+    return numba.void(doubles, numba.int64, doubles, numba.int64, numba.float64), generate
 
 
 def _gather_bits(_: Any, codes: Any, start: Any, mask: Any) -> Any:
@@ -167,6 +171,15 @@ def _pointer(_: Any, array: Any) -> Any:
     return (numba.types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
 
 
+def _offset(_: Any, array: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.gep(data, [arguments[1]])
+
+    signature = numba.types.CPointer(array.dtype)(array, numba.intp)
+    return (signature, generate) if array.layout == "C" else None
+
+
 def _row_of(_: Any, array: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         matrix = context.make_array(array)(context, builder, arguments[0])
@@ -179,8 +192,8 @@ def _row_of(_: Any, array: Any, row: Any) -> Any:
 
 # Add `step` to each of 64 cells from `start` whose bit is set in `word`: a few masked vector adds.
 add_where: Callable[[Any, int, Any, Any], None] = intrinsic(_add_where)
-# Add 8 values from `first` to 8 sums from `start`, both by `pointer` and in single precision.
-add_eight: Callable[[Any, int, Any, int], None] = intrinsic(_add_eight)
+# Add `LANES` values from `first`, times a factor, to as many sums from `start`; both by `pointer`.
+add_lanes: Callable[[Any, int, Any, int, float], None] = intrinsic(_add_lanes)
 # Return a word with a bit for each of 64 bytes from `start`, set where the byte meets `mask`.
 gather_bits: Callable[[Any, int, Any], Any] = intrinsic(_gather_bits)
 # Return ``value - low`` at the width of both, unsigned if whole. numba's own would take 64 bits.
@@ -188,6 +201,8 @@ distance: Callable[[Any, Any], Any] = intrinsic(_distance)
 # Return the entries of a contiguous array, flat, with no length and no negative indices. This is
 # much less to compile than an array. The array must be an argument of the kernel, to outlive it.
 pointer: Callable[[Any], Any] = intrinsic(_pointer)
+# Return a `pointer` to the entries from a place on.
+offset: Callable[[Any, int], Any] = intrinsic(_offset)
 # Return a `pointer` to one row of a contiguous matrix.
 row_of: Callable[[Any, int], Any] = intrinsic(_row_of)
 popcount: Callable[[Any], int] = intrinsic(_popcount)

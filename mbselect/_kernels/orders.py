@@ -174,11 +174,9 @@ def _cost_of_losing(families: _Families, uses: _Uses, place: Ints, u: int, use: 
             family = first + (word << 6) + popcount(lowest - 1)
             if family >= first + n_families or families.scores[family] < lacking - _NEGLIGIBLE:
                 break
-            score, weight, allowed = (
-                families.scores[family],
-                families.weights[family],
-                allowed ^ lowest,
-            )
+            score = families.scores[family]
+            weight = families.weights[family]
+            allowed = allowed ^ lowest
             if not lowest & uses.masks[masks + use]:
                 if not lacking_sum:
                     lacking, lacking_best = score, weight
@@ -214,10 +212,8 @@ def _draw_place(
     total, last, weight = 0.0, math.inf, 0.0
     for at in range(n_places):
         if own[at] != last:  # most neighbours score the same
-            last, weight = (
-                own[at],
-                math.exp(own[at] - best) if own[at] > best - 4 * _NEGLIGIBLE else 0,
-            )
+            last = own[at]
+            weight = math.exp(own[at] - best) if own[at] > best - 4 * _NEGLIGIBLE else 0
         total += weight
         own[at], changes[at] = total, 0.0
     drawn = 0

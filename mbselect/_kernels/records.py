@@ -36,3 +36,21 @@ UNEXPLAINED = np.dtype(
         for name in ("regressors", "leading_rank", "total_rank", "leading_log", "total_log")
     ]
 )
+
+LANES = 8  # vectors that one pass over a column multiplies its terms by, in one instruction
+
+# How the numbers of a column become bins and standard values.
+SCALE = np.dtype(
+    [
+        ("n_cuts", "i8"),
+        ("centre", "f8"),
+        ("unit", "f8"),
+        ("origin", "f8"),  # taken off a sparse column's standard values, so that 0 stays 0
+        ("first", "i8"),  # the bins outside these two hold a sentinel, or the missing values
+        ("last", "i8"),
+    ]
+)
+# The kinds of column. A linear one has no curves, and its line is never transformed.
+UNUSED, LINEAR, CONTINUOUS, ORDINAL, NOMINAL = range(5)
+# A column's terms come in tiers: the line, flags, and three of ever finer curves.
+LINE, FLAGS, CURVES, N_TIERS = 0, 1, 2, 5

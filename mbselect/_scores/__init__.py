@@ -52,10 +52,6 @@ class Score(ABC):
         """
         return nodes, np.arange(len(nodes))
 
-    def columns_of(self, forms: Ints) -> Ints:
-        """Return the nodes that these are forms of."""
-        return forms
-
     def widths(self, forms: Ints) -> Ints:
         """Return how many degrees of freedom each form has."""
         return np.ones_like(forms)

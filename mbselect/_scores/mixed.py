@@ -7,7 +7,7 @@ import numpy as np
 from .._data.tables.queries import Queries
 from .._data.tables.schema import FEWEST_GRADES
 from .._data.tables.table import StoredTable
-from .._model.additive.regression import Regressions
+from .._regression.subsets import Subsets
 from .._stats.contingency import summarise
 from .._stats.summary import Wanted
 from .._typing import Ints
@@ -26,19 +26,24 @@ _MOST_COMPARED = 48  # grades that are set against each other
 _CLEAR = 4.0  # standard deviations
 
 
+def is_mostly_measured(table: StoredTable, nodes: Sequence[int] | Ints) -> bool:
+    """Tell whether so many of some columns are measurements that regression suits them best."""
+    return bool(table.schema.continuous[nodes].mean() > _MOST_BINNED)
+
+
 class MixedScore(DirichletScore):
     """Dirichlet among categories, and regression among numbers."""
 
     name = "Dirichlet or regression"
 
-    def __init__(self, table: StoredTable, regressions: Callable[[], Regressions]) -> None:
+    def __init__(self, table: StoredTable, subsets: Callable[[], Subsets]) -> None:
         super().__init__(table)
-        self._regressions = regressions
+        self._subsets = subsets
 
     def suited_to(self, nodes: Sequence[int]) -> Score:
-        is_measured = self._table.schema.continuous[list(nodes)]
-        if is_measured.mean() > _MOST_BINNED or self._follow_their_order(np.array(nodes)):
-            return RegressionScore(self._regressions())
+        columns = np.array(nodes)
+        if is_mostly_measured(self._table, columns) or self._follow_their_order(columns):
+            return RegressionScore(self._subsets())
         return self
 
     def _follow_their_order(self, nodes: Ints) -> bool:

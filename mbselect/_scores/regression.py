@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._data.tables.queries import NO_COLUMN, Queries, look_up
-from .._model.additive.design import MOST_DENSE_TERMS
-from .._model.additive.regression import Regressions
+from .._data.tables.queries import Queries, look_up
+from .._kernels.records import ORDINAL
+from .._regression.basis import MANY_LEVELS
+from .._regression.subsets import LEADING, TESTED, Subsets
 from .._stats.power import has_power
 from .._typing import Floats, Ints
 from . import Score
@@ -44,26 +45,26 @@ class RegressionScore(Score):
     # A line costs less than a table does, so among fewer columns chance would often draw an edge.
     fewest_rivals = 40
 
-    def __init__(self, regressions: Regressions) -> None:
-        self._regressions, self._design = regressions, regressions.design
-        self.n_rows, leading = regressions.n_rows, self._design.n_leading
-        self._columns = np.tile(np.arange(len(leading)), 2)
-        self._lengths = np.append(leading, self._design.n_tested)
-        excess = self._design.excess / leading  # for each term; the curves may hold the raw values
-        self._excess = np.append(excess, np.maximum(excess, self._design.kurtosis - 3))
-        self._excess = (self._excess - _CHANCE_EXCESS).clip(0)
+    def __init__(self, subsets: Subsets) -> None:
+        self._subsets = subsets
+        self._basis = subsets.design.basis
+        self.n_rows = subsets.design.n_rows
+        basis, self._lengths = self._basis, subsets.lengths[[LEADING, TESTED]].ravel()
+        self._columns = np.tile(np.arange(len(basis.n_terms)), 2)
+        sums = np.append(0, basis.kurtoses.cumsum())
+        kurtoses = sums[basis.starts[:-1] + basis.n_leading] - sums[basis.starts[:-1]]
+        excess = kurtoses / np.maximum(basis.n_leading, 1) - 3 - _CHANCE_EXCESS
+        self._excess = excess.clip(0)[self._columns]
+        self._is_supported = (basis.n_leading <= MANY_LEVELS) & basis.is_common(self.n_rows)
         self._costs: dict[int, Floats] = {}  # of each form, by the number of responses
 
     def supports(self, nodes: Sequence[int]) -> bool:
-        return bool((self._design.n_leading[list(nodes)] <= MOST_DENSE_TERMS).all())
+        return bool(self._is_supported[list(nodes)].all())
 
     def forms(self, nodes: Ints) -> tuple[Ints, Ints]:
-        bending = np.flatnonzero(self._design.n_tested[nodes] > self._design.n_leading[nodes])
-        bent = nodes[bending] + len(self._design.n_leading)
+        bending = np.flatnonzero(self._basis.n_tested[nodes] > self._basis.n_leading[nodes])
+        bent = nodes[bending] + len(self._basis.n_leading)
         return np.append(nodes, bent), np.append(np.arange(len(nodes)), bending)
-
-    def columns_of(self, forms: Ints) -> Ints:
-        return self._columns[forms]
 
     def widths(self, forms: Ints) -> Ints:
         return self._lengths[forms]
@@ -72,20 +73,17 @@ class RegressionScore(Score):
         return np.zeros(len(nodes))
 
     def with_parents(self, families: Queries) -> Floats:
-        design, x, y, given = self._design, families.x, families.y, families.given
-        columns = Queries(self._columns[x], y, look_up(self._columns, given, NO_COLUMN))
-        lengths = self._lengths[x, None], look_up(self._lengths, given, 0)
+        basis, y, parents = self._basis, families.y, np.column_stack([families.given, families.x])
         # The order of a discrete child's values may mean nothing, so it is also scored without.
-        is_graded = ~design.is_smooth[y] & (design.n_tested[y] > design.n_leading[y])
-        n_responses = np.where(is_graded, design.n_tested[y], design.n_leading[y])
-        left = self._regressions.unexplained(columns, *lengths, n_responses)[:, 0]
-        parents = np.column_stack([given, x])
-        scores = -self.n_rows / 2 * left["leading_log"] - self._cost(parents, design.n_leading[y])
+        is_graded = (basis.kinds[y] == ORDINAL) & (basis.n_tested[y] > basis.n_leading[y])
+        n_responses = np.where(is_graded, basis.n_tested[y], basis.n_leading[y])
+        left = self._subsets.unexplained(y, n_responses, parents)[:, 0]
+        scores = -self.n_rows / 2 * left["leading_log"] - self._cost(parents, basis.n_leading[y])
         if is_graded.any():
             unordered = -self.n_rows / 2 * left["total_log"] - self._cost(parents, n_responses)
             scores = np.maximum(scores, unordered)
         scores -= self._surcharge(parents, y)
-        scores[~has_power(self.n_rows, left["regressors"] * design.n_leading[y])] = -np.inf
+        scores[~has_power(self.n_rows, left["regressors"] * basis.n_leading[y])] = -np.inf
         rounded: Floats = scores.round(4)
         return rounded
 
@@ -108,7 +106,7 @@ class RegressionScore(Score):
         total = np.empty(len(parents))
         for width in np.flatnonzero(np.bincount(n_responses)).tolist():
             if width not in self._costs:
-                leading = self._design.n_leading[self._columns]
+                leading = self._basis.n_leading[self._columns]
                 dof = width * np.array([leading, self._lengths - leading])
                 sizes = self.n_rows * np.array([[_LINE_SIZE], [_CURVE_SIZE]]) / np.maximum(dof, 1)
                 # A last entry is for the padding.
@@ -118,13 +116,13 @@ class RegressionScore(Score):
 
     def information(self, nodes: Ints) -> Floats:
         children, parents = np.nonzero(~np.eye(len(nodes), dtype=bool))
-        design, pairs = self._design, Queries.of(nodes[parents], nodes[children])
-        lengths = design.n_tested[pairs.x, None], pairs.given, design.n_leading[pairs.y]
-        left = self._regressions.unexplained(pairs, *lengths)[:, 0]
+        basis, pairs = self._basis, Queries.of(nodes[parents], nodes[children])
+        forms = self._subsets.form(pairs.x[:, None], TESTED)
+        left = self._subsets.unexplained(pairs.y, basis.n_leading[pairs.y], forms)[:, 0]
         unexplained = np.zeros((len(nodes), len(nodes)))
-        unexplained[children, parents] = np.exp(left["leading_log"] / design.n_leading[pairs.y])
+        unexplained[children, parents] = np.exp(left["leading_log"] / basis.n_leading[pairs.y])
         is_whole = np.eye(len(nodes), dtype=bool)  # every term is explained, and not just one
-        is_whole[children, parents] = (design.n_leading[pairs.y] == 1) | (left["leading_rank"] == 0)
+        is_whole[children, parents] = (basis.n_leading[pairs.y] == 1) | (left["leading_rank"] == 0)
         unexplained = np.minimum(np.maximum(unexplained, unexplained.T), 1)
         are_copies = (
             is_whole & is_whole.T & (unexplained < min(_COPY_ROWS / self.n_rows, _COPY_SHARE))

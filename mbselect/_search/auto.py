@@ -1,78 +1,149 @@
-"""The default search: a model of the target, graphs around it, and tests.
+"""The default search: a regression of the target, or tables of counts; and graphs around it.
 
-The model finds the columns that predict the target, alone or together, and drops those that were
-only derived from them. Graphs add the weak children and spouses, which show in other columns'
-models. Tests have the last word: the blanket is grown until no other node depends on the target.
-So it is exact under a perfect test.
+Among numbers, the regression finds the columns that predict the target, alone or together. Among
+categories, graphs scored on counts do, and tests complete them. Either way the graphs add the weak
+children and spouses, which show only in other columns' models. With any other test the search is
+STMB, grown until no other node depends on the target, and so is exact under a perfect test.
 """
 
+import math
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
 from .._scores import Score
-from .._scores.confirmed import JointScore
-from .._stats.power import LOG_P_OF_A_HINT
+from .._stats.power import LINEAR_SHARE, survivors
+from .._stats.tails import log_chi2_tail
+from .._typing import Floats
 from ..ci._base import DOF, HAS_POWER, LOG_P, STATISTIC
 from .averaging import Votes
+from .evidence import Evidence
 from .judge import Judge
-from .modelled import TargetModel
 from .nodes import Node, union, without
-from .region import REGION, elected, unborne, vote_around, vote_ever_wider
+from .probabilities import by_graphs, by_tests, log_levels, tests_given
+from .region import REGION, elected, vote_around, vote_ever_wider
+from .regression import Regression, sampled_design, verify
 from .steps import Found, assign_roles, grow, shrink
 from .stmb import stmb
 
-# In log likelihood for each row. Where one column's joint terms leave the target a quarter less
-# variance, additive families are so far off that they draw more false edges than weak true ones.
-_MOST_JOINT_GAIN = 0.15
+# On fewer rows, or where the target is not additive, graphs seldom find a spouse that leaves no
+# trace in the regression.
+_ROWS_FOR_FAINT_SPOUSES = 2**10
 
 
-def auto(
-    judge: Judge, target: Node, score: Score, model: TargetModel | None
-) -> tuple[Found, Votes]:
-    """Fit the target's model, average graphs around it, and let tests complete the blanket.
-
-    Also return the graphs' votes, if they can be believed without tests.
-    """
-    dependent = judge.dependent(judge.outside(target), target)
-    if judge.exhausted or not (dependent or model):
-        return Found(dependent, []), Votes()
-    score = score.suited_to([target, *dependent[:REGION]])
-    if dependent and not score.is_additive:
-        # Tables of counts see more of categories than a model does, so it only proposes.
-        votes = vote_ever_wider(judge, target, score, dependent)
-        proposed = model.search_beside(votes.blanket(target).members, dependent) if model else []
-        found = settle(judge, target, score, votes, proposed)
-    else:
-        found, votes = _by_regression(judge, target, score, model, dependent)
-    return found, Votes() if score.needs_confirming([target, *votes.joined[target]]) else votes
+def auto(judge: Judge, target: Node, score: Score | None) -> Evidence:
+    """Search by the method that suits the columns that depend on the target."""
+    questions, outside = judge.questions, judge.outside(target)
+    dependent = judge.dependent(outside, target, additive=True)
+    if judge.exhausted or not len(outside):
+        return Evidence(Found(dependent, []))
+    if score and questions.is_plain:
+        score = score.suited_to([target, *(dependent[:REGION] or outside.tolist())])
+        if questions.omits_rows or not (score.is_additive or questions.table.is_continuous(target)):
+            return _by_tests(judge, target, score, dependent)
+    return _by_regression(judge, target, score if score and score.is_additive else None)
 
 
-def _by_regression(
-    judge: Judge,
-    target: Node,
-    score: Score,
-    model: TargetModel | None,
-    dependent: list[Node],
-) -> tuple[Found, Votes]:
-    # A regression bears a large set, so growing shows at once where the blanket lies.
-    grown = grow(judge, target, [], dependent, glancing=True) if dependent else []
+def _by_regression(judge: Judge, target: Node, score: Score | None) -> Evidence:
+    regression = Regression(judge, target)
+    mean, statistics = regression.mean, regression.strongest("statistics")
+    judge.questions.charge(regression.n_tests)
+    log_p = log_chi2_tail(statistics, np.ones(len(statistics))) - math.log(LINEAR_SHARE)
+    own, pooled = map(regression.strongest, ("probabilities", "pooled_probabilities"))
+    votes, is_voted = Votes(), np.zeros(len(own), bool)
+
+    def members_of(levels: Floats) -> list[Node]:
+        kept = np.flatnonzero(levels <= np.log(judge.rules.alpha)).tolist()
+        return union((x for x in mean.path if x in kept), kept)
+
+    if score and not judge.exhausted and _may_have_spouses(regression):
+        members = members_of(log_levels(judge, log_p, own, is_voted))
+        votes, voted = _graphs_around(judge, target, score, members)
+        # A chain that has stuck with one of several rivals speaks only for them all.
+        rivals = {x for nodes, _ in mean.credible_sets for x in nodes}
+        rivals |= {votes.original_of[x] for x in members if x in votes.original_of}
+        added = (1 - own) * by_graphs(judge, target, votes, without(voted, *rivals))
+        own, pooled, is_voted = own + added, np.minimum(pooled + added, 1), added > 0
+    levels = log_levels(judge, log_p, own, is_voted)
+    is_negligible = statistics < 2 * math.log(2) * regression.design.n_rows * judge.rules.min_effect
+    levels[is_negligible], pooled[is_negligible] = np.inf, 0
+
+    members, interactions = members_of(levels), regression.interactions
+    alone = judge.dependent(members, target, (), survivors(len(members)), additive=True)
+    joint = regression.joint_nodes(judge)
+    spouses = union(without(members, *alone, *joint), votes.blanket(target, 0).spouses)
+    found = Found(without(members, *spouses), [x for x in members if x in spouses])
+    unsearched = mean.selection.unsearched
+    return Evidence(
+        found, levels, own, pooled, mean.credible_sets, interactions, unsearched, regression
+    )
+
+
+def _may_have_spouses(regression: Regression) -> bool:
+    """Tell whether graphs are worth their time, since all that they add is children and spouses."""
+    mean, has_rows = regression.mean, regression.design.n_rows >= _ROWS_FOR_FAINT_SPOUSES
+    if mean.has_suppressor():
+        return True
+    return has_rows and mean.may_have_collider() and mean.is_nearly_additive()
+
+
+def _graphs_around(
+    judge: Judge, target: Node, score: Score, members: list[Node]
+) -> tuple[Votes, list[Node]]:
+    """Return the graphs' votes, and those of their members that the regression does not refute."""
+    votes = vote_around(judge, target, score, members)
+    voted = elected(judge, target, score, votes)
+    if without(voted.direct, *members):  # a weak child, whose other parents have had no place yet
+        votes = vote_around(judge, target, score, union(members, voted.direct), voted.spouses)
+        voted = elected(judge, target, score, votes)
+    if not (new := without(voted.members, *members)):
+        return votes, voted.members
+    verified = verify(judge, target, members + new)[0]
+    return votes, [x for x in voted.members if x in verified]
+
+
+def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -> Evidence:
+    """Let the regression only propose: counts see more of categories, and it omits no rows."""
+    is_scored = bool(dependent) and not score.is_additive
+    votes = vote_ever_wider(judge, target, score, dependent) if is_scored else Votes()
+    held, design = without(votes.blanket(target).members, *judge.forced), sampled_design(judge)
+    regression = Regression(judge, target, held, design=design)
+    nodes_of = judge.questions.spans.nodes_of
+    joint = regression.joint_nodes(judge)
+    has_numbers = score.is_additive or judge.questions.regresses
+    proposed = regression.mean.path if has_numbers else without(joint, *dependent)
+    judge.distrust_additive(joint, target)
+    found = settle(judge, target, score, votes, proposed, joint)
     if judge.exhausted:
-        return Found(union(grown, dependent), []), Votes()
-    if model is None:
-        votes = vote_around(judge, target, score, grown)
-        return settle(judge, target, score, votes), votes
-    fitted = model.search(grown)
-    if not fitted and not dependent:  # so noise gives a member no more often than alpha
-        return Found([], []), Votes()
-    # The model is one of the target's mean, so it drops what tells only about the spread.
-    unfitted = judge.dependent(without(grown, *fitted), target, fitted, len(judge.questions.nodes))
-    members = fitted + shrink(judge, target, unfitted, fitted)
-    votes, gains = Votes(), model.joint_gains()
-    if score.is_additive and gains.max() < _MOST_JOINT_GAIN * score.n_rows:
-        votes = vote_around(judge, target, JointScore(score, target, gains), members)
-    return settle(judge, target, score, votes, members, model), votes
+        return Evidence(found)
+    members, unsearched = found.members, regression.mean.selection.unsearched
+    if set(members) != set(regression.mean.path):
+        start = [
+            own for own in regression.interactions if not without(nodes_of(own.columns), *members)
+        ]
+        regression = Regression(judge, target, members, False, start, design)
+
+    results, mean = tests_given(judge, target, members), regression.mean
+    own = np.maximum(
+        mean.probabilities, by_tests(results, len(members), len(judge.outside(target)))
+    )
+    for nodes, _ in mean.credible_sets:
+        own[list(nodes)] = mean.probabilities[list(nodes)]
+    rivals = {x for nodes, _ in mean.credible_sets for x in nodes}
+    own += (1 - own) * by_graphs(
+        judge, target, votes, without(votes.joined[target], *rivals, *judge.forced)
+    )
+    pooled = (own + mean.pooled_probabilities - mean.probabilities).clip(0, 1)
+    is_member = np.isin(np.arange(len(own)), members)
+    levels = log_levels(judge, results[:, LOG_P] * results[:, HAS_POWER], own, is_member)
+    # The tests and the graphs have the last word at the search's own level.
+    level = math.log(judge.rules.alpha)
+    levels = np.where(is_member, np.minimum(levels, level), np.maximum(levels, level + 1e-9))
+    is_negligible = judge.is_negligible(results) & ~is_member
+    levels[is_negligible], pooled[is_negligible] = np.inf, 0
+    return Evidence(
+        found, levels, own, pooled, mean.credible_sets, regression.interactions, unsearched
+    )
 
 
 def settle(
@@ -81,53 +152,27 @@ def settle(
     score: Score,
     votes: Votes,
     proposed: Sequence[Node] = (),
-    model: TargetModel | None = None,
+    joint: Sequence[Node] = (),
 ) -> Found:
     """Join the graphs' blanket with the proposed nodes, grow it by tests, and shrink it.
 
-    Without a `model` to vouch for them, proposed nodes are ones that act together.
+    The `joint` nodes act together with others, and so are no spouses unless the graphs say so.
     """
     voted = elected(judge, target, score, votes)
-    if model:  # graphs over a region can lack a common cause that a whole table's would have
-        voted = Found(voted.direct, without(voted.spouses, *unborne(judge, target, votes, voted)))
-    if model and model.partners_among(proposed):
-        voted = _shown_beside(judge, target, votes, voted, list(proposed))
     members = union(voted.members, proposed)
-    if not model:
-        suspects = judge.suspects(judge.outside(target), target)
-        members += grow(judge, target, members, suspects, glancing=True)
-    members = _shrink(judge, target, score, members, votes, voted.members, model)
-    # The tests see more than first looks do, and they give the dropped nodes their reasons.
-    may_have_missed = judge.questions.has_first_look or model
-    if may_have_missed and (missed := grow(judge, target, members, proving=True)):
-        members = _shrink(judge, target, score, members + missed, votes, voted.members, model)
+    suspects = judge.dependent(judge.outside(target), target, additive=True)
+    members += grow(judge, target, members, suspects)
+    members = _shrink(judge, target, score, members, votes, voted.members, joint)
     if judge.exhausted:
-        return Found(union(members, judge.suspects(judge.outside(target), target)), [])
+        return Found(union(members, suspects), [])
     if voted.members:
         # Among graphs that fit alike, one may draw an edge where the nodes are plainly independent.
         adjacent = without(members, *voted.spouses)
-        direct = judge.dependent(adjacent, target, among=1) or adjacent
+        direct = judge.dependent(adjacent, target, among=1, additive=True) or adjacent
     else:
-        direct = assign_roles(judge, target, members, glancing=True).direct
-    # A column that tells only with a partner is no spouse, unless the graphs have found its child.
-    joint = model.partners_among([*members, *judge.forced]) if model else proposed
+        direct = assign_roles(judge, target, members).direct
     direct = union(direct, (x for x in without(members, *voted.spouses) if x in joint))
     return Found(direct, without(members, *direct))
-
-
-def _shown_beside(
-    judge: Judge, target: Node, votes: Votes, voted: Found, members: list[Node]
-) -> Found:
-    """Drop the neighbours that add nothing to members with joint terms, and their spouses.
-
-    To additive families, a column that is derived from the same members looks like a child.
-    """
-    new = without(voted.direct, *members)
-    log_p = judge.questions.results(new, target, members)[:, LOG_P]
-    idle = list(compress(new, log_p > LOG_P_OF_A_HINT))
-    direct = without(voted.direct, *idle)
-    spouses = [x for x in voted.spouses if not idle or set(votes.neighbours(x)) & set(direct)]
-    return Found(direct, spouses)
 
 
 def _shrink(
@@ -137,46 +182,37 @@ def _shrink(
     members: list[Node],
     votes: Votes,
     voted: list[Node],
-    model: TargetModel | None,
+    joint: Sequence[Node],
 ) -> list[Node]:
-    """Have tests confirm the members that neither the graphs nor the model can vouch for."""
+    """Have tests confirm the members that the graphs cannot vouch for."""
     # The graphs spoke for a node and its near-copies together, so beside one it has no vote.
     for x in sorted({votes.original_of.get(x, -1) for x in [*members, *judge.forced]} & {*members}):
         if judge.separated(x, target, without(members, x), among=len(judge.questions.nodes)):
             members = without(members, x)
     nodes = [target, *members]
     is_trusted = score.supports(nodes) and not score.needs_confirming(nodes)
-    by_graphs = [x for x in members if x in voted and is_trusted]
-    by_model = model.vouches_for(members) if model else []
-    judge.note(without(by_model, *voted), "is needed by the fitted model of the target")
-    by_graphs = without(by_graphs, *by_model)
-    unproven = without(members, *by_graphs, *by_model)
-    trusted = _drop_idle(judge, target, by_graphs, by_model + unproven) + by_model
-    return trusted + shrink(judge, target, unproven, trusted)
-
-
-def _drop_idle(judge: Judge, target: Node, voted: list[Node], others: list[Node]) -> list[Node]:
-    """Drop each of the graphs' members that adds exactly nothing, or less than the least effect.
-
-    No test of significance is asked for, since a weak spouse would fail it.
-    """
-    left = list(voted)
-    while left and not judge.exhausted:
-        looks = judge.questions.looks(left, target, [[*others, *without(left, x)] for x in left])
+    trusted = [x for x in members if x in voted and is_trusted and not judge.questions.omits_rows]
+    if judge.questions.regresses and not judge.questions.omits_rows:
+        trusted = union(trusted, (x for x in members if x in joint))  # as its test would say again
+    unproven = without(members, *trusted)
+    # No test of significance is asked of the others, since a weak spouse would fail it.
+    while trusted and not judge.exhausted:
+        sets = [[*unproven, *without(trusted, x)] for x in trusted]
+        results = judge.questions.additive(trusted, target, sets)
         # Without degrees of freedom, the others merely happen to fix it on these rows.
-        is_idle = ((looks[:, STATISTIC] == 0) & (looks[:, DOF] != 0)) | judge.is_negligible(
-            left, looks
+        is_idle = (results[:, STATISTIC] == 0) & (results[:, DOF] != 0) | judge.is_negligible(
+            results
         )
-        if not len(idle := np.flatnonzero(is_idle & (looks[:, HAS_POWER] > 0))):
+        if not len(idle := np.flatnonzero(is_idle & (results[:, HAS_POWER] > 0))):
             break
-        left.pop(idle[-1])
-    return left
+        trusted.pop(idle[-1])
+    return trusted + shrink(judge, target, unproven, trusted)
 
 
 def auto_by_tests(judge: Judge, target: Node) -> Found:
     """With no score, run STMB and add what its small sets hid: among many parents, each is weak."""
     found = stmb(judge, target)
-    missed = grow(judge, target, found.members, judge.suspects(judge.outside(target), target))
+    missed = grow(judge, target, found.members, judge.dependent(judge.outside(target), target))
     if not missed:
         return found
     members = shrink(judge, target, found.direct + missed + found.spouses)

@@ -108,7 +108,8 @@ def average_graphs(score: Score, columns: Iterable[Node], penalty: float, seed: 
     families.search()
 
     random = np.random.RandomState(seed)  # the legacy generator's stream is frozen for good
-    places = np.array([random.permutation(len(nodes)) for _ in range(_EFFORT.chains)], np.int64)
+    n_chains = _EFFORT.chains // (1 + score.is_additive)  # there, graphs only add to a regression
+    places = np.array([random.permutation(len(nodes)) for _ in range(n_chains)], np.int64)
     for _ in range(_EFFORT.refinements):
         # A node's best sets overall are mostly its children; the graphs show which it can have.
         packed, numbers = families.pack()

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._data.tables.queries import Queries
 from .._stats.power import LOG_P_OF_A_HINT
 from .._typing import Bools, Floats, Ints
 from ..ci._base import HAS_POWER, LOG_P, net_effects, upper_bounds
 from .judge import Judge
-from .nodes import Node, Nodes
+from .nodes import Node, Nodes, without
 from .questions import Screen
 
 # A stand-in must be shown to hold at least this share of what the member tells. On few rows a
 # noisy proxy would otherwise pass, merely because no test can show its loss.
 _LEAST_HELD = 0.75
+_SLACK = 2.5  # standard errors, by which chance may part two columns' z statistics
+# Of a column's variance: what rounding to a fifth of its standard deviation changes.
+_LOST_TO_ROUNDING = 0.2**2 / 12
 
 
 def find_equivalents(
@@ -32,24 +36,52 @@ def find_equivalents(
     if not len(dropped := judge.outside(target, sure)) or judge.exhausted:
         return {}
     tested, kept = _tell_the_same(judge, target, contexts, dropped), [*sure, *undecided]
+    copies = _near_copies(judge, target, [*contexts, *undecided], dropped, kept)
     equivalents: dict[Node, list[Node]] = {}
     for x in [*contexts, *undecided]:
         if not any(x in found for found in equivalents.values()):
-            left = judge.outside(target, [*sure, *equivalents, x])
-            equivalents[x] = sorted({*tested.get(x, ()), *judge.questions.copies(left, x, kept)})
+            equivalents[x] = sorted({*tested.get(x, ()), *without(copies[x], *equivalents)})
     return equivalents
+
+
+def _near_copies(
+    judge: Judge, target: Node, nodes: list[Node], dropped: Ints, kept: list[Node]
+) -> dict[Node, list[Node]]:
+    """Return the dropped measurements that differ from each node only as by rounding."""
+    questions, copies = judge.questions, {x: list[Node]() for x in nodes}
+    if not (nodes and questions.regresses and questions.subsets):
+        return copies
+    subsets = questions.subsets()
+    is_measured = subsets.design.table.schema.continuous.copy()
+    is_measured[questions.spans.nodes()] = False
+    # Copies tell about as much, which leaves few pairs to compare.
+    first, second = np.array(nodes), dropped[is_measured[dropped]]
+    z = [np.sqrt(-questions.additive(own, target)[:, LOG_P]) for own in (first, second)]
+    i, k = (np.abs(z[0][:, None] - z[1]) < 0.12 + 0.02 * z[1]).nonzero()
+    is_pair = is_measured[first[i]] & (first[i] != second[k])
+    if len(pairs := Queries.of(second[k], first[i])[is_pair]):
+        alone = subsets.unshared(pairs)
+        for x, other, share in zip(pairs.y.tolist(), pairs.x.tolist(), alone, strict=True):
+            # Rounding error is noise. Neighbouring wavelengths are as close, but what parts them
+            # is signal, of which the other kept columns hold more.
+            beside = Queries.of(x, other, questions.spans.columns(without(kept, x, other)))
+            if share < _LOST_TO_ROUNDING and subsets.unshared(beside)[0] > share / 2:
+                copies[x].append(other)
+    return copies
 
 
 def _tell_the_same(
     judge: Judge, target: Node, contexts: dict[Node, Nodes], dropped: Ints
 ) -> dict[Node, list[Node]]:
-    telling = {
-        context: np.array(
-            [] if judge.exhausted else judge.suspects(dropped, target, context), np.int64
-        )
-        for context in dict.fromkeys(contexts.values())
-    }
-    rivals = {member: telling[context] for member, context in contexts.items()}
+    rivals = {}
+    for context in dict.fromkeys(contexts.values()):
+        members = [x for x in contexts if contexts[x] == context]
+        telling = np.array(judge.dependent(dropped, target, context, additive=True), np.int64)
+        if len(telling):
+            log_p = judge.questions.additive([*members, *telling], target, context)[:, LOG_P]
+            own, z = np.split(np.sqrt(-2 * log_p.clip(-1e300)), [len(members)])
+            for x, top in zip(members, own, strict=True):  # a stand-in tells about as much
+                rivals[x] = telling[(z > _LEAST_HELD * top - _SLACK) & (z < 1.1 * top + _SLACK)]
 
     def adding_to_member(member: Node, nodes: Ints) -> Screen:
         return nodes, target, [*contexts[member], member]
@@ -57,24 +89,17 @@ def _tell_the_same(
     def member_adding(member: Node, nodes: Ints) -> Screen:
         return member, target, np.column_stack([np.tile(contexts[member], (len(nodes), 1)), nodes])
 
-    # First looks leave few pairs for the tests.
-    for is_look in (True, False):
-        for question in (adding_to_member, member_adding):
-            rivals = {x: nodes for x, nodes in rivals.items() if len(nodes) and not judge.exhausted}
-            screens = [question(*pair) for pair in rivals.items()]
-            results = (
-                judge.questions.looks_at(screens)
-                if is_look
-                else [judge.questions.results(*s) for s in screens]
-            )
-            rivals = {x: rivals[x][_adds_nothing(r)] for x, r in zip(rivals, results, strict=True)}
-
+    for question in (adding_to_member, member_adding):
+        rivals = {x: nodes for x, nodes in rivals.items() if len(nodes) and not judge.exhausted}
+        results = judge.questions.additive_in([question(*pair) for pair in rivals.items()])
+        rivals = {x: rivals[x][_adds_nothing(r)] for x, r in zip(rivals, results, strict=True)}
     equivalents = {}
     for member, nodes in rivals.items():
         if len(nodes):
-            told = net_effects(judge.questions.results(member, target, contexts[member]))
-            lost = upper_bounds(judge.questions.results(*member_adding(member, nodes)))
-            equivalents[member] = judge.dependent(nodes[~(lost > (1 - _LEAST_HELD) * told)], member)
+            told = net_effects(judge.questions.additive(member, target, contexts[member]))
+            lost = upper_bounds(judge.questions.additive(*member_adding(member, nodes)))
+            close = nodes[~(lost > (1 - _LEAST_HELD) * told)]
+            equivalents[member] = judge.dependent(close, member, additive=True)
     return equivalents
 
 

@@ -1,39 +1,38 @@
 """What a search has learnt about a target. That of the default search serves any alpha or fdr."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from .modelled import JointTerms
-from .nodes import Node
-from .probabilities import Chances
-from .questions import Budget
-from .record import Record
+from .._regression.basis import Block
+from .._regression.inference import CredibleSet
+from .._typing import Floats
+from .regression import Regression
 from .steps import Found
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evidence:
-    """Plain data, so that a cache can keep it.
+    """The arrays have an entry for each column of the table.
 
     Attributes
     ----------
     found : Found
         What the search found, at its own level.
-    shortfalls : dict or None
-        By how much that level's logarithm would have to rise for each node to be kept, the least
-        first. None if the search ran at the caller's level, and serves no other.
-    spouses : list
-        The nodes that are to be called spouses, should they be kept.
-    budget : Budget
-        What the search has left of it.
+    log_levels : ndarray or None
+        Each node's adjusted p-value, which is the least alpha that keeps it, as a logarithm. None
+        if the search ran at the caller's level, and serves no other.
+    probabilities : ndarray or None
+    pooled_probabilities : ndarray or None
+        Those that decide: a member has its near-copies' too, and a negligible node has none.
+    regression : Regression or None
+        The fit that speaks for the tests, if the table is one of numbers.
     """
 
     found: Found
-    n_tests: int
-    stopped_early: bool
-    budget: Budget
-    record: Record
-    joint: JointTerms | None
-    chances: Chances | None = None
-    shortfalls: dict[Node, float] | None = None
-    spouses: Sequence[Node] = ()
+    log_levels: Floats | None = None
+    probabilities: Floats | None = None
+    pooled_probabilities: Floats | None = None
+    credible_sets: Sequence[CredibleSet] = ()
+    interactions: Sequence[Block] = ()
+    unsearched: Sequence[str] = ()
+    regression: Regression | None = field(default=None, repr=False)

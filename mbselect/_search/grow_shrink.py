@@ -37,7 +37,7 @@ def fast_iamb(judge: Judge, target: Node) -> Found:
     def admit(dependent: list[Node], members: list[Node]) -> list[Node]:
         count = 1
         while count < len(dependent):
-            if not judge.questions.results(dependent[count], target, members + dependent[:count])[
+            if not judge.questions.additive(dependent[count], target, members + dependent[:count])[
                 0, HAS_POWER
             ]:
                 break

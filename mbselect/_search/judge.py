@@ -1,14 +1,13 @@
 """What stands between a search and a test: it turns results into verdicts."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._data.tables.queries import Queries
-from .._stats.ties import rounded
 from .._typing import Bools, Floats, Ints
 from ..ci._base import HAS_POWER, LOG_P, net_effects
 from .nodes import Node, Nodes
@@ -18,6 +17,8 @@ from .strength import strongest_first
 from .subsets import subsets
 
 FIRST_BATCH = 16  # of subsets; most searches for a separator end within it
+
+_MOST_ON_ROWS = 256  # of a screen's nodes, the strongest; a wider table would take seconds a screen
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Rules:
     correction: str | None = "bonferroni"
     max_tests: int = 1_000_000
     symmetry: str = "and"
-    least_effects: Floats | None = None  # for each column, in bits net of chance
-    surviving_share: float = 1.0  # of the columns, if a screen has set the others aside
+    min_effect: float = 0.0  # in bits, net of chance
+    finds_pairs: bool = False  # in the regression
     seed: int = 0  # of whatever is sampled
 
     def sizes(self, pool: int, least: int = 0) -> range:
@@ -43,6 +44,7 @@ class Judge:
     """Answers one search's questions, within its budget, and has the verdicts recorded.
 
     A step that judges several nodes says how many in ``among``, and alpha is shared among them.
+    Subsets are searched by the additive form of a test, where it has one.
 
     Attributes
     ----------
@@ -50,14 +52,12 @@ class Judge:
         The results behind the verdicts, for a step that weighs them itself.
     forced : tuple of int
         The nodes that join every conditioning set.
-    n_candidates : float
-        How many nodes there were before any screen.
     """
 
     def __init__(self, questions: Questions, rules: Rules, record: Record | None = None) -> None:
         self.questions, self.rules, self._record = questions, rules, record
         self.forced = questions.forced
-        self.n_candidates = len(questions.nodes) / rules.surviving_share
+        self._needs_rows: set[tuple[Node, Node]] = set()  # pairs that no additive test links
         self._powerless: dict[tuple[Node, Node, Nodes], tuple[int, Nodes]] = {}
 
     @property
@@ -76,44 +76,38 @@ class Judge:
         """Return the logarithm of the p-value at which one of `among` tests rejects."""
         if not self.rules.correction:
             return math.log(self.rules.alpha)
-        # Where most of the nodes take part, those that a screen removed had their chance too.
-        share = self.rules.surviving_share if 2 * among > len(self.questions.nodes) else 1
-        return math.log(self.rules.alpha * share / max(among, 1))
+        return math.log(self.rules.alpha / max(among, 1))
 
-    def is_negligible(self, nodes: Any, results: Floats) -> Bools:
-        """Tell which nodes' effects fall short of the least that counts."""
-        if self.rules.least_effects is None:
-            return np.zeros(len(results), bool)
-        is_less: Bools = net_effects(results) < self.rules.least_effects[nodes]
-        return is_less
+    def is_negligible(self, results: Floats) -> Bools:
+        """Tell which effects fall short of the least that counts."""
+        least = self.rules.min_effect
+        return net_effects(results) < least if least else np.zeros(len(results), bool)
 
-    def rejects(self, nodes: Any, results: Floats, among: int) -> Bools:
+    def rejects(self, results: Floats, among: int) -> Bools:
         """Tell which results show dependence."""
-        return (results[:, LOG_P] <= self.log_level(among)) & ~self.is_negligible(nodes, results)
+        return (results[:, LOG_P] <= self.log_level(among)) & ~self.is_negligible(results)
 
-    def dependent(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
+    def dependent(
+        self, nodes: Any, target: Node, given: Any = (), among: int = 0, additive: bool = False
+    ) -> list[Node]:
         """Return the nodes shown to depend on the target, strongest first."""
         if not len(nodes):
             return []
         queries, among = Queries.of(nodes, target, given), among or len(nodes)
-        if np.ndim(given) == 2 and self.questions.has_first_look:
-            # Tests that share a set then share their work.
-            queries = queries[np.lexsort(queries.given.T)]
-        queries, results = self.questions.ask(queries)
-        linked = self._links(queries.x, results, among, is_conditional=np.size(given) > 0)
+        if self.questions.regresses:
+            # Rows are read for a set that many questions share, or that has one column.
+            is_shared = (np.ndim(given) < 2) | ((queries.given >= 0).sum(axis=1) < 2)
+            queries, results = self._additive_first(queries, among, is_shared & (not additive))
+        else:
+            queries, results = self.questions.ask(queries)
+        linked = self._links(results, among, is_conditional=np.size(given) > 0)
+        if self.questions.regresses and not additive and linked.any() and np.size(given):
+            own = Queries.of(nodes, target, given)[linked]
+            is_seen = self.rejects(self.questions.ask(own, is_additive=True)[1], among)
+            self.distrust_additive(own.x[~is_seen].tolist(), target)
         if self._record:
             self._record.add(queries, results, linked, self.log_level(among))
         return strongest_first(self.questions, queries.x[linked], results[linked])
-
-    def suspects(self, nodes: Any, target: Node, given: Any = (), among: int = 0) -> list[Node]:
-        """Return the nodes that depend on the target at first look, strongest first."""
-        if not self.questions.has_first_look or not len(nodes):
-            return self.dependent(nodes, target, given, among)
-        looks = self.questions.looks(nodes, target, given)
-        linked = self._links(nodes, looks, among or len(nodes), is_conditional=np.size(given) > 0)
-        if self.questions.has_rough_look:
-            return self.dependent(np.asarray(nodes)[linked], target, given, among or len(nodes))
-        return strongest_first(self.questions, np.asarray(nodes)[linked], looks[linked])
 
     def dependent_in(self, screens: Sequence[Screen], among: int = 0) -> list[list[Node]]:
         """Return what `dependent` does for each of several screens, while the budget lasts."""
@@ -124,7 +118,7 @@ class Judge:
         """Order nodes by their dependence on the target, strongest first, judging none."""
         if len(nodes) < 2:
             return [int(node) for node in nodes]
-        queries, results = self.questions.ask(Queries.of(nodes, target, ()))
+        queries, results = self.questions.ask(Queries.of(nodes, target, ()), is_additive=True)
         return strongest_first(self.questions, queries.x, results)
 
     def separated(self, x: Node, target: Node, given: Sequence[Node], among: int) -> bool:
@@ -142,15 +136,14 @@ class Judge:
     ) -> Nodes | None:
         """Return the first subset of `pool` that, with `including`, separates x from the target."""
         # A batch may run past its first answer, which is worth it only where tests share work.
-        first_batch = FIRST_BATCH if self.questions.is_batched else 0
+        is_batched = self.questions.is_batched and (x, target) not in self._needs_rows
+        first_batch = FIRST_BATCH if is_batched else 0
         for size in sizes:
             # Where no set of one size had power, no larger set from the same nodes will.
             known_size, known_pool = self._powerless.get((x, target, including), (size, ()))
             if size > known_size and set(pool) <= set(known_pool):
                 break
             batches = subsets(pool, size, including, first_batch)
-            if self.questions.has_first_look and 0 < size < len(pool):
-                batches = self._promising(x, target, batches, among)
             had_power = False
             for sets in batches:
                 if self.exhausted:
@@ -167,32 +160,37 @@ class Judge:
         """Tell whether an earlier search for this separator ran out of rows."""
         return (x, target, including) in self._powerless
 
+    def distrust_additive(self, nodes: Iterable[Node], target: Node) -> None:
+        """Let only the whole test separate these nodes, which may tell through an interaction."""
+        self._needs_rows.update((x, target) for x in nodes)
+
     def note(self, nodes: Iterable[Node], reason: str) -> None:
         """Record a reason that no single test gives."""
         if self._record:
             self._record.notes.update(dict.fromkeys(nodes, reason))
 
-    def _promising(
-        self, x: Node, target: Node, batches: Iterable[Ints], among: int
-    ) -> Iterator[Ints]:
-        """Yield, singly, the sets that separate at first look, and last the nearest miss."""
-        nearest: list[tuple[bool, float, Ints]] = []
-        for sets in batches:
-            if self.exhausted:
-                return
-            looks = self.questions.looks(x, target, sets)
-            has_power, log_p = looks[:, HAS_POWER] > 0, rounded(looks[:, LOG_P])
-            separates = has_power & ~self.rejects(x, looks, among)
-            yield from sets[separates, None]
-            best = np.lexsort((-log_p, ~has_power))[0]
-            nearest.append((has_power[best], log_p[best], sets[best, None]))
-        if nearest:
-            yield max(nearest, key=lambda miss: miss[:2])[2]
+    def _additive_first(
+        self, queries: Queries, among: int, needs_rows: Bools
+    ) -> tuple[Queries, Floats]:
+        """Answer additively, and then on the rows where that is wanted, or the answer in doubt."""
+        asked, results = self.questions.ask(queries, is_additive=True)
+        if len(results) > _MOST_ON_ROWS:
+            is_strong = results[:, LOG_P] < np.sort(results[:, LOG_P])[_MOST_ON_ROWS]
+            needs_rows &= is_strong | self.rejects(results, among)
+        if not self.questions.is_plain:
+            needs_rows |= self.rejects(results, among)
+        if needs_rows.any():
+            results[needs_rows] = self.questions.ask(queries[needs_rows])[1]
+        return asked, results
 
     def _first_to_separate(self, queries: Queries, among: int) -> tuple[int | None, bool]:
         """Return the place of the first test that separates its pair, and if any had power."""
-        queries, results = self.questions.ask(queries)
-        linked, has_power = self.rejects(queries.x, results, among), results[:, HAS_POWER] > 0
+        asked, results = self.questions.ask(queries, is_additive=True)
+        is_distrusted = (queries.x[0], queries.y[0]) in self._needs_rows
+        if is_distrusted and (needs_rows := ~self.rejects(results, among)).any():
+            results[needs_rows] = self.questions.ask(queries[needs_rows])[1]
+        queries = asked
+        linked, has_power = self.rejects(results, among), results[:, HAS_POWER] > 0
         separates = has_power & ~linked
         if separates[first := int(separates.argmax())]:
             if self._record:
@@ -202,8 +200,6 @@ class Judge:
             self._record.add_failed_search(queries, results, linked, self.log_level(among))
         return None, bool(np.count_nonzero(has_power))
 
-    def _links(self, nodes: Any, results: Floats, among: int, is_conditional: bool) -> Bools:
+    def _links(self, results: Floats, among: int, is_conditional: bool) -> Bools:
         """Tell which tests link their pair. Too little data is no ground for admitting a node."""
-        return self.rejects(nodes, results, among) & (
-            (results[:, HAS_POWER] > 0) | (not is_conditional)
-        )
+        return self.rejects(results, among) & ((results[:, HAS_POWER] > 0) | (not is_conditional))

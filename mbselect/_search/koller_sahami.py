@@ -28,7 +28,7 @@ def koller_sahami(judge: Judge, target: Node) -> Found:
         for x in members:
             if x not in covers or not left.issuperset(covers[x]):
                 covers[x] = list(islice((z for z in alike[x] if z in left), size))
-                log_p[x] = rounded(judge.questions.results(x, target, covers[x])[:, LOG_P])[0]
+                log_p[x] = rounded(judge.questions.additive(x, target, covers[x])[:, LOG_P])[0]
         by_redundancy = sorted(members, key=log_p.__getitem__)[::-1]
         dropped = next(
             (x for x in by_redundancy if judge.separated(x, target, covers[x], among)), None

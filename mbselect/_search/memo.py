@@ -10,7 +10,6 @@ from sklearn.base import clone
 
 from .. import _kernels
 from .._data.tables.queries import Queries
-from .._data.tables.row_order import order_by_content, spread_evenly
 from .._typing import Floats, Ints
 from ..ci._base import LOG_P, CIResult, CITest, abilities_of, bind, shortcuts_of
 
@@ -22,17 +21,15 @@ class Memo:
     side by side; a row is NaN until its result arrives, and whoever needs it first computes it.
     """
 
-    def __init__(self, test: CITest) -> None:
-        self.test = test
-        self.size, self._is_symmetric = 0, shortcuts_of(test).is_symmetric
+    def __init__(self, test: CITest, warning: str = "") -> None:
+        self.test, self.warning = test, warning  # about the rows, for every fit that uses it
+        self.size, self._has_additive = 0, shortcuts_of(test).additive is not None
         self.results: Floats = np.empty((0, len(CIResult._fields)))
         self._tokens = np.random.PCG64(0).random_raw((2, len(test.table_.labels), 4))
         self._keys = np.empty((0, 2), np.uint64)
         self._slots = np.empty(0, np.int64)
         self._idle_tests = [test]
         self.searches: dict[Hashable, Any] = {}  # what each has learnt, as plain data
-        self.samples: dict[int, Memo] = {}
-        self.whole = test  # on all the rows, if this memo is of a sample
         self._lock = threading.Lock()
 
     @property
@@ -40,44 +37,36 @@ class Memo:
         """The memory that the results and their keys take."""
         return self.results.nbytes + self._keys.nbytes + self._slots.nbytes + self._tokens.nbytes
 
-    def sample(self, height: int) -> "Memo":
-        """Return a memo of the same test on so many rows."""
-        if height not in self.samples:
-            table = self.test.table_
-            part = table.take(spread_evenly(order_by_content(table), height))
-            self.samples[height] = Memo(bind(clone(self.test), part))
-            self.samples[height].whole = self.test
-        return self.samples[height]
-
-    def rows(self, queries: Queries, is_look: bool = False) -> Ints:
+    def rows(self, queries: Queries, is_additive: bool = False) -> Ints:
         """Return the row of `results` for each query, computing those that are new.
 
-        A first look at a question has a row of its own.
+        The additive test of a question has a row of its own.
         """
         rows, given = np.empty(len(queries), np.int64), queries.given
-        if not self._is_symmetric:  # a key tells x from y only if one of them is in the set too
+        # A regression of y is not one of x, and a key tells them apart only if one is in the set.
+        if self._has_additive and not is_additive:
             given = np.column_stack([given, queries.y])
         with self._lock:
             known = self.size
             if known + len(queries) > len(self._keys):
                 self._reserve(2 * known + 4 * len(queries))
             self.size = _kernels.find_or_add(
-                self._slots, self._keys, known, self._tokens[int(is_look)],
+                self._slots, self._keys, known, self._tokens[int(is_additive)],
                 queries.x, queries.y, given, rows,
             )  # fmt: skip
             self.results[known : self.size, LOG_P] = np.nan
             are_all_new = self.size - known == len(queries) > 0
         if are_all_new:
-            self._compute(queries, slice(known, known + len(queries)), is_look)
+            self._compute(queries, slice(known, known + len(queries)), is_additive)
         elif len(pending := np.isnan(self.results[rows, LOG_P]).nonzero()[0]):
             new, firsts = np.unique(rows[pending], return_index=True)
-            self._compute(queries[pending[firsts]], new, is_look)
+            self._compute(queries[pending[firsts]], new, is_additive)
         return rows
 
-    def _compute(self, queries: Queries, rows: Ints | slice, is_look: bool) -> None:
+    def _compute(self, queries: Queries, rows: Ints | slice, is_additive: bool) -> None:
         with self._a_test() as test:
-            first_look = shortcuts_of(test).first_look if is_look else None
-            results = (first_look or test.compute_many)(queries)
+            additive = shortcuts_of(test).additive if is_additive else None
+            results = (additive or test.compute_many)(queries)
         has_shape = np.shape(results) == (len(queries), len(CIResult._fields))
         if not has_shape or not (results[:, LOG_P] <= 1e-9).all():
             raise ValueError(

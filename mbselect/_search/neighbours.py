@@ -65,5 +65,5 @@ def get_pcd(judge: Judge, target: Node) -> Neighbours:
 
 def _weakest_association(judge: Judge, x: Node, target: Node, pool: list[Node]) -> float:
     batches = (sets for size in judge.rules.sizes(len(pool)) for sets in subsets(pool, size))
-    log_p = max(judge.questions.results(x, target, sets)[:, LOG_P].max() for sets in batches)
+    log_p = max(judge.questions.additive(x, target, sets)[:, LOG_P].max() for sets in batches)
     return float(np.float32(log_p))  # rounded, so that ties fall to the order of marginal strength

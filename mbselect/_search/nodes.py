@@ -1,6 +1,6 @@
 """Nodes: what a search keeps or drops as one. Most are a single column."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -39,6 +39,11 @@ class Spans:
         """Return the nodes that hold some columns, each once."""
         owners = {column: node for node, span in self._columns.items() for column in span}
         return union(owners.get(column, column) for column in columns)
+
+    @property
+    def by_node(self) -> Mapping[Node, Sequence[int]]:
+        """The columns of each such node."""
+        return self._columns
 
     def absorbed(self) -> list[int]:
         """Return the columns that are no node of their own."""

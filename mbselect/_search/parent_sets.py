@@ -179,10 +179,8 @@ class Families:
         grown[:known, : self._parents.shape[1]] = self._parents
         grown[known:, : parents.shape[1]] = -np.sort(-parents[new], axis=1)[:, :width]
         self._parents, self._sizes = grown, np.append(self._sizes, sizes)
-        self._children, self._fits = (
-            np.append(self._children, children[new]),
-            np.append(self._fits, fits[new]),
-        )
+        self._children = np.append(self._children, children[new])
+        self._fits = np.append(self._fits, fits[new])
         self._keys = np.append(self._keys, keys[new])
         self._index_keys()
         return np.arange(known, len(self._keys))

@@ -10,7 +10,7 @@ from .._stats.ties import signatures
 from .._typing import Floats, Ints
 from ..ci._base import abilities_of, shortcuts_of
 from .memo import Memo
-from .nodes import Node, Nodes, Spans, without
+from .nodes import Node, Nodes, Spans
 
 # Some nodes, the node that they are tested against, and one set for all or a padded set for each.
 Screen: TypeAlias = tuple[Any, Node, Any]
@@ -53,10 +53,10 @@ class Questions:
         How many distinct tests have been asked for.
     is_batched : bool
         Whether a batch of tests costs little more than one.
-    has_first_look : bool
-        Whether a first look at a question is cheaper than its test. If not, it is the test.
-    has_rough_look : bool
-        Whether a first look may find what is not there.
+    regresses : bool
+        Whether the test has an additive form that is cheaper. If not, that is the test itself.
+    is_plain : bool
+        Whether the additive form holds its level, as it does not among groups.
     costs_a_pass : bool
         Whether each batch, however small, costs a pass over distributed data.
     """
@@ -69,46 +69,43 @@ class Questions:
         spans: Spans | None = None,
         report: Callable[[int], object] = int,
     ) -> None:
-        self._memo, self._table, self._report = memo, memo.test.table_, report
+        self._memo, self.table, self._report = memo, memo.test.table_, report
         self.budget = budget
-        self.forced, self._spans = forced, spans or Spans()
+        self.forced, self.spans = forced, spans or Spans()
         self._abilities, self._shortcuts = abilities_of(memo.test), shortcuts_of(memo.test)
         self._asked = np.zeros(0, bool)
-        self.nodes = self._table.schema.usable(besides=[*forced, *self._spans.absorbed()])
-        self.n_asked, self.has_first_look = 0, self._shortcuts.first_look is not None
-        self.has_rough_look = self._shortcuts.is_rough
-        self.is_batched, self.costs_a_pass = self._abilities.is_batched, not self._table.in_memory
+        self.nodes = self.table.schema.usable(besides=[*forced, *self.spans.absorbed()])
+        self.n_asked, self.regresses = 0, self._shortcuts.additive is not None
+        self.is_plain, self.subsets = self._shortcuts.is_plain, self._shortcuts.subsets
+        self.omits_rows = self._shortcuts.omits_rows
+        self.is_batched, self.costs_a_pass = self._abilities.is_batched, not self.table.in_memory
 
-    def ask(self, queries: Queries, is_look: bool = False) -> tuple[Queries, Floats]:
+    def ask(self, queries: Queries, is_additive: bool = False) -> tuple[Queries, Floats]:
         """Return the queries as they were put, with the forced nodes, and their results."""
-        queries, is_look = self._with_forced(queries), is_look and self.has_first_look
-        if not self._spans or not len(queries):
-            return queries, self._results(queries, is_look)
-        parts, combine = self._spans.split(queries)
-        return queries, combine(self._results(parts, is_look))
+        queries, is_additive = self.with_forced(queries), is_additive and self.regresses
+        if not self.spans or not len(queries):
+            return queries, self._results(queries, is_additive)
+        parts, combine = self.spans.split(queries)
+        return queries, combine(self._results(parts, is_additive))
 
     def results(self, nodes: Any, target: Any, given: Any = ()) -> Floats:
         """Return the results of tests."""
         return self.ask(Queries.of(nodes, target, given))[1]
 
-    def looks(self, nodes: Any, target: Any, given: Any = ()) -> Floats:
-        """Return first looks at tests, which may guide a search but settle nothing."""
-        return self.ask(Queries.of(nodes, target, given), is_look=True)[1]
+    def additive(self, nodes: Any, target: Any, given: Any = ()) -> Floats:
+        """Return those of their additive form, which needs only a Gram matrix."""
+        return self.ask(Queries.of(nodes, target, given), is_additive=True)[1]
 
-    def looks_at(self, screens: Sequence[Screen]) -> list[Floats]:
+    def additive_in(self, screens: Sequence[Screen]) -> list[Floats]:
         """Do the same for several screens."""
         if not screens or not self.is_batched:
-            return [self.looks(*screen) for screen in screens]
+            return [self.additive(*screen) for screen in screens]
         batches = [Queries.of(*screen) for screen in screens]
-        results = self.ask(Queries.join(batches), is_look=True)[1]
+        results = self.ask(Queries.join(batches), is_additive=True)[1]
         return np.split(results, np.cumsum([len(batch) for batch in batches])[:-1])
 
-    def measures(self, nodes: Any, target: Node, given: Any = ()) -> Floats:
-        """Return the cheapest results whose effects can be believed."""
-        return self.ask(Queries.of(nodes, target, given), is_look=not self.has_rough_look)[1]
-
     def prefetch(self, batches: Iterable[Queries]) -> None:
-        """Take in one go the first looks that several batches may need. It changes no answer."""
+        """Take in one go the additive tests that several batches may need. It changes no answer."""
         if not self.is_batched or self.budget.exhausted:
             return
         taken, total = [], 0
@@ -117,46 +114,40 @@ class Questions:
             if (total := total + len(batch)) > LARGEST_ROUND:
                 break
         if total:
-            queries = self._with_forced(Queries.join(taken))
-            parts = self._spans.split(queries)[0] if self._spans else queries
-            self._memo.rows(parts, self.has_first_look)
+            queries = self.with_forced(Queries.join(taken))
+            parts = self.spans.split(queries)[0] if self.spans else queries
+            self._memo.rows(parts, self.regresses)
 
-    def prefetch_tests(self, queries: Queries) -> None:
-        """Compute whole tests ahead, with those that share a set side by side."""
-        if not self._spans and len(queries) > 1:
-            order = np.lexsort([queries.x, *queries.given.T])
-            self._memo.rows(self._with_forced(queries[order]))
+    def charge(self, n_tests: int) -> None:
+        """Count tests that the regression has run by itself."""
+        self.n_asked += n_tests
+        self.budget.spend(n_tests)
+        self._report(n_tests)
 
     def focus(self, nodes: Sequence[Node]) -> None:
         """Say that the next tests are all among these nodes, which may let them share counts."""
-        self._table.focus(self._spans.columns([*self.forced, *nodes]))
+        self.table.focus(self.spans.columns([*self.forced, *nodes]))
 
     def can_condition_on(self, given: Sequence[Node]) -> bool:
         """Tell whether testing every node given this set could have power, at a fair cost."""
-        columns = self._spans.columns([*self.forced, *given])
+        columns = self.spans.columns([*self.forced, *given])
         return not given or self._shortcuts.can_condition_on(columns)
-
-    def copies(self, nodes: Ints, original: Node, kept: Sequence[Node]) -> list[Node]:
-        """Return the nodes that differ from one of the `kept` only as by rounding."""
-        queries = Queries.of(nodes, original, self._spans.columns(without(kept, original)))
-        spanning = self._spans.nodes()
-        is_copy = self._shortcuts.are_copies(queries) & ~np.isin(nodes, spanning)
-        return [] if original in spanning else nodes[is_copy].tolist()
 
     def signatures(self, nodes: Ints) -> Floats:
         """Return numbers that break ties between nodes by their content."""
         if not self._abilities.reads_data:
             return np.zeros(len(nodes))
-        return signatures(self._table, nodes)
+        return signatures(self.table, nodes)
 
-    def _with_forced(self, queries: Queries) -> Queries:
+    def with_forced(self, queries: Queries) -> Queries:
+        """Add the forced nodes to every set."""
         if not self.forced:
             return queries
         forced = np.broadcast_to(self.forced, (len(queries), len(self.forced)))
         return Queries(queries.x, queries.y, np.hstack([forced, queries.given]))
 
-    def _results(self, queries: Queries, is_look: bool) -> Floats:
-        rows = self._memo.rows(queries, is_look)
+    def _results(self, queries: Queries, is_additive: bool) -> Floats:
+        rows = self._memo.rows(queries, is_additive)
         results = self._memo.results
         if len(self._asked) < len(results):
             self._asked = np.append(self._asked, np.zeros(len(results) - len(self._asked), bool))

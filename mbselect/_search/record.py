@@ -124,7 +124,7 @@ class Record:
         for places in (self._parted, self._linked):
             self._remember(places, queries.x, np.arange(len(queries)))
 
-    def evidence(self, members: list[int], least_effects: Floats | None) -> dict[str, Any]:
+    def evidence(self, members: list[int], min_effect: float) -> dict[str, Any]:
         """Return the deciding test of each column, as plain arrays that can be stored."""
         kept = np.zeros(len(self._is_apart), bool)
         kept[members] = True
@@ -142,12 +142,10 @@ class Record:
             "net_effect": net_effects(results).astype(np.float32),
             "n_rows": results[:, N_ROWS].copy(),
             "parted": parted,
-            "negligible": parted
-            & (least_effects is not None and net_effects(results) < least_effects),
-            "notes": self.notes,
+            "negligible": parted & (net_effects(results) < min_effect) & (min_effect > 0),
+            "note": self.notes,
             "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
-            "given_owner": owners.astype(np.int32),
-            "given_member": given.astype(np.int32),
+            "given": np.column_stack([owners, given]),
         }
 
     def _by_batch(

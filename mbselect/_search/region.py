@@ -1,18 +1,17 @@
 """Choose the nodes over which graphs are averaged, and read the blanket off those graphs."""
 
 import math
+from collections.abc import Sequence
 from itertools import compress
-
-import numpy as np
 
 from .._runtime.progress import announce
 from .._scores import Score
 from .._stats.power import LOG_P_OF_A_HINT
-from ..ci._base import DOF, LOG_P, N_ROWS, STATISTIC
+from ..ci._base import DOF, LOG_P
 from .averaging import LEAST_PENALTY, Votes, average_graphs
 from .judge import Judge
-from .nodes import Node, each_left_out, pad, union, without
-from .steps import Found, misleading
+from .nodes import Node, pad, union, without
+from .steps import Found
 from .strength import nearest
 from .whole_table import average_table
 
@@ -22,7 +21,6 @@ _MOST_ROUNDS = 3  # of widening, which reach the spouses' own parents
 _LIKELY_SHARE = 0.2  # of the graphs; well under half, since a region may still lack a witness
 # With more members, a region has no room for the relatives that show which of them are children.
 _MOST_SCORED_MEMBERS = REGION // 3 + 2
-_CLEARLY_IMPLIED = 16.0  # a chi-square of four standard errors, of which half seldom fails to show
 
 
 def vote(
@@ -32,29 +30,31 @@ def vote(
     is_whole_table: bool = False,
 ) -> Votes:
     """Average graphs over the nodes of a region that the score supports."""
-    n_nodes = max(judge.n_candidates if judge.rules.correction else 0, score.fewest_rivals)
+    n_nodes = max(len(judge.questions.nodes) if judge.rules.correction else 0, score.fewest_rivals)
     # Minus the log prior odds of an edge: at alpha 0.01, a node expects two parents.
     penalty = max(math.log(n_nodes / (200 * judge.rules.alpha)), LEAST_PENALTY)
     nodes = [x for x in union(region, judge.forced) if score.supports([x])]
+    nodes = without(nodes, *judge.questions.spans.nodes())
     announce(f"averaging graphs over {len(nodes)} columns")
     if is_whole_table and score.is_additive:
         n_pairs = math.comb(len(nodes), 2)  # so noise gets graphs no more often than alpha
-        is_related = any(judge.dependent(judge.outside(x), x, among=n_pairs) for x in nodes)
+        is_related = any(judge.dependent(judge.outside(x), x, (), n_pairs, True) for x in nodes)
         return average_table(score, nodes if is_related else [], penalty)
     return average_graphs(score, [] if judge.exhausted else nodes, penalty, judge.rules.seed)
 
 
-def vote_around(judge: Judge, target: Node, score: Score, members: list[Node]) -> Votes:
+def vote_around(
+    judge: Judge, target: Node, score: Score, members: list[Node], others: Sequence[Node] = ()
+) -> Votes:
     """Score the members together with the nearest relatives of each, and of the target."""
     if len(members) > _MOST_SCORED_MEMBERS or not score.supports([target, *members]):
         return Votes()
     outside = judge.outside(target, members)
-    outside = np.setdiff1d(outside, misleading(judge, target, outside, members))
     screens = [(outside, target, members), (outside, target, [])]
     relatives = nearest(
         judge.questions, screens + [(outside, x, [target]) for x in members], REGION
     )
-    region = union([target], members, *zip(*relatives, strict=True))
+    region = union([target], members, others, *zip(*relatives, strict=True))
     return vote(judge, score, region[:REGION])
 
 
@@ -89,7 +89,7 @@ def elected(judge: Judge, target: Node, score: Score, votes: Votes) -> Found:
     direct, spouses = (without(nodes, *judge.forced) for nodes in votes.blanket(target))
     voted = direct + spouses
     if judge.forced and voted:  # the graphs may have chosen a forced node's copy in its place
-        voted = list(compress(voted, judge.questions.looks(voted, target)[:, DOF] != 0))
+        voted = list(compress(voted, judge.questions.additive(voted, target)[:, DOF] != 0))
     for x in votes.joined[target]:
         share = votes.share(target, x)
         how_often = f"{'' if x in voted else 'only '}{share:.0%}"
@@ -109,30 +109,9 @@ def _screened_off(judge: Judge, target: Node, votes: Votes, voted: list[Node]) -
     others = [without(voted, x) for x in voted]
     strangers = [without(voted, x, *votes.neighbours(x)) for x in voted]
     closed, opened = (
-        judge.questions.looks(voted, target, pad(sets))[:, LOG_P] for sets in (others, strangers)
+        judge.questions.additive(voted, target, pad(sets))[:, LOG_P] for sets in (others, strangers)
     )
     # The first level is lenient, since the graphs speak for the member.
     return list(
         compress(voted, (closed > LOG_P_OF_A_HINT) & (opened < judge.log_level(len(voted))))
     )
-
-
-def unborne(judge: Judge, target: Node, votes: Votes, found: Found) -> list[Node]:
-    """Return the spouses that tell far less about the target than their ties to a child imply.
-
-    The partial correlation of a spouse is about the product of its own and the target's with their
-    child. Where columns share a hidden factor, graphs draw several children whose effects cancel.
-    """
-    if not found.spouses or judge.exhausted:
-        return []
-    voted = found.members
-    looks = judge.questions.looks(voted, target, each_left_out(voted))
-    own, idle = dict(zip(voted, looks, strict=True)), []
-    for x in found.spouses:
-        seen = -2 * own[x][LOG_P]
-        for child in set(votes.neighbours(x)) & set(found.direct):
-            if seen < _CLEARLY_IMPLIED and own[child][DOF] <= 1:
-                tie = judge.questions.looks(x, child, [target, *without(voted, x, child)])[0]
-                implied = tie[STATISTIC] * own[child][STATISTIC] / tie[N_ROWS] * (tie[DOF] <= 1)
-                idle += [x] * bool(implied > max(_CLEARLY_IMPLIED, 4 * seen))
-    return idle

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from .._data.tables.queries import Queries
 from .judge import FIRST_BATCH, Judge
 from .nodes import Node, Nodes, without
@@ -47,8 +45,7 @@ class Round:
         if not self._has_started or (self._has_changed and self._judge.questions.costs_a_pass):
             self._has_started, self._has_changed = True, False
             batches = (Queries.of(z, self._target, self.others(z)) for z in self.candidates)
-            if not self._judge.questions.has_first_look:
-                self._judge.questions.prefetch(batches)
+            self._judge.questions.prefetch(batches)
         return self._judge.separated(x, self._target, self.others(x), among)
 
     def drop(self, x: Node) -> None:
@@ -67,17 +64,3 @@ class Round:
             judge.questions.prefetch(
                 first_questions(nodes, target, self._pool, size, including, count) for size in sizes
             )
-            if judge.questions.has_first_look and not judge.exhausted:
-                self._prefetch_confirmations(nodes, sizes[0])
-
-    def _prefetch_confirmations(self, nodes: list[Node], size: int) -> None:
-        """Test together the first set that seems to separate each node, since many share theirs."""
-        questions, nodes = self._judge.questions, nodes[: LARGEST_ROUND // FIRST_BATCH]
-        queries = first_questions(
-            nodes, self._target, self._pool, size, self._including, FIRST_BATCH
-        )
-        if len(queries):
-            looks = questions.ask(queries, is_look=True)[1]
-            separating = np.flatnonzero(~self._judge.rejects(queries.x, looks, len(nodes)))
-            firsts = np.unique(queries.x[separating], return_index=True)[1]
-            questions.prefetch_tests(queries[separating[firsts]])

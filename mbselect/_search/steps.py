@@ -7,16 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime.progress import announce
-from .._stats.power import LOG_P_OF_A_HINT, survivors
-from .._stats.ties import rounded
+from .._stats.power import survivors
 from .._typing import Ints
-from ..ci._base import HAS_POWER, LOG_P
 from .judge import Judge
 from .nodes import Node, Nodes, union, without
 from .rounds import Round
 
 _LARGE_BLANKET = 12  # a larger one has over 300 small subsets, too many to try for a mere label
-_LEFT_OF_AN_ARTEFACT = 1 / 3  # of a log p-value; a mere allowance for uneven spread leaves more
 _LARGE_SET = 5  # from this size, one pass given the set costs more than one given each member
 
 
@@ -106,100 +103,41 @@ def separator_among(
 
 
 def still_dependent(
-    judge: Judge, target: Node, members: list[Node], earlier: Sequence[Node], glancing: bool = False
+    judge: Judge, target: Node, members: list[Node], earlier: Sequence[Node]
 ) -> list[Node]:
     """Return columns that depend on the target given the members, strongest first.
 
-    A pass over all columns with a large set is most of a search's cost, so it comes last: after
-    those that were dependent `earlier`, and those that a single member connects to the target.
+    Among counts, a pass over all columns with a large set is most of a search's cost, so it comes
+    last: after those that were dependent `earlier`, and those that one member connects.
     """
     outside = judge.outside(target, members)
-    if dependent := judge.suspects(without(earlier, *members), target, members, len(outside)):
+    if dependent := judge.dependent(without(earlier, *members), target, members, len(outside)):
         return dependent
-    if judge.questions.has_first_look:
-        if dependent := judge.suspects(outside, target, members):
-            return dependent
-    elif len(members) >= _LARGE_SET:
+    if len(members) >= _LARGE_SET and not judge.questions.regresses:
         opened = union(*judge.dependent_in([(outside, target, [x]) for x in members]))
         if dependent := judge.dependent(opened, target, members, len(outside)):
             return dependent
-    has_glanced = glancing and judge.questions.has_first_look
-    if has_glanced or not judge.questions.can_condition_on(members):
+    if not judge.questions.can_condition_on(members):
         return []
     return judge.dependent(outside, target, members)
 
 
 def grow(
-    judge: Judge,
-    target: Node,
-    members: Sequence[Node],
-    suspects: Sequence[Node] = (),
-    glancing: bool = False,
-    proving: bool = False,
+    judge: Judge, target: Node, members: Sequence[Node], suspects: Sequence[Node] = ()
 ) -> list[Node]:
-    """Return the columns to add, strongest first, so that no other depends on the target.
-
-    If `glancing`, first looks will do for that. If `proving`, they admit nothing.
-    """
+    """Return the columns to add, strongest first, so that no other depends on the target."""
     grown = list(members)
-    while not judge.exhausted:
-        if proving and judge.questions.has_first_look:
-            outside = judge.outside(target, grown)
-            suspects = judge.dependent(without(suspects, *grown), target, grown, len(outside))
-            suspects = suspects or judge.dependent(outside, target, grown)
-        else:
-            suspects = still_dependent(judge, target, grown, suspects, glancing)
-        if not suspects:
-            break
+    while not judge.exhausted and (suspects := still_dependent(judge, target, grown, suspects)):
         grown.append(suspects[0])
         announce(f"growing to {len(grown)} members")
     return grown[len(members) :]
 
 
-def misleading(judge: Judge, target: Node, nodes: Ints, members: list[Node]) -> Ints:
-    """Return the nodes that seem to add to the members only while those are taken as additive."""
-    if len(members) < 2 or not len(nodes) or not judge.questions.has_first_look:
-        return nodes[:0]
-    seen = judge.questions.looks(nodes, target, members)[:, LOG_P]
-    nodes, seen = nodes[seen < 2 * LOG_P_OF_A_HINT], seen[seen < 2 * LOG_P_OF_A_HINT]
-    tested = judge.questions.results(nodes, target, members)[:, LOG_P]
-    return nodes[tested > seen * _LEFT_OF_AN_ARTEFACT]
-
-
 def assign_roles(
-    judge: Judge,
-    target: Node,
-    members: Sequence[Node],
-    spouses: Sequence[Node] = (),
-    glancing: bool = False,
+    judge: Judge, target: Node, members: Sequence[Node], spouses: Sequence[Node] = ()
 ) -> Found:
-    """Call a member direct exactly when no subset of the other members separates it.
-
-    If `glancing`, first looks will do for that.
-    """
+    """Call a member direct exactly when no subset of the other members separates it."""
     unknown, sizes = without(members, *spouses), separating_sizes(judge, len(members) - 1)
-    if glancing and judge.questions.has_first_look:
-        among = survivors(len(unknown))
-        direct = [
-            x
-            for x in unknown
-            if not _seems_separable(judge, x, target, without(members, x), sizes, among)
-        ]
-        return Found(direct, without(members, *direct))
     turns = Round(judge, target, unknown, members)
     direct = [x for x in unknown if turns.separator(x, sizes, survivors(len(unknown))) is None]
     return Found(direct, without(members, *direct))
-
-
-def _seems_separable(
-    judge: Judge, x: Node, target: Node, pool: Sequence[Node], sizes: range, among: int
-) -> bool:
-    """Tell whether a subset of `pool`, grown greedily, separates x at first look."""
-    given: list[Node] = []
-    for size in sizes:
-        sets = [[*given, z] for z in without(pool, *given)] if size else [[]]
-        looks = judge.questions.looks(x, target, sets)
-        if ((looks[:, HAS_POWER] > 0) & ~judge.rejects(x, looks, among)).any():
-            return True
-        given = sets[rounded(looks[:, LOG_P]).argmax()]
-    return False

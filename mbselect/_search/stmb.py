@@ -65,7 +65,9 @@ def _confirm_spouses(
     members, among = [*direct, *spouses], survivors(len(direct) + len(spouses))
     turns = Round(judge, target, list(spouses), members)
     tellers = {x: [target, *without(members, x, *children)] for x, children in spouses.items()}
-    links = judge.questions.looks_at([(tellers[x], x, children) for x, children in spouses.items()])
+    links = judge.questions.additive_in(
+        [(tellers[x], x, children) for x, children in spouses.items()]
+    )
     for x, results in reversed([*zip(spouses, links, strict=True)]):
         others, log_p = turns.others(x), rounded(results[:, LOG_P])
         rivals = [z for z in compress(tellers[x], log_p <= log_p[0]) if z in others]
@@ -73,7 +75,7 @@ def _confirm_spouses(
             continue
         # Where all the members are too many for the rows, a few rivals may still decide.
         if turns.separated(x, among) or (
-            judge.questions.results(x, target, others)[0, LOG_P] > judge.log_level(among)
+            judge.questions.additive(x, target, others)[0, LOG_P] > judge.log_level(among)
             and _is_separated_with(judge, x, target, spouses[x], rivals, among)
         ):
             turns.drop(x)

@@ -28,10 +28,10 @@ def strongest_first(questions: Questions, nodes: Ints, results: Floats) -> list[
 
 
 def nearest(questions: Questions, screens: Sequence[Screen], limit: int) -> list[list[Node]]:
-    """Return each screen's strongest nodes at first look, however weak they are."""
+    """Return each screen's strongest nodes by the additive test, however weak they are."""
     lists = []
-    for (nodes, _, _), looks in zip(screens, questions.looks_at(screens), strict=True):
-        log_p = rounded(looks[:, LOG_P])
+    for (nodes, _, _), results in zip(screens, questions.additive_in(screens), strict=True):
+        log_p = rounded(results[:, LOG_P])
         contends = log_p <= np.sort(log_p)[:limit].max(initial=-np.inf)  # the rest need no order
-        lists.append(strongest_first(questions, np.asarray(nodes)[contends], looks[contends]))
+        lists.append(strongest_first(questions, np.asarray(nodes)[contends], results[contends]))
     return [ordered[:limit] for ordered in lists]

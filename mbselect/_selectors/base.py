@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.reading.frames import as_array, frame_labels, is_dask, is_pandas, take_columns
 from .._data.reading.pairing import with_known_width
-from .._explain.stored import settled
+from .._explain.result import Result
 from .._migrations import upgrade_selector
 from .._typing import Array, Bools
 
@@ -65,10 +65,13 @@ class TableSelector(SelectorMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
-        return state | {"_evidence": settled(state["_evidence"])} if "_evidence" in state else state
+        return state | {"_result": state["_result"].stored()} if "_result" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(upgrade_selector(type(self), state))
+        state = upgrade_selector(type(self), state)
+        if "_result" in state:
+            state["_result"] = Result.opened(state["_result"])
+        super().__setstate__(state)
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self, "support_")

@@ -16,9 +16,10 @@ from .._engine.audit import choose_with_audit
 from .._engine.confirmation import confirm
 from .._engine.selection import Selection
 from .._engine.settings import Settings
+from .._explain.effects import with_effects
 from .._explain.explanation import Explanation, explain
+from .._explain.result import ROLES, Result
 from .._explain.seen_rows import remember_rows
-from .._explain.stored import ROLES, with_effects
 from .._runtime.progress import are_reasons_read
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
@@ -49,7 +50,8 @@ class BlanketSelector(TableSelector):
             and a time, or with delayed entry a boolean event, an entry and an exit.
         sample_weight : array of shape (n_rows,), optional
             Whole numbers count as repeated rows. Any others are sampling weights, of which only
-            the ratios count; pass whole sampling weights divided by their sum.
+            the ratios count. Among measurements, the default test takes repeats for copies, which
+            are no new evidence; elsewhere, pass whole sampling weights divided by their sum.
         groups : array of shape (n_rows,), optional
             A label for each row, such as its patient. Rows with the same label are not taken
             for independent evidence.
@@ -70,12 +72,10 @@ class BlanketSelector(TableSelector):
             self.probabilities_ = selection.probabilities
         elif hasattr(self, "probabilities_"):  # from a fit with another search
             del self.probabilities_
-        self._evidence = selection.evidence | {"seen_rows": None}
+        self._result = selection.result
         if are_reasons_read() and abilities_of(make_test(settings.ci_test)).reads_data:
-            self._evidence["seen_rows"] = remember_rows(sources[0])
-            self._evidence = with_effects(
-                self._evidence, sources, self.support_, self.is_categorical_
-            )
+            self._result = with_effects(self._result, sources, self.support_, self.is_categorical_)
+            self._result.seen_rows = remember_rows(sources[0])
         return self
 
     def explain(self) -> Explanation:
@@ -136,7 +136,7 @@ class BlanketSelector(TableSelector):
                 f"y_new is not of the kind that fit saw, which was {self.target_type_}. Pass the "
                 "same target for the new rows."
             )
-        return confirm(settings, sources, self.explain(), self._evidence["seen_rows"])
+        return confirm(settings, sources, self.explain(), self._result.seen_rows)
 
     def get_metadata_routing(self) -> Any:
         """Return the metadata that ``fit`` requests: by default groups, if the test takes them.
@@ -173,10 +173,10 @@ def ranker_of(selector: Any) -> Any:
     return getattr(selector, "selector_", selector)
 
 
-def evidence_of(selector: Any) -> dict[str, Any]:
+def result_of(selector: Any) -> Result:
     """Return what a blanket selector has stored, or the cross-validated one around it."""
-    evidence: dict[str, Any] = getattr(selector, "_evidence", None) or selector.selector_._evidence
-    return evidence
+    result: Result = getattr(selector, "_result", None) or selector.selector_._result
+    return result
 
 
 def explanation_of(selector: Any, is_plain: bool = False) -> Explanation:
@@ -184,7 +184,7 @@ def explanation_of(selector: Any, is_plain: bool = False) -> Explanation:
     support, ranker = selector.get_support(), ranker_of(selector)
     ranking, scores = (getattr(ranker, name, None) for name in ("ranking_", "scores_"))
     labels = column_labels(selector)
-    return explain(evidence_of(selector), labels, support, ranking, scores, is_plain)
+    return explain(result_of(selector), labels, support, ranking, scores, is_plain)
 
 
 def selection_of(selector: BlanketSelector) -> Selection:
@@ -198,7 +198,7 @@ def selection_of(selector: BlanketSelector) -> Selection:
         is_categorical=selector.is_categorical_,
         target_type=selector.target_type_,
         equivalents=selector.equivalents_,
-        evidence=selector._evidence,
+        result=selector._result,
     )
 
 
@@ -213,10 +213,8 @@ def reopen(
 
 def cut_of(selector: BlanketSelector) -> float | None:
     """Return the probability from which a fitted selector keeps columns, if it goes by one."""
-    evidence = evidence_of(selector)
-    roles = evidence["role"]
-    is_member = np.isin(roles, [ROLES.index("direct"), ROLES.index("spouse")])
-    if evidence["fdr"] and is_member.any():
+    result = result_of(selector)
+    is_member = np.isin(result.role, [ROLES.index("direct"), ROLES.index("spouse")])
+    if result.targets[0].fdr and is_member.any():
         return float(selector.probabilities_[is_member].min())
-    cut: float | None = evidence["cut"]
-    return cut
+    return result.targets[0].cut

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -28,14 +28,14 @@ from .._evaluation.given_model import GivenModel, GivenScorer
 from .._evaluation.resampling import Split, indexable, open_for_splitting, read_splits, row_weights
 from .._evaluation.routing import Metadata, Part, is_routing, router_of
 from .._evaluation.survival_model import SurvivalModel
+from .._explain.effects import with_effects
 from .._explain.explanation import Explanation
-from .._explain.stored import with_effects
 from .._runtime.progress import only_choosing, progress
 from .._runtime.workers import run_jobs
 from .._typing import Bools, Floats, Ints
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
-from .blanket import BlanketSelector, evidence_of, explanation_of, reopen, selection_of
+from .blanket import BlanketSelector, explanation_of, reopen, result_of, selection_of
 from .searches import MarkovBlanketSelector
 from .shares import WEIGHTS, Shares, share
 
@@ -186,11 +186,11 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
             self.cv_results_["cost"] = np.array([prices.of(ladder.sets[at]) for at in scores])
         self.cv_results_ |= {"mean_test_score": by_fold.mean(0), "std_test_score": by_fold.std(0)}
         self.cv_results_ |= {f"split{number}_test_score": row for number, row in enumerate(by_fold)}
-        self._evidence = evidence_of(fitted) | {"cost": prices and prices.of(self.support_)}
+        self._result = replace(result_of(fitted), cost=prices.of(self.support_) if prices else None)
         if (self.support_ != fitted.support_).any():
             sources = reopen(fitted, X, y, shares.selector.params)[1]
-            self._evidence = with_effects(
-                self._evidence, sources, self.support_, fitted.is_categorical_
+            self._result = with_effects(
+                self._result, sources, self.support_, fitted.is_categorical_
             )
         return self
 
@@ -331,16 +331,14 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         tags.target_tags.multi_output = True
         if hasattr(self.estimator, "__sklearn_tags__"):
             own = get_tags(self.estimator)
-            tags.input_tags, tags.target_tags.multi_output = (
-                own.input_tags,
-                own.target_tags.multi_output,
-            )
+            tags.input_tags = own.input_tags
+            tags.target_tags.multi_output = own.target_tags.multi_output
         return tags
 
 
 def chosen_cost(selector: MarkovBlanketSelectorCV) -> float | None:
     """Return what the kept columns cost, if the selector was fitted with costs."""
-    cost: float | None = evidence_of(selector)["cost"]
+    cost: float | None = result_of(selector).cost
     return cost
 
 
@@ -381,7 +379,7 @@ def _forced(fitted: Any) -> list[int]:
 
 def _leaks(fitted: Any) -> list[int]:
     """Return the columns that were set aside as leaks, which rank last."""
-    leaks: list[int] = evidence_of(fitted)["dropped_leaks"]
+    leaks: list[int] = result_of(fitted).dropped_leaks
     return leaks
 
 

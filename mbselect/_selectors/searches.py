@@ -39,9 +39,8 @@ class MarkovBlanketSelector(BlanketSelector):
     max_features : int, optional
         ``support_`` is cut to the first so many columns of ``ranking_``. ``blanket_`` is not.
     min_effect : float or "auto", default="auto"
-        A column that adds fewer bits than this, net of chance, counts as adding nothing. "auto" is
-        0.002 with ``alpha="auto"``, the default test, no `fdr` and over about 9,000 rows, and
-        otherwise 0. It is less for a rare class or flag.
+        A column that adds fewer bits than this, net of chance, counts as adding nothing.
+        "auto" is 0.
     feature_groups : mapping from name to columns, optional
         Columns that are tested, ranked, kept and explained as one, such as a factor's dummies.
     missing : {"level", "omit"}, default="level"
@@ -56,7 +55,7 @@ class MarkovBlanketSelector(BlanketSelector):
     max_tests : int, default=1_000_000
         The budget for the whole fit. At it, the search keeps what it has not ruled out.
     random_state : int, RandomState or None, default=0
-        Seeds the graphs and the sets of columns that the default search samples.
+        Seeds the graphs that the default search samples.
     cache : FitCache, optional
         Shares work between fits on the same data.
     n_jobs : int, optional
@@ -70,8 +69,8 @@ class MarkovBlanketSelector(BlanketSelector):
         For "ipcmb" and "pcmb": whether both columns' searches must find a link, or either.
     interactions : "auto" or bool, default="auto"
         Whether to look for columns that matter only together, as in a product or XOR. "auto"
-        screens pairs and triples in bulk, with the default algorithm and test on a table in
-        memory, and is otherwise False. True also tests every pair, with any algorithm and test.
+        screens pairs and triples in bulk, with the default algorithm and test, and is
+        otherwise False. True does so with any algorithm and test.
 
     Attributes
     ----------
@@ -81,8 +80,8 @@ class MarkovBlanketSelector(BlanketSelector):
         What the search found, without forced, undecided or padding columns.
     probabilities_ : ndarray of float
         The chance that each column is in the blanket; only with the default search and test.
-        Near-copies share theirs, and of exact copies one has it all. It is NaN for a forced
-        column, and for all if the search ran out of budget. For several targets it is the highest.
+        Copies and near-copies share theirs. It is NaN for a forced column, and for all if the
+        search ran out of budget. For several targets it is the highest.
     ranking_ : ndarray of int
         Each column's place, from 1. The first k are the best k that the selector can name, and
         the selected columns come first. The columns of a feature group share a place.

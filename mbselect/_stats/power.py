@@ -12,12 +12,6 @@ CLEAR_LOG_P = math.log(1e-6)  # a calibrated test that rejects this firmly had t
 # Of the error rate; the other parts of a relation divide the rest. Most effects have a linear part,
 # and this costs one a few points of power.
 LINEAR_SHARE = 0.7
-_DECISIVE = 60.0  # no allowance for uneven spread undoes a chi-square this far above twice its mean
-
-
-def is_decisive(statistics: Any, dof: Any, share: float = 1.0) -> Any:
-    """Tell which chi-squares are beyond doubt, or have gone some `share` of the way."""
-    return statistics >= share * _DECISIVE + 2 * dof
 
 
 def largest_share(bits: float, net_bits: float, n_rows: float, n_independent: float) -> float:

@@ -1,6 +1,5 @@
 """Logarithms of tail probabilities. SciPy's underflow, which would tie the strongest columns."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -24,14 +23,6 @@ def log_chi2_tail(statistic: Floats, dof: Floats) -> Floats:
     if (is_far := tails < _LEAST_TAIL).any():
         logs[is_far] = _log_far_tail(dof[is_far] / 2, statistic[is_far] / 2)
     return logs
-
-
-def log_one_tail(statistic: float, dof: float) -> float:
-    """Do the same for a single statistic, with less ado."""
-    tail = chdtrc(dof, statistic) if dof > 0 and statistic > 0 else 1.0
-    if tail < _LEAST_TAIL:
-        return float(_log_far_tail(dof / 2, statistic / 2))
-    return math.log(tail)
 
 
 def _log_far_tail(a: Any, x: Any) -> Floats:

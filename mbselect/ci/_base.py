@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.coding import encode
+from .._data.coding.copies import with_copies_merged
 from .._data.coding.declared import declared_types
 from .._data.coding.kinds import CONSTANT, EMPTY, Options
 from .._data.reading.labels import as_columns, find_label
@@ -18,9 +19,9 @@ from .._data.reading.source import Source, open_source, open_targets
 from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
 from .._migrations import restore_test
-from .._model.terms import Columns
+from .._regression.subsets import Subsets
 from .._scores import Score
-from .._typing import Bools, Floats
+from .._typing import Floats
 
 Test = TypeVar("Test", bound="CITest")
 
@@ -87,29 +88,26 @@ class Shortcuts:
 
     Attributes
     ----------
-    first_look : callable or None
-        Estimates a batch's results at a fraction of their cost, to pick the tests worth running.
-    is_rough : bool
-        Whether a first look may find what is not there, and so admits nothing.
-    is_symmetric : bool
-        Whether a result also answers the question with x and y swapped.
+    additive : callable or None
+        Runs a batch as additive regressions on a Gram matrix, at a fraction of the test's cost.
+    is_plain : bool
+        False where groups, weights or censoring make such a regression find what is not there.
+    omits_rows : bool
+        Whether the test leaves out incomplete rows, which the score and the regressions keep.
     score : callable
         Returns a score of graphs that may speak for the test, if there is one.
-    columns : callable
-        Returns the table as a model reads it, if a model may speak for the test.
+    subsets : callable or None
+        Returns the table's regressions, if those may speak for the test.
     can_condition_on : callable
         Tells whether testing every column given a set could have power, at a fair cost.
-    are_copies : callable
-        Tells which x and y differ only as by rounding: by little, and by nothing in the set.
     """
 
-    first_look: Callable[[Queries], Floats] | None = None
-    is_rough: bool = False
-    is_symmetric: bool = True
+    additive: Callable[[Queries], Floats] | None = None
+    is_plain: bool = True
+    omits_rows: bool = False
     score: Callable[[], Score | None] = lambda: None
-    columns: Callable[[], Columns | None] = lambda: None
+    subsets: Callable[[], Subsets] | None = None
     can_condition_on: Callable[[list[int]], bool] = lambda given: True
-    are_copies: Callable[[Queries], Bools] = lambda queries: np.zeros(len(queries), bool)
 
 
 class CITest(BaseEstimator):
@@ -190,7 +188,7 @@ class CITest(BaseEstimator):
             source, *others = open_targets(data, y, "auto", sample_weight, groups)
             if others:
                 raise ValueError("A test takes one target at a time. Pass one column of y.")
-        check_takes(self, source)
+        source = as_taken(self, source)
         declared = declared_types(source, categorical_features, source.target, "auto")
         return bind(self, encode(source, options_for(self, declared, source.target)))
 
@@ -260,11 +258,11 @@ def shortcuts_of(test: CITest) -> Shortcuts:
     return test._shortcuts()
 
 
-def check_takes(test: CITest, source: Source) -> None:
-    """Refuse groups or a survival target that a test would misread."""
+def as_taken(test: CITest, source: Source) -> Source:
+    """Merge copied rows for a test that allows for them; refuse what a test would misread."""
     abilities, name = abilities_of(test), type(test).__name__
     if abilities.regresses or not abilities.reads_data:
-        return
+        return with_copies_merged(source) if abilities.regresses else source
     if source.groups is not None:
         raise ValueError(
             f"{name} takes the rows to be independent, and cannot allow for groups. Use "
@@ -274,6 +272,7 @@ def check_takes(test: CITest, source: Source) -> None:
         raise ValueError(
             f"{name} cannot allow for censoring. Use ci_test='auto' for a survival target."
         )
+    return source
 
 
 def options_for(test: CITest, categorical: dict[int, bool], target: int | None) -> Options:

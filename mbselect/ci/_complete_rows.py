@@ -10,10 +10,18 @@ from .._data.coding.kinds import CONSTANT
 from .._data.reading.raw import Block, RawTable
 from .._data.tables.queries import Queries, look_up
 from .._data.tables.table import StoredTable
-from .._scores import Score
-from .._scores.confirmed import ConfirmedScore
 from .._typing import Floats
-from ._base import CIResult, CITest, Shortcuts, abilities_of, bind, options_for, shortcuts_of
+from ._base import (
+    CIResult,
+    CITest,
+    Shortcuts,
+    abilities_of,
+    as_result,
+    bind,
+    options_for,
+    shortcuts_of,
+)
+from ._mixed import Additive
 
 
 class CompleteRows(CITest):
@@ -31,19 +39,19 @@ class CompleteRows(CITest):
         self._on_all_rows = bind(clone(self.inner), table) if takes_missing else None
 
     def compute_many(self, queries: Queries) -> Floats:
-        if self._on_all_rows is None:
-            return super().compute_many(queries)
         missing = self.table_.schema.has_missing
-        omits = missing[queries.x] | missing[queries.y]
+        omits = missing[queries.x] | missing[queries.y] | (self._on_all_rows is None)
         omits |= look_up(missing, queries.given, False).any(axis=1)
         results = np.empty((len(queries), len(CIResult._fields)))
-        if omits.any():
-            results[omits] = super().compute_many(queries[omits])
-        if not omits.all():
+        for at, question in zip(np.flatnonzero(omits), queries[omits], strict=True):
+            results[at] = self.compute(*question, type(queries))
+        if self._on_all_rows is not None and not omits.all():
             results[~omits] = self._on_all_rows.compute_many(queries[~omits])
         return results
 
-    def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
+    def compute(
+        self, x: int, y: int, given: tuple[int, ...], kind: type[Queries] = Queries
+    ) -> CIResult:
         table, columns = self.table_, [x, y, *given]
         values = np.array([table.values(column) for column in columns])
         complete = ~np.isnan(values).any(axis=0)
@@ -55,8 +63,6 @@ class CompleteRows(CITest):
         )
         text = {at for at, column in enumerate(columns) if column in table.schema.text}
         types = {at: not table.is_continuous(column) for at, column in enumerate(columns)}
-        if not table.has_values:  # a sparse table bins measurements without marking them
-            types = dict.fromkeys(text, True)
         weights = None if table.weights is None else table.weights[complete]
         part = encode_dense(raw, options_for(self, types, None), weights)
         if set(part.schema.set_aside.values()) - {CONSTANT}:  # nearly a level for each row
@@ -70,20 +76,17 @@ class CompleteRows(CITest):
         has_one_group = part.groups is not None and not part.groups.any()
         if has_one_group or (part.survival and not part.survival.event.any()):
             return CIResult(0.0, has_power=False, n_rows=part.n_rows)
-        result: CIResult = bind(clone(self.inner), part).compute(0, 1, (*range(2, len(columns)),))
-        return result._replace(n_rows=part.n_rows)
+        results = bind(clone(self.inner), part).compute_many(kind.of(0, 1, range(2, len(columns))))
+        return as_result(results[0])._replace(n_rows=part.n_rows)
 
     def _shortcuts(self) -> Shortcuts:
         if self._on_all_rows is None:
             return Shortcuts()
-        # A first look settles nothing, so there a missing value may stay a level.
         inner = shortcuts_of(self._on_all_rows)
+        return replace(inner, additive=inner.additive and self._additive, omits_rows=True)
 
-        def score() -> Score | None:
-            own = inner.score()
-            return own and ConfirmedScore(own, self.table_.schema.has_missing)
-
-        return replace(inner, score=score)
+    def _additive(self, queries: Queries) -> Floats:
+        return self.compute_many(Additive(queries.x, queries.y, queries.given))
 
     def _n_bins(self) -> int | None:
         return self.inner._n_bins()

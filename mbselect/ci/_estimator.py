@@ -9,7 +9,7 @@ from sklearn.base import clone, is_regressor
 
 from .._checks import check_count
 from .._data.tables.table import StoredTable
-from .._model.additive.design import Design
+from .._regression.design import Design
 from .._stats.power import has_power
 from .._stats.tails import log_chi2_tail
 from .._typing import Floats
@@ -41,6 +41,8 @@ class EstimatorTest(CITest):
     (True, False)
     """
 
+    _derived = ("_basis", "_rows", "_design")
+
     def __init__(self, estimator: Any, *, n_folds: int = 3) -> None:
         self.estimator = estimator
         self.n_folds = n_folds
@@ -56,7 +58,9 @@ class EstimatorTest(CITest):
             raise ValueError(
                 "EstimatorTest cannot use sample_weight. Leave it out, or use ci_test='auto'."
             )
-        self._design = Design(table)
+        table.codes(0)  # refuses a table that has only sums to give
+        design = Design(table)
+        self._basis, self._rows = design.basis, design.coder.code(table)
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> CIResult:
         features = [self._leading_terms(column) for column in given]
@@ -83,14 +87,13 @@ class EstimatorTest(CITest):
         )
 
     def _leading_terms(self, column: int) -> Floats:
-        design = self._design  # a discrete column brings all its levels, ordered or not
-        lengths = design.n_leading if design.is_smooth[column] else design.n_terms
-        terms = design.terms(self.table_, column, lengths[column])
-        return (terms if isinstance(terms, np.ndarray) else terms.toarray()).T
+        basis = self._basis  # a discrete column brings all its levels, ordered or not
+        lengths = basis.n_leading if self.table_.is_continuous(column) else basis.n_terms
+        return basis.evaluate(self._rows, basis.starts[column] + np.arange(lengths[column])).T
 
     def _residuals(self, targets: Floats, features: list[Floats]) -> Floats:
         residuals: Floats = targets - targets.mean(axis=0)
-        if features and len(targets) >= 2 * self.n_folds:
+        if sum(own.shape[1] for own in features) and len(targets) >= 2 * self.n_folds:
             inputs = np.hstack(features)
             folds = np.random.default_rng(0).permutation(len(targets)) % self.n_folds
             for fold in range(self.n_folds):

@@ -5,7 +5,8 @@ import numpy as np
 from .._data.tables.queries import Queries
 from .._data.tables.schema import NONE_MISSING
 from .._data.tables.table import StoredTable
-from .._model.additive.regression import Regressions
+from .._regression.design import Design
+from .._regression.subsets import LEADING, Subsets
 from .._stats.power import has_power
 from .._stats.tails import log_chi2_tail
 from .._typing import Floats
@@ -28,7 +29,7 @@ class FisherZTest(BatchedTest):
     (True, False)
     """
 
-    _derived = ("_regressions",)
+    _derived = ("_subsets",)
 
     def prepare(self, table: StoredTable) -> None:
         schema = table.schema
@@ -44,12 +45,12 @@ class FisherZTest(BatchedTest):
                     f"Fisher's z cannot use {name}, which holds categories. "
                     "Use ci_test='regression' or 'auto'."
                 )
-        self._regressions = Regressions(table, linear=True)
+        self._subsets = Subsets(Design(table, is_linear=True))
 
     def compute_many(self, queries: Queries) -> Floats:
-        steps = np.tile([0, 1], (len(queries), 1))
-        left = self._regressions.unexplained(
-            queries, steps, (queries.given >= 0).astype(np.int64), steps[:, 1]
+        runs = self._subsets.form(np.column_stack([queries.given, queries.x]), LEADING)
+        left = self._subsets.unexplained(
+            queries.y, self._subsets.lengths[LEADING, queries.y], runs, 2
         )
         squared = -np.expm1(np.diff(left["leading_log"])[:, 0]).clip(-1 + 1e-12, 0)
         residual_dof = self.table_.n_rows - 1 - left["regressors"][:, 0]

@@ -71,11 +71,9 @@ class PermutationTest(CITest):
                 margins.append(sums)
                 observed += 2 * xlogy(counts, counts).sum()
 
-        random, shuffled, constant = (
-            np.random.default_rng(self.random_state),
-            np.zeros(self.n_permutations),
-            0.0,
-        )
+        random = np.random.default_rng(self.random_state)
+        shuffled = np.zeros(self.n_permutations)
+        constant = 0.0
         for first, second in sorted(margins):
             tables = random_table.rvs(first, second, size=self.n_permutations, random_state=random)
             shuffled += 2 * xlogy(tables, tables).sum(axis=(1, 2))

@@ -1,19 +1,17 @@
 """A regression test for any mix of types."""
 
+from typing import Any
+
 import numpy as np
 
-from .._data.tables.queries import NO_COLUMN, Queries
+from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
-from .._model.additive.regression import BOTH_CURVES, LINES, Fit, Regressions
+from .._regression.design import Design
+from .._regression.subsets import LINES, Parts, Subsets
 from .._stats.power import LINEAR_SHARE, has_power
 from .._stats.tails import log_chi2_tail
-from .._typing import Floats
+from .._typing import Floats, Ints
 from ._base import Abilities, BatchedTest, as_batch
-
-# Groups and censoring leave less evidence than the rows suggest, and a curve needs the most.
-SCARCE_LINEAR_SHARE = 0.85
-# A second, closer look at the rows weakens a result, and so cannot matter above this.
-LOG_P_OF_NOTHING = np.log(0.1)
 
 
 class RegressionTest(BatchedTest):
@@ -33,38 +31,29 @@ class RegressionTest(BatchedTest):
     """
 
     _abilities = Abilities(is_batched=True, takes_missing=True)
-    _derived = ("_regressions",)
+    _derived = ("_subsets",)
 
     def prepare(self, table: StoredTable) -> None:
-        self._regressions = Regressions(table)
+        self._subsets = Subsets(Design(table))
 
     def compute_many(self, queries: Queries) -> Floats:
-        return loudest_part(
-            additive_parts(self._regressions, self._regressions.fit(queries), queries)
-        )
+        return strongest_part(self._subsets.parts(queries), self.table_.n_rows)[0]
 
 
-def additive_parts(regressions: Regressions, fit: Fit, queries: Queries) -> Fit:
-    """Leave out the curves of both sides where the set's columns could make them agree.
+def strongest_part(
+    parts: Parts, n_rows: float, n_clusters: Any = np.inf, weights: Any = 1
+) -> tuple[Floats, Ints]:
+    """Share the error rate among each relation's parts; return the strongest's result, and it.
 
-    A curve of a sum is not a sum of curves, so an additive regression leaves some of it behind.
+    What the line leaves of it goes to the others in proportion to their `weights`.
     """
-    is_smooth = regressions.design.is_smooth
-    is_safe = (queries.given == NO_COLUMN).all(axis=1)
-    is_safe |= ~is_smooth[queries.x] & ~is_smooth[queries.y]
-    dof = fit.dof.copy()
-    dof[:, BOTH_CURVES] *= is_safe
-    return fit._replace(dof=dof)
-
-
-def loudest_part(fit: Fit, linear_share: float = LINEAR_SHARE) -> Floats:
-    """Report the part with the least p-value, once the error rate is shared among them."""
-    n_others = (fit.dof[:, 1:] > 0).sum(axis=1)
-    log_p = log_chi2_tail(fit.statistics, fit.dof)
-    log_p[:, LINES] -= np.log(linear_share) * (n_others > 0)
-    log_p[:, 1:] += np.log(np.maximum(n_others, 1) / (1 - linear_share))[:, None]
-    loudest = np.arange(len(log_p)), log_p.argmin(axis=1)
-    least = np.minimum(log_p[loudest], 0.0)
-    enough = has_power(fit.n_rows, fit.dof[:, LINES], n_regressors=fit.n_regressors, log_p=least)
-    n_rows = np.maximum(fit.n_rows, 1)
-    return as_batch(least, fit.statistics[loudest], fit.dof[loudest], enough, n_rows)
+    statistics, dof, n_regressors = parts
+    total = ((dof[:, 1:] > 0) * weights).sum(axis=1, keepdims=True)
+    log_p = log_chi2_tail(statistics, dof)
+    log_p[:, LINES] -= np.log(LINEAR_SHARE) * (total[:, 0] > 0)
+    log_p[:, 1:] += np.log(np.maximum(total, 1) / weights / (1 - LINEAR_SHARE))
+    strongest = np.arange(len(log_p)), log_p.argmin(axis=1)
+    least = np.minimum(log_p[strongest], 0.0)
+    enough = has_power(n_rows, dof[:, LINES], n_regressors=n_regressors, log_p=least)
+    enough &= has_power(n_clusters, 1, log_p=least)
+    return as_batch(least, statistics[strongest], dof[strongest], enough, n_rows), strongest[1]

@@ -21,8 +21,6 @@ class ContextTable(StoredTable):
     nothing but counts can thus answer for thousands of contexts in one batch.
     """
 
-    has_values = False
-
     def __init__(self, rows: Rows) -> None:
         schema = Schema.blank([*rows.labels, *range(rows.levels.sum())])
         schema.levels[: len(rows.levels)] = rows.levels

@@ -57,10 +57,8 @@ class Reader:
         if is_dask(data):
             raise TypeError("Markov networks are learnt in memory. Call compute() on the table.")
         data = as_array(data) if isinstance(data, list | tuple) else data
-        self._data, self._source = (
-            data,
-            MemorySource(read_table(data, keep_text=True), None, sample_weight),
-        )
+        self._data = data
+        self._source = MemorySource(read_table(data, keep_text=True), None, sample_weight)
         self.labels = self._source.labels
         if self._source.raw.unusable:
             label = self.labels[min(self._source.raw.unusable)]

@@ -11,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice
 from .._data.reading.frames import frame_labels
+from .._explain.adjusted import kinds_of
 from .._explain.profiles import Outcome, Profile
 from .._runtime.optional import require
 from .._selectors.base import TableSelector, check_columns
-from .._selectors.blanket import BlanketSelector, evidence_of, ranker_of
+from .._selectors.blanket import BlanketSelector, ranker_of, result_of
 from ._style import AS_TEXT, BLUE, DARK, FONT_SIZE, GREEN, GREY, ORANGE, PINK, short, short_names
 
 _COLOURS = (BLUE, ORANGE, GREEN, PINK, DARK, GREY)
@@ -129,7 +130,8 @@ class EffectDisplay:
         ranks = getattr(selector, "ranking_", np.ones(n_columns))[kept]
         columns = kept[np.argsort(ranks, kind="stable")].tolist()
         is_categorical = getattr(ranker, "is_categorical_", np.zeros(n_columns, bool))
-        known = evidence_of(ranker)["joint_terms"] if isinstance(ranker, BlanketSelector) else {}
+        is_searched = isinstance(ranker, BlanketSelector)
+        known = kinds_of(result_of(ranker), is_categorical)[0].blocks if is_searched else ()
         fitted = outcome.adjusted_profiles(columns, is_categorical, known) if adjusted else None
         profiles, joint = fitted or (outcome.profiles(columns, is_categorical), None)
         return cls(

@@ -139,8 +139,8 @@ def test_measurements_stay_numbers(kind, n_rows):
         X, y = beside_noise(random, x=x), effect(x) + random.normal(size=n_rows)
         assert not is_label(X, y)
         beside_a_rare_class += is_label(X, y > np.quantile(y, 0.9))
-    # Fifty rows of a class show the order of fast waves too faintly in about one draw in 300.
-    assert beside_a_rare_class <= ((kind, n_rows) == ("waves", 500))
+    # Fifty rows of a class show waves or a band too faintly in about one draw in 400.
+    assert beside_a_rare_class <= (kind in ("waves", "band") and n_rows == 500)
 
 
 def test_pixel_intensities_stay_numbers():

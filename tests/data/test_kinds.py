@@ -166,7 +166,7 @@ def test_the_answer_ignores_order_labels_and_units(algorithm, seed):
     frame["shoe"] = frame["shoe"].mask(random.random(len(y)) < 0.1)
     relabelled = frame.assign(
         site=frame["site"].map({"north": "z", "south": "a", "west": "m"}),
-        batch=frame["batch"].map({0: 10**9, 1: -3, 2: 7}),
+        batch=frame["batch"].map({0: 10**9, 1: 7, 2: -3}),  # their order counts, as a trend
         outcome=frame["outcome"].map({0: "well", 1: "ill"}),
     )
     variants = [

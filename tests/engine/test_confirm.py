@@ -30,7 +30,7 @@ def test_the_p_values_are_the_tests_own_once_corrected(clinic):
         expected = np.minimum(2 * multipletests(raw, method="holm")[1], 1)
         assert [row["p_value"] for row in own] == pytest.approx(expected, rel=1e-4, abs=0)
     verdicts = {row["feature"]: row["reason"].partition(":")[0] for row in rows}
-    assert (verdicts["shoe"], verdicts["dose"]) == ("not confirmed", "confirmed")
+    assert (verdicts["shoe"], verdicts["marker"]) == ("not confirmed", "confirmed")
     assert "missed" in verdicts.values()
 
 
@@ -48,8 +48,9 @@ def test_a_true_null_is_seldom_rejected():
 
 
 def test_groups_undo_a_false_selection():
+    rows = np.random.default_rng(0).permutation(2000)  # in order, they would be cut into blocks
     with pytest.warns(UserWarning, match="Pass groups"):
-        fitted = MarkovBlanketSelector().fit(*customers(0)[:2])
+        fitted = MarkovBlanketSelector().fit(*(own.iloc[rows] for own in customers(0)[:2]))
     X, y, groups = customers(1)
     confirmed = [
         row["feature"] for row in fitted.confirm(X, y, groups=groups) if row["p_value"] < 0.01

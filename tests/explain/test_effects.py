@@ -104,7 +104,11 @@ def test_of_several_classes_the_one_that_changes_most_is_named():
             a * (b <= 1) - 3 * (b > 1),
             r"but is 2\.\d+ lower at a missing",
         ),
-        (np.where(b > 1, np.exp(a), 0), 2.0 * (b > 1), r"is [12]\.\d+ higher at [\d.]+ than at 0"),
+        (
+            np.where(b > 1, np.exp(a), 0),
+            2.0 * (b > 1),
+            r"is [12](\.\d+)? higher at [\d.]+ than at 0",
+        ),
         (1e6 + a / 100, a, r"higher at 1000000\.01 than at 999999\.99"),
         (
             pd.to_datetime(18_000 + (100 * a).round(), unit="D"),

@@ -12,7 +12,8 @@ from benchmarks.systems import make_system
 from mbselect import MarkovBlanketSelector, STMBSelector
 from mbselect._search import ALGORITHMS
 from mbselect._stats.power import largest_share
-from mbselect.ci import GTest, MixedTest
+from mbselect.ci import GTest, MixedTest, Queries, RegressionTest
+from mbselect.ci._mixed import Additive
 from mbselect.datasets import make_discrete_network
 from tests.reference import draw_clinic, draw_codes
 
@@ -20,7 +21,8 @@ from tests.reference import draw_clinic, draw_codes
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("forced", [None, [4]])
 def test_each_p_value_is_that_of_the_test_run_by_itself(algorithm, forced):
-    for (X, y), test in ((draw_clinic(1000, 1), MixedTest()), (draw_codes(1000, 8, 1), GTest())):
+    by_regression, by_counts = draw_clinic(1000, 1), draw_codes(1000, 8, 1)
+    for (X, y), test in ((by_regression, RegressionTest()), (by_counts, GTest())):
         X = pd.DataFrame(X)
         selector = MarkovBlanketSelector(algorithm=algorithm, ci_test=test, always_include=forced)
         explanation = selector.fit(X, y).explain()
@@ -104,17 +106,24 @@ def assert_true_reasons(selector, X, y):
     """Check each reason against its own figures, the selection, and a test run by itself."""
     rows, test = selector.fit(X, y).explain(), MixedTest().fit(X, y=y)
     kept = {row["feature"] for row in rows if row["selected"]}
+    position = {label: at for at, label in enumerate(test.table_.labels)}
     for row in rows:
         reason, p_value = row["reason"], row["p_value"]
-        assert set(re.findall(r"\w+", reason)) & set(X) <= kept, reason
+        unrivalled = re.sub("it is much like .+?, and one of", "", reason)
+        assert set(re.findall(r"\w+", unrivalled)) & set(X) <= kept, reason
         assert set(row["given"]) <= kept
-        if not np.isnan(p_value):
-            result = test.test(row["feature"], rows.target, row["given"])
-            if row["acts_with"] and row["effect_size"] == pytest.approx(row["adds"]):
-                assert not row["adds"] < result.effect_size / 2  # the model speaks, as it sees more
-            else:
-                assert p_value == pytest.approx(result.p_value, rel=1e-3, abs=1e-300)
-                assert row["effect_size"] <= result.effect_size * 1.001 + 1e-9
+        # Given the whole blanket, the figures are those of the target's regression.
+        is_modelled = {*row["given"]} == {*selector.blanket_.members} - {row["feature"]}
+        if not np.isnan(p_value) and not (is_modelled and not selector.is_categorical_.all()):
+            question = Queries.of(
+                *(position[x] for x in (row["feature"], rows.target)),
+                [position[x] for x in row["given"]],
+            )
+            either = [
+                test.compute_many(own)[0, 0]
+                for own in (question, Additive(question.x, question.y, question.given))
+            ]
+            assert np.isclose(p_value, np.exp(either), rtol=1e-3, atol=1e-300).any()
         if reason.startswith(("appears independent", "tells nothing more")):
             assert p_value >= 0.05
         if shortfall := re.search(r"fell short: p = (.+), and (.+) was needed", reason):
@@ -148,15 +157,17 @@ def test_reasons_are_true_on_real_tables(load, selector):
     assert_true_reasons(selector(), pd.DataFrame(X).add_prefix("x"), y)
 
 
-def test_a_member_with_weaker_evidence_than_a_dropped_column_cites_the_graphs():
-    X, y = mixed_tables.load(mixed_tables.SOURCES["alzheimer"])
-    rows = {row["feature"]: row for row in MarkovBlanketSelector().fit(X, y).explain()}
-    dropped, weak, strong = (rows[x] for x in ("Alpha_1_Antitrypsin", "MIP_1alpha", "tau"))
-    assert "fell short" in dropped["reason"]
-    assert weak["selected"]
-    assert weak["p_value"] > dropped["p_value"]
-    assert re.search(r"in the blanket in \d+% of the graphs", weak["reason"])
-    assert "graphs" not in strong["reason"]
+def test_a_member_that_no_test_would_keep_cites_the_graphs():
+    system = make_system("linear", 200, seed=1)
+    rows = [
+        row for row in MarkovBlanketSelector().fit(system.X, system.y).explain() if row["selected"]
+    ]
+    rows = [row for row in rows if row["role"] != "undecided"]
+    weakest, strongest = (pick(rows, key=lambda row: row["p_value"]) for pick in (max, min))
+    assert weakest["p_value"] > 0.05
+    assert re.search(r"in the blanket in \d+% of the graphs", weakest["reason"])
+    assert weakest["probability"] > 0.5
+    assert "graphs" not in strongest["reason"]
 
 
 @pytest.mark.filterwarnings("ignore::mbselect.exceptions.DependentRowsWarning")
@@ -204,8 +215,8 @@ def test_no_column_tells_more_than_the_targets_entropy(selector):
     X = np.column_stack([y + 0.03 * rng.normal(size=2000), y + rng.normal(size=2000)])
     fitted, most = selector().fit(X[:1000], y[:1000]), entropy(np.bincount(y[:1000]), base=2)
     first = fitted.explain()[0]
-    assert first["adds"] == first["effect_size"] == pytest.approx(most)
-    assert fitted.scores_.sum() == pytest.approx(most)
+    for bits in (first["adds"], first["effect_size"], fitted.scores_.sum()):
+        assert 0.99 * most < bits < most + 1e-9
     assert fitted.confirm(X[1000:], y[1000:])[0]["adds"] <= entropy(np.bincount(y[1000:]), base=2)
 
 

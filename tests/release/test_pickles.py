@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import re
 from importlib import import_module
 
 import numpy as np
@@ -76,6 +77,16 @@ def with_released_repr(found):
     )
 
 
+def without_sentences(found):
+    """Drop the wording, which is always today's. The figures that it quotes are in the rows."""
+    if isinstance(found, list):
+        return [without_sentences(part) for part in found]
+    if not isinstance(found, dict):
+        return found
+    worded = {"reason", "repr", "str"} if "to_dict" in found else {"reason"}
+    return {key: without_sentences(part) for key, part in found.items() if key not in worded}
+
+
 @functools.cache
 def fresh_results(unfitted, kind):
     return ask(fit_test(clone(unfitted), kind))
@@ -95,6 +106,7 @@ def test_the_answers_are_the_same(release, name):
     # A network's scores go through NumPy's exp and log, whose last bits depend on the CPU.
     scores = ("score", "score_samples") if name in LEARNERS else ()
     exact = {key: answer for key, answer in ANSWERS[release, name].items() if key not in scores}
+    exact = exact if release == THIRD else without_sentences(exact)
     for thing in load_twice(release, name):
         found = with_released_repr(answers(name, thing))
         assert_as_recorded(found, exact)
@@ -129,12 +141,14 @@ def test_a_regression_answers_as_a_fresh_one_and_keeps_its_verdicts(release, nam
     unfitted, kind, _ = TESTS[name]
     fresh = fresh_results(unfitted, kind)
     assert_same_results(plain(ask(fit_test(load(release, name), kind))), plain(fresh))
-    # A matrix that 0.1.0 kept sparse is stored as bins, and so gives the answers that it gave then.
-    is_binned = release == FIRST and name.startswith("mixed-on-wide-sparse")
-    for test in load_twice(release, name):
-        assert_same_results(plain(ask(test)), RESULTS[release, name] if is_binned else plain(fresh))
     level = np.log(0.001)
     verdicts = [recorded["log_p"] < level for recorded in RESULTS[release, name]]
+    # 0.1.0 cut the numbers of a matrix that it kept sparse into bins, and they stay bins.
+    is_binned = release == FIRST and "-on-wide-sparse" in name
+    for test in load_twice(release, name):
+        assert [result.log_p < level for result in ask(test)] == verdicts
+        if not is_binned:
+            assert_same_results(plain(ask(test)), plain(fresh))
     assert [result.log_p < level for result in fresh] == verdicts
 
 
@@ -145,6 +159,9 @@ def test_a_selector_refits_to_the_same_columns(release, name):
         fit_selector(load(release, name), SELECTORS[name][1]),
         ANSWERS[release, name],
     )
+    if name == "blanket-fdr":  # the release lost the parent, which has a near-copy there
+        assert selector.get_support(indices=True).tolist() == [1, 2, 3, 5]
+        return
     if name != "blanket-undecided":  # which columns stay in doubt is no clear effect
         assert selector.get_support(indices=True).tolist() == recorded["get_support"]
     if "blanket_" in recorded:
@@ -227,3 +244,8 @@ def test_what_a_test_on_dask_holds_is_found_under_its_old_name(path):
     """Such a pickle also holds Dask's graph, which only its own version of Dask can open."""
     module, name = path.split(":")
     assert pickle.loads(f"cmbselect.{module}\n{name}\n.".encode()).__name__ == name
+
+
+@pytest.mark.parametrize("name", sorted({*SELECTORS, *TESTS} & read_pickles(THIRD).keys()))
+def test_todays_pickles_name_no_private_module(name):
+    assert not re.search(rb"mbselect(\.ci)?\._", pickle.dumps(load(THIRD, name)))

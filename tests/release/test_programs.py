@@ -1,6 +1,7 @@
 """Programs and commands that were written for a release still run."""
 
 import pkgutil
+import re
 
 import numpy as np
 import pytest
@@ -68,6 +69,8 @@ def settled(result):
         for row in result["explanation"]
     ]
     types = {key: type(result[key]).__name__ for key in ("mbselect_version", "n_tests")}
+    if "notes" in result:  # which list columns in the order of the ranking
+        types["notes"] = [sorted(re.findall(r"\w+", note)) for note in result["notes"]]
     return result | types | {"explanation": rows}
 
 

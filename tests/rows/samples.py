@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from mbselect._regression.coding import Part
+from mbselect._regression.families import Cox
+
 
 def customers(seed, n_groups=100, size=20):
     """`a` alone matters; ten columns of noise are constant within each customer."""
@@ -43,3 +46,9 @@ def cohort(seed, n_rows=600, effect=0.6):
     death, limit = np.log(np.exp(0.09 * entry) + rise) / 0.09, entry + random.uniform(0, 12, n_rows)
     flag = entry + random.normal(0, 3, n_rows) > 60
     return X.assign(flag=flag), records(death < limit, entry, np.minimum(death, limit))
+
+
+def cox_at(survival, predictor):
+    """Return the partial likelihood of unweighted rows at one predictor."""
+    part = Part(None, np.ones(len(predictor)), True, None, survival)
+    return Cox().at(part, predictor[None])

@@ -13,14 +13,12 @@ from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
 from mbselect._cli.held_out import _concordance
 from mbselect._data.reading.source import open_targets
 from mbselect._data.reading.targets import Survival, read_survival
-from mbselect._data.tables.row_order import order_by_content
 from mbselect._engine.settings import Settings
 from mbselect._engine.steps import encoded
 from mbselect._explain.profiles import Outcome
-from mbselect._model.families import Cox
-from mbselect.ci import Queries
+from mbselect.ci import MixedTest, Queries
 from mbselect.exceptions import DataWarning
-from tests.rows.samples import cohort, records
+from tests.rows.samples import cohort, cox_at, records
 
 pytestmark = pytest.mark.filterwarnings("error")
 FRAMES = [pd.DataFrame, pl.DataFrame, pa.table]
@@ -71,9 +69,9 @@ def test_the_likelihood_is_that_of_statsmodels(design, tolerance):
     (X, y, _), slopes = make_study(design, 0.2, seed=0, n_subjects=200), np.array([-0.2, 0.1])
     # statsmodels has a row at risk at its entry too.
     peer = sm.PHReg(y["exit"], X, y["event"], entry=y["entry"] + 1e-9, ties="efron")
-    point = Cox(read_survival(y), np.ones(len(y)), None).at((X @ slopes)[None])
-    assert point.residuals[0] @ X == pytest.approx(peer.score(slopes), rel=tolerance)
-    assert point.curvature(X.T) @ X == pytest.approx(-peer.hessian(slopes), rel=tolerance)
+    point = cox_at(read_survival(y), X @ slopes)
+    assert point.gradient[0] @ X == pytest.approx(peer.score(slopes), rel=tolerance)
+    assert point.information(X.T) == pytest.approx(-peer.hessian(slopes), rel=tolerance)
 
 
 def test_the_influences_are_those_of_lin_and_wei():
@@ -82,8 +80,8 @@ def test_the_influences_are_those_of_lin_and_wei():
     shares = at_risk(survival) * risks / (at_risk(survival) @ risks)[:, None]
     expected = -(shares * (x - (shares @ x)[:, None])).sum(axis=0)
     expected[survival.event] += x[survival.event] - shares @ x
-    family = Cox(survival, np.ones(len(y)), None)
-    assert family.influences(X[None, :, 1], x[None])[0] == pytest.approx(expected)
+    point = cox_at(survival, X[:, 1])
+    assert point.influences(x[None], point.gradient[0])[0] == pytest.approx(expected)
 
 
 def test_an_entry_before_every_event_changes_nothing():
@@ -102,7 +100,8 @@ def test_cutting_follow_up_into_pieces_keeps_the_evidence(seed):
     assert pieces.blanket_.members == whole.blanket_.members == ("x0",)
     one, other = (fit.explain()[0] for fit in (pieces, whole))
     assert one["probability"] == pytest.approx(other["probability"], abs=0.05)
-    assert np.log(one["p_value"]) == pytest.approx(np.log(other["p_value"]), rel=0.05)
+    # Only among groups may the sandwich fall below the model's own variance.
+    assert 0.95 < np.log(one["p_value"]) / np.log(other["p_value"]) < 1.15
 
 
 def test_a_column_that_changes_over_time_is_found_and_its_first_value_is_not():
@@ -131,8 +130,10 @@ def test_omitted_and_weightless_rows_take_their_entries_along():
         STMBSelector().fit(X, y, sample_weight=is_kept),
         STMBSelector(missing="omit").fit(X.assign(x0=X["x0"].where(is_kept)), y),
     )
-    expected, *others = (np.log(fit.explain()[0]["p_value"]) for fit in fits)
-    assert others == pytest.approx([expected] * 2)
+    kept, weighted, omitted = (fit.explain()[0] for fit in fits)
+    assert np.log(weighted["p_value"]) == pytest.approx(np.log(kept["p_value"]))
+    alone = MixedTest().fit(X[is_kept], y=y[is_kept]).test("x0", fits[0].explain().target)
+    assert np.log(omitted["p_value"]) == pytest.approx(alone.log_p)
 
 
 def test_a_cache_tells_entries_apart():
@@ -141,19 +142,6 @@ def test_a_cache_tells_entries_apart():
     # The same events are endured, and so only the entry itself differs.
     STMBSelector(cache=cache).fit(X, records(y["event"], y["entry"] - 1e-9, y["exit"]))
     assert len(cache) == 2
-
-
-def test_the_order_by_content_tells_rows_apart_by_their_times():
-    # Each pair is alone at risk, so all pairs have the same scores.
-    entry = np.arange(40) // 2 * 3
-    y = records(np.arange(40) % 2 == 0, entry, entry + 1 + np.arange(40) % 2)
-
-    def in_order(y):
-        (source,) = open_targets(1.0 * y["event"][:, None], y, "auto")
-        with encoded(Settings(), source, source.target) as memo:
-            return y[order_by_content(memo.test.table_)].tolist()
-
-    assert in_order(y) == in_order(np.random.default_rng(0).permutation(y))
 
 
 def test_a_profile_compares_rows_of_one_age():

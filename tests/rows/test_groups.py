@@ -20,7 +20,7 @@ from mbselect import (
     find_blanket,
 )
 from mbselect._comparison import compare
-from mbselect.ci import GTest, MixedTest, Queries, _grouped
+from mbselect.ci import GTest, MixedTest
 from mbselect.plot import AlphaPathDisplay
 from tests.reference import CLINIC_BLANKET
 from tests.rows.samples import customers
@@ -92,8 +92,7 @@ def test_with_many_groups_the_statistic_is_that_of_estimating_equations():
     groups = np.arange(400).repeat(5)
     x, z, e = random.normal(size=(3, 400))[:, groups] + random.normal(size=(3, 2000))
     y = 0.15 * x + z + e
-    design, exchangeable = sm.add_constant(np.column_stack([x, z])), sm.cov_struct.Exchangeable()
-    wald = sm.GEE(y, design, groups, cov_struct=exchangeable).fit().tvalues[1] ** 2
+    wald = sm.GEE(y, sm.add_constant(np.column_stack([x, z])), groups).fit().tvalues[1] ** 2
     result = MixedTest().fit(np.column_stack([x, y, z]), groups=groups).test(0, 1, [2])
     assert (result.statistic, result.dof) == (pytest.approx(wald, rel=0.15), 1)
 
@@ -211,15 +210,3 @@ def test_a_target_that_is_constant_within_groups():
     assert MarkovBlanketSelector().fit(
         X, X["noise0"] + noise / 5 > 0, groups=groups
     ).blanket_.members == ("noise0",)
-
-
-@pytest.mark.parametrize("n_groups", [30, 1000])
-def test_a_sample_of_a_long_table_changes_no_verdict(n_groups, monkeypatch):
-    X, y, groups = customers(0, n_groups, 6000 // n_groups)
-    X["weak"] = np.random.default_rng(1).normal(size=len(y))
-    table, queries = X.assign(y=y + X["weak"] / 10), Queries.of(np.arange(12), 12)
-    whole = MixedTest().fit(table, groups=groups).compute_many(queries)[:, 0]
-    monkeypatch.setattr(_grouped, "_SAMPLED_ROWS", 500)
-    sampled = MixedTest().fit(table, groups=groups).compute_many(queries)[:, 0]
-    assert [np.flatnonzero(log_p < -7).tolist() for log_p in (whole, sampled)] == [[10, 11]] * 2
-    assert (sampled[10] != whole[10], sampled[11] == whole[11]) == (True, True)

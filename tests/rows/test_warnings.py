@@ -63,9 +63,11 @@ def test_independent_random_walks():
     assert "blocks of time" in message
 
 
-def test_whole_class_weights():
+def test_whole_class_weights_are_sampling_weights_among_measurements():
     X, y = rare_class(0, 0.03)
-    (message,) = warned(X, y, sample_weight=np.where(y, 30, 1))
+    assert warned(X, y, sample_weight=np.where(y, 30, 1)) == []
+    assert MarkovBlanketSelector().fit(X, y, np.where(y, 30, 1)).blanket_.members == (0,)
+    (message,) = warned(np.digitize(X[:, :4], [-0.5, 0.5]), y, sample_weight=np.where(y, 30, 1))
     assert "count as repeated rows" in message
     assert "divide them by their sum" in message
 

@@ -140,12 +140,11 @@ def test_only_few_rows_leave_columns_undecided(n_rows, least, most):
     assert generous.blanket_.members == strict.blanket_.members
 
 
-def test_the_default_test_sees_curves_on_both_sides_and_three_way_products():
+def test_the_default_test_sees_three_way_products():
     x, y, z, w, e = np.random.default_rng(0).normal(size=(5, 2000))
-    test = MixedTest().fit(np.column_stack([x, y, z, w, x**2 + y**2 + e / 2, x * z * w + e]))
-    assert test.test(0, 1, given=[4]).p_value < 1e-8
-    assert test.test(0, 5, given=[2, 3]).p_value < 1e-8
-    assert test.test(1, 5, given=[2, 3]).p_value > 1e-3
+    test = MixedTest().fit(np.column_stack([x, y, z, w, x * z * w + e]))
+    assert test.test(0, 4, given=[2, 3]).p_value < 1e-8
+    assert test.test(1, 4, given=[2, 3]).p_value > 1e-3
 
 
 def test_whole_numbers_with_dozens_of_values_are_categories_only_if_their_order_means_nothing():

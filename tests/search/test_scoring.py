@@ -9,7 +9,8 @@ import pytest
 from scipy.special import gammaln, logsumexp
 
 from mbselect import find_all_blankets, find_blanket
-from mbselect._model.additive.regression import Regressions
+from mbselect._regression.design import Design
+from mbselect._regression.subsets import Subsets
 from mbselect._scores import Score
 from mbselect._scores.dirichlet import DirichletScore
 from mbselect._scores.regression import RegressionScore
@@ -110,7 +111,7 @@ def test_under_the_oracle_the_members_are_exact_whatever_the_score(is_additive):
 def test_regression_scores_are_penalised_least_squares(seed):
     random = np.random.default_rng(seed)
     data = random.normal(size=(400, 4)) @ random.normal(size=(4, 4))
-    score = RegressionScore(Regressions(GTest().fit(data).table_))
+    score = RegressionScore(Subsets(Design(GTest().fit(data).table_)))
     for parents in ([1], [1, 2], [3, 1, 2]):
         design = np.column_stack([np.ones(400), data[:, parents]])
         left = np.linalg.lstsq(design, data[:, 0], rcond=None)[1][0] / (400 * data[:, 0].var())

@@ -10,11 +10,12 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 
 from mbselect import find_all_blankets
-from mbselect._model.additive.regression import Regressions
+from mbselect._regression.design import Design
+from mbselect._regression.subsets import Subsets
 from mbselect._scores.regression import RegressionScore
 from mbselect._search.parent_sets import Families
 from mbselect._search.whole_table import _as_z, break_even, overruled_pairs
-from mbselect.ci import GTest
+from mbselect.ci import MixedTest
 
 
 def linear_network(n_rows, n_nodes, density, seed):
@@ -75,7 +76,9 @@ def test_break_even_is_that_of_the_true_mixture(share, effect):
 
 def test_gains_are_the_z_statistics_of_partial_correlations():
     data = linear_network(200, 5, 0.6, 0)[0]
-    families = Families(RegressionScore(Regressions(GTest().fit(data).table_)), np.arange(5), 2.0)
+    families = Families(
+        RegressionScore(Subsets(Design(MixedTest().fit(data).table_))), np.arange(5), 2.0
+    )
     families.search()
     packed, numbers = families.pack()
     best, is_asked = packed.starts[:-1], ~np.eye(5, dtype=bool)

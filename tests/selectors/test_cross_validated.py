@@ -139,7 +139,8 @@ def test_bad_input_names_its_cause(options, params, message):
 @pytest.mark.filterwarnings("ignore::mbselect.exceptions.DependentRowsWarning")
 @pytest.mark.parametrize("selector", [STMBSelector(ci_test="fisher-z"), STMBSelector()])
 def test_groups_that_the_selector_does_not_request_still_make_the_folds(selector):
-    X, y, groups = customers(0, n_groups=45)
+    rows = np.random.default_rng(0).permutation(900)  # in order, they would be cut into blocks
+    X, y, groups = (own.take(rows, axis=0) for own in customers(0, n_groups=45))
     with config_context(enable_metadata_routing=True):
         selector = clone(selector).set_fit_request(groups=False)
         wrapper = MarkovBlanketSelectorCV(Ridge(), selector=selector, cv=GroupKFold(3))

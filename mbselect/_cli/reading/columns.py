@@ -65,12 +65,10 @@ class _Column:
     """A column as its distinct cells, so that each is parsed once."""
 
     def __init__(self, series: Any, verbatim: bool, flags: Namespace) -> None:
-        self._name, self._rows, self._verbatim, self._flags = (
-            series.name,
-            series.index,
-            verbatim,
-            flags,
-        )
+        self._name = series.name
+        self._rows = series.index
+        self._verbatim = verbatim
+        self._flags = flags
         try:
             self._codes, distinct = series.factorize()
         except (TypeError, NotImplementedError):

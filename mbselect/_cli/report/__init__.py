@@ -12,7 +12,7 @@ from ..._engine.audit import leak_warnings
 from ..._explain.explanation import as_cells, by_importance
 from ..._explain.wording import Row, Wording
 from ..._runtime.progress import only_choosing
-from ..._selectors.blanket import evidence_of, explanation_of, ranker_of
+from ..._selectors.blanket import explanation_of, ranker_of, result_of
 from ..._selectors.stability import StabilitySelector
 from ...plot import (
     AlphaPathDisplay,
@@ -64,7 +64,7 @@ def make_report(
     """Return the page for a selector that was fitted on a task from the file `source`."""
     ranker = ranker_of(selector)
     rows = by_importance(explanation_of(selector, is_plain=True))
-    leaks = leak_warnings(evidence_of(selector), task.X.columns.tolist(), ranker.support_)
+    leaks = leak_warnings(result_of(selector), task.X.columns.tolist(), ranker.support_)
     others = [note for note in notes if note not in leaks]
     # Fewer rows could otherwise pass for another type of target.
     same = clone(ranker).set_params(verbose=0, cache=None, target_type=ranker.target_type_)
@@ -95,7 +95,7 @@ def _summary(selector: Any, same: Any, task: Task, source: str, check: Check | N
     chosen = (
         f"Of {among}, {n_kept} {'was' if n_kept == 1 else 'were'} chosen to predict {task.name}."
     )
-    target_type = evidence_of(selector)["target_type"]
+    target_type = result_of(selector).targets[0].target_type
     try:
         checked = str(check or on_random_rows(same, not_dropped(selector), task, target_type))
     except ValueError as error:
@@ -106,7 +106,8 @@ def _summary(selector: Any, same: Any, task: Task, source: str, check: Check | N
 def _directions(selector: Any, task: Task, rows: list[Row]) -> list[str]:
     if not (kept := [row for row in rows if row["selected"]]):
         return []
-    wording = Wording(evidence_of(selector), task.X.columns.tolist(), selector.support_, True)
+    result = result_of(selector)
+    wording = Wording(result, result.targets[0], task.X.columns.tolist(), selector.support_, True)
     sure, undecided = list[tuple[str, str]](), list[tuple[str, str]]()
     for row in kept:
         entry = (
@@ -119,7 +120,7 @@ def _directions(selector: Any, task: Task, rows: list[Row]) -> list[str]:
         doubt = "These were kept because there are too few rows to be sure that they add nothing."
         lists += [tag("p", doubt), items("ol", undecided, len(sure) + 1)]
     display = EffectDisplay.from_estimator(selector, task.X, task.y, groups=task.groups)
-    if evidence_of(selector)["target_type"] in ("binary", "multiclass"):
+    if result_of(selector).targets[0].target_type in ("binary", "multiclass"):
         display.axes_[0].yaxis.set_major_formatter("{x:.0%}")  # the panels share this axis
     opening = (
         "Here they are, the most useful first. Each line compares two typical values of a column, "
@@ -138,7 +139,7 @@ def _directions(selector: Any, task: Task, rows: list[Row]) -> list[str]:
 
 
 def _costs(selector: Any) -> list[str]:
-    if evidence_of(selector)["cost"] is None:
+    if result_of(selector).cost is None:
         return []
     words = "Each point is the best set of columns that was found for that cost."
     display = SizeDisplay.from_estimator(selector)

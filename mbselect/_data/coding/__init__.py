@@ -5,9 +5,9 @@ from dataclasses import replace
 from ..reading.partitions import PartitionedSource
 from ..reading.source import MemorySource, Source
 from ..tables.table import StoredTable
+from .dense import encode_dense
 from .kinds import Options
 from .partitioned import encode_partitions
-from .screen import densify_survivors, encode_shortlist
 from .sparse import encode_sparse
 
 
@@ -16,10 +16,8 @@ def encode(source: Source, options: Options) -> StoredTable:
     table: StoredTable
     options = replace(options, finds_labels=source.groups is None)
     if isinstance(source, MemorySource):
-        encode_raw = encode_shortlist if source.raw.sparse is None else encode_sparse
+        encode_raw = encode_dense if source.raw.sparse is None else encode_sparse
         table = encode_raw(source.raw, options, source.weights)
-        if options.reads_order and not table.has_values:
-            table = densify_survivors(table, source.raw, options)
         table.schema.set_aside.update(source.raw.unusable)
     else:
         assert isinstance(source, PartitionedSource)

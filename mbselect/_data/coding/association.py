@@ -14,8 +14,7 @@ from ..._typing import Array, Floats
 
 FALSE_ALARMS = 1e-4  # the chance, for a whole table, that noise changes a type or raises a warning
 _SPREAD_WEIGHT = 0.35  # of a partner's square beside its value, which most effects are on
-_LEVELS_PER_TERM = 6  # so that a curve takes a small share of arbitrary effects by chance
-_FEWEST_TERMS, _MOST_TERMS = 2, 8  # a line with a bend; finer shapes are left to the neighbours
+_BANDWIDTH = 4  # levels, so that a curve takes a small share of arbitrary effects by chance
 _LEVELS_PER_LAG = 24  # among many levels, farther neighbours are alike too, and steady the estimate
 _LEAST_SKEW = 0.01  # a gamma needs some, and with this it is as good as normal
 
@@ -96,16 +95,16 @@ class Association:
         deviations = weights @ alike / np.sqrt(second_moment)
         return float(gammaincc(shape, max(0, shape + deviations * np.sqrt(shape))))
 
-    def curve(self, values: Array) -> Floats:
-        """Fit the levels' mean scores with a line in their `values` and cosines of their rank."""
-        sizes, numbers = self._sizes, values.astype(np.float64)
-        angles = np.pi * (np.cumsum(sizes) - sizes / 2) / sizes.sum()
-        line = (numbers - numbers[0]) / (numbers[-1] - numbers[0] or 1)
-        # The half wave comes after the whole one, since it is nearly the line.
-        terms = [line, *(np.cos(k * angles) for k in (2, 1, *range(3, _MOST_TERMS)))]
-        n_terms = max(_FEWEST_TERMS, len(sizes) // _LEVELS_PER_TERM)
-        basis, roots = np.column_stack([np.ones(len(sizes)), *terms[:n_terms]]), np.sqrt(sizes)
-        fitted: Floats = basis @ np.linalg.lstsq(basis * roots[:, None], self._effects(), None)[0]
+    def curve(self) -> Floats:
+        """Smooth the levels' mean scores, by a running line through their neighbours."""
+        places = np.arange(len(self._sizes))
+        offsets = places - places[:, None]
+        near = np.exp(-((offsets / max(_BANDWIDTH, len(places) / 16)) ** 2) / 2) * self._sizes
+        first, second = ((near * offsets**power).sum(axis=1, keepdims=True) for power in (1, 2))
+        weights = near * (second - first * offsets)
+        fitted: Floats = (
+            weights @ (self._sums / self._sizes[:, None]) / weights.sum(axis=1)[:, None]
+        )
         return fitted
 
     def share_of_order(self, curve: Floats) -> float:

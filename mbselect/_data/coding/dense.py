@@ -20,7 +20,7 @@ from .kinds import (
     choose_coding,
     could_all_be_codes,
 )
-from .measurements import Measurement, code_measurements
+from .measurements import mark_measurements
 from .ordering import are_unordered
 from .rows import RowsInMemory
 
@@ -29,7 +29,7 @@ _GLANCED_ROWS, _FEW_COLUMNS, _FEW_CELLS = 4, 4, 2**15  # one by one, so few take
 
 
 def encode_dense(raw: RawTable, options: Options, weights: Floats | None) -> PackedTable:
-    """Encode a dense table: small whole numbers and measurements in bulk, the rest one by one."""
+    """Encode small whole numbers and plain measurements in bulk, and the rest one by one."""
     if not options.uses_values:
         return PackedTable(_blank_schema(raw), raw, weights)
     # The first rows usually show every level, and packing checks that; it saves a whole pass.
@@ -69,15 +69,17 @@ def _encode_from(
     in_bulk = np.zeros(len(raw.labels), bool)
     for block, plan in zip(blocks, plans, strict=True):
         in_bulk[block.positions] = plan.spans > 0
+    is_measured = mark_measurements(raw, schema, options, options.bins_for(n_rows))
+    is_typed = in_bulk | is_measured
     others = [
-        at for block in raw.blocks for at in block.positions[~in_bulk[block.positions]].tolist()
+        at for block in raw.blocks for at in block.positions[~is_typed[block.positions]].tolist()
     ]
     if n_seen < raw.n_rows and 8 * len(others) > len(raw.labels):
         return None  # too much would be done twice if the guess failed
-    measured = _measurements(raw, others, options) if weights is None else {}
-    _plan_singly(raw, others, measured, schema, options, weights)
+    _plan_singly(raw, others, schema, options, weights)
 
     table = PackedTable(schema, raw, weights)
+    table.unbinned = is_measured
     for block, plan in zip(blocks, plans, strict=True):
         depth = depth_of(schema.levels[block.positions]) * (plan.spans > 0)
         first = table.first_planes[block.positions]
@@ -87,8 +89,7 @@ def _encode_from(
             return None
 
     def store(at: int) -> None:
-        codes = measured[at].codes if at in measured else schema.codings[at].encode(raw.exact(at))
-        table.store(at, codes)
+        table.store(at, schema.codings[at].encode(raw.exact(at)))
 
     thread_map(store, others, threads)
     _close_gaps(table, np.flatnonzero(in_bulk))
@@ -122,18 +123,9 @@ def _plan_in_bulk(
     return plan
 
 
-def _measurements(raw: RawTable, positions: list[int], options: Options) -> dict[int, Measurement]:
-    is_wanted, measured = np.zeros(len(raw.labels), bool), dict[int, Measurement]()
-    is_wanted[[at for at in positions if not options.categorical.get(at)]] = True
-    for block in raw.blocks:
-        measured |= code_measurements(block, is_wanted[block.positions], options)
-    return measured
-
-
 def _plan_singly(
     raw: RawTable,
     positions: list[int],
-    measured: dict[int, Measurement],
     schema: Schema,
     options: Options,
     weights: Floats | None,
@@ -142,8 +134,6 @@ def _plan_singly(
     suspects: dict[int, Tally] = {}
 
     def plan(position: int) -> tuple[Coding, Tally | None]:
-        if position in measured:
-            return measured[position].coding, None
         tally = Tally.of(raw.exact(position), weights)
         categorical = position in raw.categories or options.is_categorical(position, tally)
         if tally.has_infinity():
@@ -154,8 +144,9 @@ def _plan_singly(
         return coding, tally if len(tally.values) <= MOST_CODE_LEVELS else None
 
     plans = dict(zip(positions, thread_map(plan, positions, allowed_threads()), strict=True))
+    varied = [*positions, *np.flatnonzero(schema.continuous).tolist()]
     adopt_codings(schema, plans, options, lambda tallies: are_unordered(raw, tallies, weights))
-    unmask(schema, suspects, options, RowsInMemory(raw, weights, positions))
+    unmask(schema, suspects, options, RowsInMemory(raw, weights, varied))
 
 
 def adopt_codings(
@@ -171,8 +162,9 @@ def adopt_codings(
     """
     for position, (coding, _) in plans.items():
         schema.adopt(position, coding)
-    inferred = [at for at in plans if schema.continuous[at] and at not in options.categorical]
-    tallies = {at: tally for at in inferred if (tally := plans[at][1]) is not None}
+    continuous = np.flatnonzero(schema.continuous).tolist()
+    inferred = [at for at in continuous if at not in options.categorical]
+    tallies = {at: tally for at in inferred if at in plans and (tally := plans[at][1]) is not None}
     if schema.text - {options.target} or len(tallies) < len(inferred):
         return
     mostly_plain = len(tallies) <= (~schema.continuous[schema.usable()]).sum()

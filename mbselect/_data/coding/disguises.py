@@ -9,9 +9,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..._typing import Array, Floats
+from ..tables.quantiles import bin_starts
 from ..tables.schema import MOST_PLAIN_LEVELS, Coding, Schema
 from .association import FALSE_ALARMS, Association
-from .kinds import EMPTY, MOST_LEVELS, Options, Tally, bin_starts
+from .kinds import EMPTY, MOST_LEVELS, Options, Tally
 
 _PARTNER_BINS = 16  # they keep nearly all of a continuous partner's variance
 _MOST_PAIRS = 500  # of a doubtful column with another, where there is no target to judge by
@@ -51,7 +52,7 @@ def may_be_disguised(tally: Tally, coding: Coding) -> bool:
     if coding.set_aside:
         return tally.missing > 0 and coding.set_aside != EMPTY
     return bool(
-        coding.scale is not None
+        coding.is_continuous
         and MOST_PLAIN_LEVELS < len(values) <= MOST_LEVELS
         and tally.repeats()
         and not tally.has_infinity()
@@ -142,9 +143,9 @@ def _vote(counts: Floats, pair: Pair, is_ordered: bool, level: float) -> int:
     whole = Association(counts, is_ordered)
     if len(values) <= MOST_PLAIN_LEVELS or whole.chance() >= level:
         return 0
-    if whole.share_of_order(whole.curve(values)) >= _MOST_ORDER:
+    if whole.share_of_order(whole.curve()) >= _MOST_ORDER:
         return -1
     # A measurement's ends may stand apart: a zero, a cap, or a code for "unknown".
     inner = Association(counts[1:-1], is_ordered)
-    curve = inner.curve(values[1:-1])
+    curve = inner.curve()
     return int(inner.chance(curve) < level and inner.share_of_order(curve) < _MOST_INNER_ORDER)

@@ -16,7 +16,6 @@ from ..tables.table import StoredTable
 from .association import FALSE_ALARMS, Association, count_pairs
 from .kinds import CONSTANT, EMPTY
 from .rows import scramble
-from .screen import SCREENED_OUT
 
 _MOST_VALUES = 2**14  # enough to see a column explain a few parts in a thousand
 _MOST_CELLS = 2**21
@@ -95,8 +94,8 @@ def warn_of_set_aside(source: Source, table: StoredTable, target: int) -> None:
     Each stored row counts once, as it does when a column is judged to be an identifier.
     """
     schema = table.schema
-    tested = CONSTANT, EMPTY, *SCREENED_OUT  # or with nothing to test
-    unused = {at: why for at, why in schema.set_aside.items() if why not in tested}
+
+    unused = {at: why for at, why in schema.set_aside.items() if why not in (CONSTANT, EMPTY)}
     if isinstance(source, MemorySource):  # those that reading gave up on have had their warning
         unused = {at: why for at, why in unused.items() if at not in source.raw.unusable}
     columns = sorted({*unused, *(at for at, kind in schema.codings.items() if kind.only_absence)})

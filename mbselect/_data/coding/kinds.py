@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._checks import check_between, check_count
 from ..._typing import Array, Floats
-from ..tables.scale import Scale, mid_ranks
+from ..tables.quantiles import bin_starts
 from ..tables.schema import MOST_PLAIN_LEVELS, Coding
 
 MOST_CODE_LEVELS = 128  # whole numbers from 0 or 1 to below this may be category codes
@@ -31,8 +31,6 @@ class Options:
     uses_absence: bool = True
     reads_order: bool = False  # whether the test uses the order and the values of numbers
     finds_labels: bool = True  # not among groups, whose rows agree whatever a value means
-    screens_dense: bool = False  # whether a wide table's measurements may be screened
-    protected: tuple[int, ...] = ()  # columns that no screen may remove
 
     def __post_init__(self) -> None:
         check_count("n_bins", self.n_bins, 2, optional=True)
@@ -129,16 +127,7 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
     numbers_the_rows = is_unique and len(values) == float(values[-1]) - float(values[0]) + 1
     if categorical is None and many and numbers_the_rows and (values % 1 == 0).all():
         return Coding(values[:0], set_aside=IDENTIFIER)
-    scale = Scale.of(values, counts)
-    return Coding(bin_starts(values, counts, n_bins), has_missing=has_missing, scale=scale)
-
-
-def bin_starts(values: Array, counts: Floats, n_bins: int) -> Array:
-    """Return the least value of each quantile bin."""
-    # Binning by mid-rank keeps ties together and gives a heavy tie a bin of its own.
-    firsts = np.unique(mid_ranks(counts).searchsorted(np.arange(n_bins) / n_bins))
-    starts: Array = values[firsts[firsts < len(values)]]
-    return starts
+    return Coding(bin_starts(values, counts, n_bins), has_missing=has_missing, is_continuous=True)
 
 
 def could_all_be_codes(tallies: list[Tally]) -> bool:

@@ -12,7 +12,7 @@ from .disguises import Pair
 from .kinds import Tally
 
 # Rows are alike by chance, not copies, unless the other columns tell this share of them apart.
-_TOLD_APART = 0.9
+TOLD_APART = 0.9
 
 
 def count_coded(
@@ -62,7 +62,7 @@ class RowsInMemory:
         firsts = np.unique(rows, return_index=True)[1]
         if len(firsts) == len(rows) and self._repeats is None:
             return None
-        if len(np.unique(rows - self._hash(suspect))) < _TOLD_APART * len(firsts):
+        if len(np.unique(rows - self._hash(suspect))) < TOLD_APART * len(firsts):
             return None
         return next(count_coded(lambda at: self._raw.exact(at)[firsts], [pair], None))
 

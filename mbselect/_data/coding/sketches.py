@@ -9,7 +9,6 @@ import numpy as np
 
 from ..reading.raw import RawTable
 from .kinds import IDENTIFIER, Tally
-from .measurements import rounded_tally
 
 _MOST_NUMBERS = 2048  # so a quantile is off by about one part in this many, for each merge level
 _MOST_CATEGORIES = 20_000
@@ -30,8 +29,7 @@ class Sketch:
     def of(cls, raw: RawTable, position: int) -> "Sketch":
         """Sketch one partition's column."""
         column = raw.exact(position)
-        rounded = rounded_tally(column)
-        tally = rounded or Tally.of(column, None)
+        tally = Tally.of(column, None)
         values, counts, missing, _ = tally
         text: Counter[Any] = Counter()
         if position in raw.categories:
@@ -42,7 +40,7 @@ class Sketch:
             tally = Tally(values[:0], counts[:0], missing)
         are_numbers = len(tally.values) == raw.n_rows and (values == np.floor(values)).all()
         span = (float(values[0]), float(values[-1])) if are_numbers else None
-        return cls(raw.labels[position], raw.n_rows, tally, text, bool(rounded), span)._bounded()
+        return cls(raw.labels[position], raw.n_rows, tally, text, False, span)._bounded()
 
     @property
     def is_text(self) -> bool:

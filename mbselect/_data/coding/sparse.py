@@ -51,6 +51,7 @@ def _encode_entries(
     codes[missing] = 1 + n_nonzero[columns[missing]]
 
     n_missing = np.bincount(columns[missing], minlength=width)
+    schema.continuous[:width] = ~as_categories
     schema.levels[:width] = 1 + n_nonzero + (n_missing > 0)
     schema.missing_code[:width] = np.where(n_missing > 0, 1 + n_nonzero, NONE_MISSING)
     has_zeros = np.bincount(columns[codes > 0], minlength=width) < height
@@ -93,6 +94,7 @@ def _encode_behind(
     options = replace(
         options,
         categorical={at - width: flag for at, flag in options.categorical.items() if at >= width},
+        reads_order=False,
         target=None if options.target is None else options.target - width,
     )
     behind = RawTable(raw.labels[width:], raw.n_rows, blocks, categories)
@@ -102,5 +104,5 @@ def _encode_behind(
     schema.levels[width:], schema.missing_code[width:] = dense.levels, dense.schema.missing_code
     schema.set_aside.update({width + at: why for at, why in dense.schema.set_aside.items()})
     schema.infinite.update(width + at for at in dense.schema.infinite)
-    dense.attach(RawTable(dense.labels, raw.n_rows))  # only its codes are read
+    dense.raw = RawTable(dense.labels, raw.n_rows)  # only its codes are read
     return dense

@@ -46,12 +46,15 @@ class Source:
         How many columns the caller's table has. They come first.
     target : int or None
         The position of a target that was passed by itself.
+    n_copies : int
+        How many rows were merged into others that they were copies of.
     groups : ndarray of int or None
         Each row's group, unless the rows are independent.
     survival : Survival or None
         The events and times, if the target's column holds their log-rank scores.
     """
 
+    n_copies = 0
     groups: Ints | None = None
     survival: Survival | None = None
 
@@ -100,7 +103,7 @@ class MemorySource(Source):
 
         if self.weights is not None and not self.weights.all():
             rows = np.flatnonzero(self.weights)
-            self._keep(self.raw.take(rows), rows)
+            self.keep(self.raw.take(rows), rows)
         if self.survival:
             check_events(self.survival)
             scores = self.survival.log_rank_scores(self.weights)
@@ -111,7 +114,7 @@ class MemorySource(Source):
     def part(self, columns: Sequence[int], rows: Ints, has_cells: bool = False) -> "MemorySource":
         """Copy some rows of some columns, and of the target; for `cells`, the caller's too."""
         part = copy(self)
-        part._keep(self.raw.part([*columns, self.n_features], rows), rows)
+        part.keep(self.raw.part([*columns, self.n_features], rows), rows)
         part.labels, part.n_features, part.target = part.raw.labels, len(columns), len(columns)
         if has_cells:
             given, part._given_rows = self._as_given(rows), None
@@ -141,7 +144,8 @@ class MemorySource(Source):
     def _as_given(self, rows: Ints) -> Ints:
         return rows if self._given_rows is None else self._given_rows[rows]
 
-    def _keep(self, raw: RawTable, rows: Ints) -> None:
+    def keep(self, raw: RawTable, rows: Ints) -> None:
+        """Keep only some rows, whose columns are `raw`."""
         self.raw, self._given_rows = raw, self._as_given(rows)
         self.weights = None if self.weights is None else self.weights[rows]
         self.groups = None if self.groups is None else renumbered(self.groups[rows])

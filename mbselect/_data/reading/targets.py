@@ -32,7 +32,7 @@ class Survival(NamedTuple):
     time: Floats
     entry: Floats | None = None
 
-    def take(self, rows: Ints | Bools) -> "Survival":
+    def take(self, rows: Ints | Bools | slice) -> "Survival":
         """Keep only some rows."""
         entry = None if self.entry is None else self.entry[rows]
         return Survival(self.event[rows], self.time[rows], entry)

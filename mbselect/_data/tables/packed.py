@@ -1,15 +1,13 @@
 """A table in memory, held as bit planes."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from itertools import chain
+from collections.abc import Sequence
 
 import numpy as np
 
 from ... import _kernels
-from ..._runtime.workers import allowed_threads, slices, thread_map
 from ..._typing import Array, Bools, Floats, Ints
 from ..reading.raw import RawTable
+from .quantiles import bin_starts
 from .queries import NO_COLUMN, Queries
 from .schema import Schema
 from .table import StoredTable, offsets_of
@@ -18,18 +16,21 @@ _WORD = 64  # rows
 NO_WEIGHTS = np.empty(0)
 _FEWEST_ROWS_TO_FOCUS = 50_000
 _MOST_FOCUSED = 20
-_CHUNKS_AT_ONCE = 8
 _FEW_CELLS = 2**15  # are counted sooner than a kernel is loaded, let alone compiled
 
 
 class PackedTable(StoredTable):
-    """Codes packed at the fewest bits a cell; the numbers stay in the caller's own arrays."""
+    """Codes packed at the fewest bits a cell; the numbers stay in the caller's own arrays.
+
+    The `unbinned` columns get their codes when those are first read, as a regression never does.
+    """
 
     def __init__(self, schema: Schema, raw: RawTable, weights: Floats | None) -> None:
         """Make room for the schema's levels, with every code 0 until it is stored."""
         super().__init__(schema, raw.n_rows, weights)
-        self._raw = raw
+        self.raw = raw
         self._joint: tuple[Bools, Ints, PackedTable] | None = None
+        self.unbinned = np.zeros(len(schema.labels), bool)
         self.first_planes = offsets_of(depth_of(schema.levels))
         self.planes = np.zeros((self.first_planes[-1], (raw.n_rows + 63) // 64), np.uint64)
 
@@ -44,6 +45,7 @@ class PackedTable(StoredTable):
         return table
 
     def codes(self, column: int) -> Array:
+        self._bin([column])
         codes = np.zeros(self.n_stored, np.int16)
         for bit in range(int(self.levels[column] - 1).bit_length()):
             plane = self.planes[self.first_planes[column] + bit].view(np.uint8)
@@ -53,7 +55,7 @@ class PackedTable(StoredTable):
         return codes
 
     def values(self, column: int) -> Floats:
-        return self._raw.numbers(column)
+        return self.raw.numbers(column)
 
     def store(self, column: int, codes: Array) -> None:
         """Write one column's codes."""
@@ -61,34 +63,31 @@ class PackedTable(StoredTable):
             packed = np.packbits((codes & (1 << bit)) != 0, bitorder="little")
             self.planes[self.first_planes[column] + bit].view(np.uint8)[: len(packed)] = packed
 
-    def sum_over_chunks(self, work: Callable[[StoredTable], Floats], height: int) -> Floats:
-        if self.n_stored <= height:
-            return work(self)
-        chunks = slices(self.planes.shape[1], height // _WORD)
-
-        def on_chunk(words: slice) -> Floats:
-            return work(self._chunk(words, slice(_WORD * words.start, _WORD * words.stop)))
-
-        # A few at a time, so that their results take little room; the order of the sum is fixed.
-        batches = (chunks[some] for some in slices(len(chunks), _CHUNKS_AT_ONCE))
-        parts = (thread_map(on_chunk, batch, allowed_threads()) for batch in batches)
-        return reduce(np.add, chain.from_iterable(parts))
-
-    def take(self, rows: Ints) -> StoredTable:
-        part = PackedTable(self.schema, self._raw.take(rows), _taken(self.weights, rows))
-        bits = self.planes.view(np.uint8).take(rows // 8, axis=1) >> (rows % 8).astype(np.uint8) & 1
-        bits = np.pad(bits, [(0, 0), (0, -len(rows) % _WORD)])
-        part.first_planes = self.first_planes
-        part.planes = np.packbits(bits, axis=1, bitorder="little").copy(order="C").view(np.uint64)
-        part.survival, part.screened = self.survival and self.survival.take(rows), self.screened
-        if self.groups is not None:
-            part.groups = np.unique(self.groups[rows], return_inverse=True)[1]
+    def _take(self, rows: Ints | slice) -> StoredTable:
+        weights = None if self.weights is None else self.weights[rows]
+        part = PackedTable(self.schema, self.raw.take(rows), weights)
+        part.first_planes, part.unbinned = self.first_planes, self.unbinned.copy()
+        if isinstance(rows, slice):  # which starts at a whole word
+            part.planes = self.planes[:, rows.start // _WORD : -(-rows.stop // _WORD)].copy()
+            return part
+        part.planes = np.zeros((len(self.planes), part.planes.shape[1]), np.uint64)
+        stored = np.flatnonzero(~self.unbinned.repeat(np.diff(self.first_planes)))
+        bits = self.planes[stored].view(np.uint8)[:, rows // 8] >> (rows % 8).astype(np.uint8) & 1
+        packed = np.packbits(bits, axis=1, bitorder="little")
+        part.planes.view(np.uint8)[stored, : packed.shape[1]] = packed
         return part
 
-    def _chunk(self, words: slice, rows: slice) -> "PackedTable":
-        part = PackedTable(self.schema, self._raw.take(rows), _taken(self.weights, rows))
-        part.first_planes, part.planes = self.first_planes, self.planes[:, words].copy(order="C")
-        return part
+    def _bin(self, columns: Ints | list[int]) -> None:
+        """Store the quantile bins of those columns that still lack them."""
+        for column in np.compress(self.unbinned[columns], columns).tolist():
+            values, has_missing = self.values(column), bool(self.schema.has_missing[column])
+            is_present = ~np.isnan(values)
+            distinct, codes = np.unique(values[is_present], return_inverse=True)
+            counts = np.bincount(codes, None if self.weights is None else self.weights[is_present])
+            starts = bin_starts(distinct, counts, self.levels[column] - has_missing)
+            codes = starts[1:].searchsorted(values, "right")
+            self.store(column, np.where(is_present, codes, self.schema.missing_code[column]))
+            self.unbinned[column] = False
 
     def level_counts(self, columns: Ints) -> tuple[Floats, Ints]:
         if len(columns) * self.n_stored > _FEW_CELLS or not len(columns):
@@ -118,6 +117,8 @@ class PackedTable(StoredTable):
             is_held, columns, joint = focused
             if all(is_held[field].all() for field in (queries.x, queries.y, queries.given)):
                 return joint.count(queries.renumbered(columns), offsets)
+        if len(queries) and self.unbinned.any():
+            self._bin(queries.columns())
         counts = np.zeros(offsets[-1])
         weights = NO_WEIGHTS if self.weights is None else self.weights
         _kernels.count_tables(
@@ -125,10 +126,6 @@ class PackedTable(StoredTable):
             queries.x, queries.y, queries.given, offsets, counts,
         )  # fmt: skip
         return counts
-
-
-def _taken(weights: Floats | None, rows: Ints | slice) -> Floats | None:
-    return None if weights is None else weights[rows]
 
 
 def depth_of(levels: Ints) -> Ints:

@@ -2,19 +2,19 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ..._runtime.optional import require
-from ..._runtime.workers import slices
 from ..._typing import Array, Floats, Ints
 from ..reading.partitions import PartitionedSource, merge_in_tree
-from ..reading.raw import RawTable
+from ..reading.raw import Block, RawTable
 from .packed import PackedTable
 from .queries import Queries
 from .schema import Coding, Schema
-from .table import CodedRows, StoredTable
+from .table import CodedRows, StoredTable, Sums, add_sums, offsets_of
 
 _MOST_DISTINCT_ROWS = 2**21  # that may be brought together on one worker
 
@@ -56,11 +56,28 @@ class PartitionedTable(StoredTable):
                 places = np.flatnonzero([other == columns for other in sets])
                 yield CodedRows(places, np.array(columns), rows.T, weights)
 
-    def sum_over_chunks(self, work: Callable[[StoredTable], Floats], height: int) -> Floats:
-        """Add up what `work` makes of each `height` rows, in one pass over the source."""
-        parts = self._source.each(_sum_over_chunks, self.schema, self._vocabularies, work, height)
-        total: Floats = merge_in_tree(parts, operator.add).compute()
-        return total
+    def _take(self, rows: Ints | slice) -> StoredTable:
+        dask, rows = require("dask", "dask"), np.asarray(rows)
+        heights = dask.compute(*(dask.delayed(_height)(part) for part in self._packed))
+        starts, order = offsets_of(np.array(heights)), rows.argsort()
+        wanted = np.split(rows[order], rows[order].searchsorted(starts[1:-1]))
+        parts = self._source.each(_numbers, self._vocabularies)
+        picks = [
+            dask.delayed(np.take)(part, own - start, axis=0)
+            for part, own, start in zip(parts, wanted, starts, strict=False)
+            if len(own)
+        ]
+        values = np.concatenate(dask.compute(*picks))[order.argsort()]
+        raw = RawTable(self.labels, len(rows), [Block(np.arange(len(self.labels)), values)])
+        return _with_numbers(raw, self.schema, self._vocabularies)
+
+    def map_parts(self, work: Callable[[StoredTable], Any]) -> list[Any]:
+        parts = self._source.each(_map_parts, self.schema, self._vocabularies, work)
+        return list(require("dask", "dask").persist(*parts))
+
+    def sum_parts(self, parts: list[Any], work: Callable[[Any], Sums]) -> Sums:
+        sums: Sums = self._sum(_sum_parts, add_sums, work, parts=parts)
+        return sums
 
     def merge_beside(
         self,
@@ -75,11 +92,15 @@ class PartitionedTable(StoredTable):
         return merge_in_tree(parts, merge).compute()
 
     def _sum(
-        self, work: Callable[..., Any], merge: Callable[[Any, Any], Any], *arguments: Any
+        self,
+        work: Callable[..., Any],
+        merge: Callable[[Any, Any], Any],
+        *arguments: Any,
+        parts: list[Any] | None = None,
     ) -> Any:
         delayed = require("dask", "dask").delayed
         shared = delayed(arguments, traverse=False)
-        parts = [delayed(_on_packed)(work, shared, part) for part in self._packed]
+        parts = [delayed(_on_packed)(work, shared, part) for part in parts or self._packed]
         return merge_in_tree(parts, merge).compute()
 
 
@@ -123,20 +144,29 @@ def numbered(raw: RawTable, position: int, vocabulary: dict[Any, int] | None) ->
     return numbers
 
 
-def _sum_over_chunks(
-    raw: RawTable,
-    schema: Schema,
-    vocabularies: list[Any],
-    work: Callable[[StoredTable], Floats],
-    height: int,
-) -> Any:
-    def on_chunk(rows: slice) -> Floats:
-        chunk = raw.take(np.arange(rows.start, rows.stop))
-        table = _pack(chunk, schema, vocabularies)
-        table.attach(chunk)
-        return work(table)
+def _height(part: PackedTable | None) -> int:
+    return 0 if part is None else part.n_stored
 
-    return sum(map(on_chunk, slices(raw.n_rows, height)))
+
+def _numbers(raw: RawTable, vocabularies: list[Any]) -> Floats:
+    columns = [numbered(raw, position, own) for position, own in enumerate(vocabularies)]
+    return np.array(columns, np.float64).T
+
+
+def _with_numbers(raw: RawTable, schema: Schema, vocabularies: list[Any]) -> PackedTable:
+    table = _pack(raw, schema, vocabularies)
+    table.raw = raw
+    return table
+
+
+def _map_parts(
+    raw: RawTable, schema: Schema, vocabularies: list[Any], work: Callable[[StoredTable], Any]
+) -> list[Any]:
+    return _with_numbers(raw, schema, vocabularies).map_parts(work)
+
+
+def _sum_parts(parts: list[Any], work: Callable[[Any], Sums]) -> Sums:
+    return reduce(add_sums, map(work, parts))
 
 
 def _distinct_rows(table: PackedTable, columns: list[int]) -> tuple[Array, Floats]:

@@ -83,7 +83,7 @@ class Queries:
         return len(self.x)
 
     def __getitem__(self, which: slice | Array) -> "Queries":
-        return Queries(self.x[which], self.y[which], self.given[which])
+        return type(self)(self.x[which], self.y[which], self.given[which])
 
     def __iter__(self) -> Iterator[tuple[int, int, tuple[int, ...]]]:
         for x, y, given in zip(self.x.tolist(), self.y.tolist(), self.given.tolist(), strict=True):

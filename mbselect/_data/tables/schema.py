@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from ..._migrations import upgrade_coding, upgrade_schema
 from ..._typing import Array, Bools, Ints
-from .scale import Scale
 
 NONE_MISSING = -1
 MOST_PLAIN_LEVELS = (
@@ -22,9 +23,12 @@ class Coding:
     starts: Array  # the categories, or the least value of each bin
     pools_the_rest: bool = False
     has_missing: bool = False
-    scale: Scale | None = None  # only a continuous column has one
+    is_continuous: bool = False
     set_aside: str | None = None
     only_absence: bool = False  # of a column that would otherwise be set aside
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgrade_coding(state))
 
     @property
     def n_levels(self) -> int:
@@ -61,6 +65,9 @@ class Schema:
     infinite: set[int] = field(default_factory=set)  # columns with an infinite value
     separate_target: int | None = None  # the column passed by itself, as y
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgrade_schema(state))
+
     @classmethod
     def blank(cls, labels: list[Hashable]) -> "Schema":
         """Start with every column as one level."""
@@ -73,7 +80,7 @@ class Schema:
         """Record a column's coding."""
         self.codings[position] = coding
         self.levels[position] = coding.n_levels
-        self.continuous[position] = coding.scale is not None
+        self.continuous[position] = coding.is_continuous
         self.missing_code[position] = coding.n_levels - 1 if coding.has_missing else NONE_MISSING
         if coding.set_aside:
             self.set_aside[position] = coding.set_aside

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ... import _kernels
 from ..._typing import Array, Floats, Ints
@@ -27,11 +28,11 @@ class Entries(NamedTuple):
 class SparseTable(StoredTable):
     """Stored entries carry a code; every other cell has code 0. Dense columns may follow."""
 
-    has_values = False
+    _part_height = 2**17  # each part costs a step for every column
 
-    def __init__(self, schema: Schema, raw: RawTable, entries: Entries, dense: PackedTable) -> None:
+    def __init__(self, schema: Schema, raw: RawTable, entries: Entries, dense: StoredTable) -> None:
         super().__init__(schema, raw.n_rows, dense.weights)
-        self._raw, self._width, self._dense = raw, raw.sparse.shape[1], dense
+        self.raw, self._width, self._dense = raw, raw.sparse.shape[1], dense
         self._starts, self._rows, self._codes = entries
         self._packed: tuple[Ints, PackedTable] | None = None
 
@@ -44,7 +45,13 @@ class SparseTable(StoredTable):
         return codes
 
     def values(self, column: int) -> Floats:
-        return self._raw.numbers(column)
+        return self.raw.numbers(column)
+
+    def _take(self, rows: Ints | slice) -> StoredTable:
+        shape = self.n_stored, self._width
+        coded = sparse.csc_array((self._codes, self._rows, self._starts), shape)[rows]
+        entries, dense = Entries(coded.indptr, coded.indices, coded.data), self._dense.take(rows)
+        return SparseTable(self.schema, self.raw.take(rows), entries, dense)
 
     def count(self, queries: Queries, offsets: Ints) -> Floats:
         columns = queries.columns()

@@ -2,15 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import NamedTuple
+from functools import reduce
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._migrations import upgrade_table
+from ..._runtime.workers import allowed_threads, slices, thread_map
 from ..._typing import Array, Floats, Ints
 from ..reading.raw import RawTable
 from ..reading.targets import Survival
 from .queries import Queries
 from .schema import Schema
+
+Sums: TypeAlias = Sequence[Any]
+_PARTS_AT_ONCE = 16  # so that their sums take little room
 
 
 class Table(ABC):
@@ -64,13 +71,6 @@ class CodedRows(NamedTuple):
     weights: Floats | None
 
 
-class Screened(NamedTuple):
-    """Measurements that a screen has set aside, the most promising first."""
-
-    columns: Ints
-    log_p: Floats  # of a rough test of what each adds to the columns that tell most
-
-
 class StoredTable(Table):
     """What the engine asks of a table, however it is stored. It computes no statistic.
 
@@ -79,16 +79,19 @@ class StoredTable(Table):
     """
 
     in_memory = True  # False where only sums over the rows can be had, each at the cost of a pass
-    has_values = True  # False where reading every column's numbers would cost too much
+    raw: RawTable  # the columns' numbers, if the table is in memory
+    _part_height = 2**14  # rows whose terms stay in cache
     groups: Ints | None = None  # each row's, unless the rows are independent
     survival: Survival | None = None  # what the separate target's column stands for
-    screened = Screened(np.empty(0, np.int64), np.empty(0))
 
     def __init__(self, schema: Schema, n_stored: int, weights: Floats | None) -> None:
         self.schema, self.labels, self.levels = schema, schema.labels, schema.levels
         self.n_stored, self.weights = n_stored, weights
         self.n_rows = n_stored if weights is None else float(weights.sum())
         self.has_whole_counts = weights is None or not (weights % 1).any()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgrade_table(state))
 
     def is_continuous(self, column: int) -> bool:
         return bool(self.schema.continuous[column])
@@ -113,26 +116,47 @@ class StoredTable(Table):
         strata: Ints = number_strata(self._stack(columns), self.levels[list(columns)], given)[0]
         return strata
 
-    def sum_over_chunks(self, work: Callable[["StoredTable"], Floats], height: int) -> Floats:
-        """Add up what `work` makes of about `height` rows at a time, in one pass."""
-        return work(self)
+    def take(self, rows: Ints | slice) -> "StoredTable":
+        """Return some rows, as a table in memory."""
+        part = self._take(rows)
+        part.survival = self.survival and self.survival.take(rows)
+        if self.groups is not None:
+            part.groups = np.unique(self.groups[rows], return_inverse=True)[1]
+        return part
 
-    def take(self, rows: Ints) -> "StoredTable":
-        """Return a table of some rows. Only one whose numbers are in memory can."""
+    def _take(self, rows: Ints | slice) -> "StoredTable":
         raise NotImplementedError
+
+    def map_parts(self, work: Callable[["StoredTable"], Any]) -> list[Any]:
+        """Keep what `work` makes of each part of the rows. No group or risk set is split."""
+        if self.survival or self.n_stored <= self._part_height:
+            return [work(self)]
+        pieces: Any = slices(self.n_stored, self._part_height)
+        if self.groups is not None:
+            ends, order = np.bincount(self.groups).cumsum(), self.groups.argsort(kind="stable")
+            cuts = np.unique(ends[ends.searchsorted([piece.stop for piece in pieces])])
+            pieces = np.split(order, cuts[:-1])
+        return thread_map(lambda rows: work(self.take(rows)), pieces, allowed_threads())
+
+    def sum_parts(self, parts: list[Any], work: Callable[[Any], Sums]) -> Sums:
+        """Add up the arrays that `work` makes of each of those parts, in a fixed order."""
+        batches = (parts[some] for some in slices(len(parts), _PARTS_AT_ONCE))
+        sums = (thread_map(work, batch, allowed_threads()) for batch in batches)
+        return reduce(add_sums, chain.from_iterable(sums))
 
     def focus(self, columns: Sequence[int]) -> None:
         """Take note that many counts among these few columns are to come."""
-
-    def attach(self, raw: RawTable) -> None:
-        """Read the columns' numbers from `raw` from now on."""
-        self._raw = raw
 
     def _stack(self, columns: Sequence[int] | Ints) -> Array:
         codes = np.empty((len(columns), self.n_stored), np.int16)
         for row, column in zip(codes, columns, strict=True):
             row[:] = self.codes(column)
         return codes
+
+
+def add_sums(first: Sums, second: Sums) -> Sums:
+    """Add two lists of arrays, entry by entry."""
+    return [a + b for a, b in zip(first, second, strict=True)]
 
 
 def number_strata(codes: Array, levels: Ints, given: Ints) -> Ints:

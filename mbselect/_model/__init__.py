@@ -1,1 +1,0 @@
-"""A fitted model of one column: its terms, its family, and the search that chooses the terms."""

@@ -1,1 +1,0 @@
-"""Additive regressions among any columns, from the Gram matrix of their own terms."""

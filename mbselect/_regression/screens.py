@@ -1,0 +1,270 @@
+"""Score statistics of many blocks at once, against a model's gradient.
+
+They ignore most of what a block shares with the model, and so only choose the working set. Single
+columns are screened on all the rows, through histograms. Interactions are screened on the design's
+sample, by matrix products in single precision, within a budget of work.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+
+import numpy as np
+
+from .._data.tables.table import Sums, offsets_of
+from .._kernels.records import N_TIERS
+from .._runtime.workers import CACHED_CELLS, slices
+from .._typing import Array, Floats, Ints
+from .basis import BOTH_LINES, N_DEPTHS, Block
+from .coding import Part
+from .design import FEWEST_SAMPLED_ROWS, Design
+from .model import Model
+from .penalty import CURVE, LINE, price
+
+_WORK = 3e8  # multiplications, which take a few milliseconds
+_ALL_PAIRS = 16  # times as much for the plain products of all pairs, which are the likeliest
+_MOST_CELLS = 2**24  # of the terms that the kept columns are multiplied by
+_MOST_ALIKE = 1 - 1e-6  # the share of a line that others explain, beyond which it is a copy
+_HEAVY = 6.0  # a kurtosis that no number has in its line, but a rare level does
+# The correlation from which two lines' difference is screened, and rows enough to show so much.
+_LINES_ALIKE, _ROWS_TO_COMPARE = 0.8, 128
+
+
+class ColumnScreen:
+    """Each tier of each of some columns.
+
+    Attributes
+    ----------
+    statistics, dof : ndarray of shape (n_columns, N_TIERS)
+        By the table's positions, for the last model that was screened.
+    """
+
+    def __init__(self, design: Design, columns: Ints) -> None:
+        self._design, basis = design, design.basis
+        self.columns = columns = columns[basis.n_terms[columns] > 0]
+        self._starts = offsets_of(basis.n_terms[columns])[:-1]
+        self._edges = self._starts[:, None] + basis.edges[columns]
+        self._correlations: dict[int, Floats] = {}  # of a kept column's line with every line
+
+    def run(self, model: Model, kept: Sequence[int]) -> None:
+        """Screen against a model that has the `kept` columns."""
+        design, n_responses = self._design, model.family.n_responses
+        new = [column for column in kept if column not in self._correlations]
+        products, squares = design.sum(
+            partial(_scores, model, self.columns, design.basis.starts[new])
+        )
+        lines = products[self._starts, n_responses:].T / design.n_rows
+        self._correlations.update(zip(new, lines, strict=True))
+        scores = products[:, :n_responses]
+        by_term = np.einsum("ij,ij->i", scores, scores) * n_responses / (squares + 1e-300)
+        if kept:  # the lines of close readings of one quantity add far more than they seem to
+            along = self.correlations(kept)
+            among = along[:, self.columns.searchsorted(kept)] + 1e-9 * np.eye(len(kept))
+            explained = np.einsum("ij,ij->j", along, np.linalg.inv(among) @ along)
+            by_term[self._starts] /= 1 - explained.clip(0, _MOST_ALIKE)
+        self.statistics, self.dof = np.zeros((2, len(design.basis.n_terms), N_TIERS))
+        self.statistics[self.columns] = np.diff(np.append(0, by_term.cumsum())[self._edges])
+        self.dof[self.columns] = np.diff(self._edges) * n_responses
+        self.trends = np.zeros(len(self.dof))
+        self.trends[self.columns] = scores[self._starts, 0] ** 2 * n_responses / (squares + 1e-300)
+
+    def correlations(self, kept: Sequence[int]) -> Floats:
+        """Return those of some columns' lines, which were kept in a screen, with all `columns`."""
+        return np.array([self._correlations[x] for x in kept]).reshape(len(kept), len(self.columns))
+
+    def shared_variance(self, kept: int, others: Ints) -> Floats:
+        """Return the squared correlations of one column's line with some others."""
+        if kept not in self._correlations:
+            line = self._design.basis.starts[[kept]]
+            self._correlations[kept] = self._design.products(self.columns, line)[self._starts, 0]
+        return self._correlations[kept][self.columns.searchsorted(others)] ** 2
+
+
+def _scores(model: Model, columns: Ints, lines: Ints, part: Part) -> Sums:
+    gradient = model.gradient(part)
+    vectors = np.vstack([gradient, model.basis.evaluate(part, lines) * part.weights])
+    squares = np.vdot(gradient / part.weights if part.repeats else gradient, gradient)
+    return model.basis.multiply(part, columns, vectors), squares
+
+
+class InteractionScreen:
+    """Pairs and triples among some columns.
+
+    Attributes
+    ----------
+    unsearched : list of str
+        What the table was too wide for.
+    """
+
+    def __init__(self, design: Design, columns: Ints) -> None:
+        self._basis, self._sample = design.basis, design.sample
+        self._is_common = design.basis.is_common(len(design.sample))
+        self._n_common = np.count_nonzero(self._is_common[columns])
+        self._n_rows = min(len(design.sample), 3 * FEWEST_SAMPLED_ROWS // 2)
+        self._last: tuple[bytes, Array] = b"", np.empty(0)
+        self._first_gradient: Array | None = None
+        self.unsearched: list[str] = []
+
+    def aim(self, model: Model, likeliest: Ints) -> None:
+        """Screen against this model from now on. On a vast table, only the `likeliest` count."""
+        gradient = model.gradient(self._sample)
+        self._gradient = (gradient / np.sqrt((gradient**2).mean() + 1e-300)).astype(np.float32)
+        if self._first_gradient is None:
+            self._first_gradient = self._gradient
+        self._afford = _WORK / self._n_rows / len(gradient)
+        likeliest = likeliest[self._is_common[likeliest]]
+        n_lines = self._basis.widths[likeliest, 0].cumsum()
+        self._partners = np.sort(likeliest[n_lines * self._n_rows <= _MOST_CELLS])
+        self._likeliest, self._n_lines = likeliest, n_lines[: len(self._partners)].max(initial=0)
+
+    def among(self, kept: Ints, least: float) -> Iterator[Block]:
+        """Yield the likeliest interactions of kept columns, if they pass their price by `least`."""
+        yield from self._pairs(kept, kept, N_DEPTHS, self._afford / 8, 12, least)
+        yield from self._triples(kept, kept, self._afford / 8, 6)
+
+    def beside(self, kept: Ints) -> Iterator[Block]:
+        """Do the same for one or two kept columns with any other."""
+        if not len(self._partners):
+            return
+        least = 2 * np.log(len(kept) * len(self._partners)) - 2
+        yield from self._pairs(kept, self._partners, 3, self._afford / 8, 6, least)
+        yield from self._triples(kept, self._partners, self._afford / 8, 4)
+
+    def anywhere(self) -> Iterator[Block]:
+        """Do the same for all pairs and triples, as far as the budget goes."""
+        firsts = partners = self._partners
+        if len(partners) < 2:
+            return
+        share, self.unsearched = _ALL_PAIRS * self._afford / self._n_lines**2, []
+        if share < 1 or len(partners) < self._n_common:
+            firsts = np.sort(self._likeliest[: int(share * len(partners) / 4) + 1])
+            self.unsearched.append(
+                "pairs of columns were searched only where one was kept or among the "
+                f"{len(firsts):,} likeliest"
+            )
+        least = 2 * np.log(len(firsts) * len(partners))
+        yield from self._pairs(firsts, partners, 3, self._afford / 2, 8, least)
+        yield from self._differences(firsts, partners)
+        if self._n_lines**3 / 6 < self._afford / 2:
+            yield from self._triples(partners, partners, np.inf, 6)
+        else:
+            self.unsearched.append("triples of columns were searched only where two were kept")
+        # A column that was derived from a pair takes most of that pair's effect out of a residual.
+        if share > 4 and self._gradient is not self._first_gradient:
+            last, self._gradient = self._gradient, self._first_gradient
+            yield from self._pairs(firsts, partners, 1, 0, 4, 2 * least)
+            self._gradient = last
+
+    def _terms(self, columns: Ints, depth: int) -> Array:
+        """Return some columns' terms on the sample. Those of all partners are kept."""
+        terms = self._basis.terms(columns, self._basis.widths[columns, depth])
+        if terms.tobytes() == self._last[0]:
+            return self._last[1]
+        rows = np.empty((len(terms), len(self._sample)), np.float32)
+        self._basis.evaluate(self._sample, terms, rows)
+        if columns is self._partners:
+            self._last = terms.tobytes(), rows
+        return rows
+
+    def _squares(self, first: Array, second: Array, is_robust: bool) -> Array:
+        """Return the score statistic of each product of two terms. Few terms get more rows."""
+        n_products = len(first) * len(second) * len(self._gradient)
+        rows = slice(max(self._n_rows, int(_WORK / 8 / n_products)))
+        first, second, gradient = first[:, rows], second[:, rows], self._gradient[:, rows]
+        squares = reduce(np.add, (np.square((first * own) @ second.T) for own in gradient))
+        variances = np.float32(first.shape[1])
+        if is_robust:
+            seen = (first * first * (gradient * gradient).mean(axis=0)) @ (second * second).T
+            variances = np.maximum(seen, variances)
+        statistics: Array = squares / variances
+        return statistics
+
+    def _has_heavy_tails(self, columns: Ints) -> bool:
+        """Tell whether a few rows could pass for the interaction of some of these columns."""
+        lines = self._basis.terms(columns, self._basis.widths[columns, 0])
+        return bool(self._basis.kurtoses[lines].max() > _HEAVY)
+
+    def _pairs(
+        self, firsts: Ints, seconds: Ints, n_depths: int, afford: float, count: int, least: float
+    ) -> Iterator[Block]:
+        widths = [self._basis.widths[columns, :n_depths] for columns in (firsts, seconds)]
+        sizes = widths[0].sum(axis=0) * widths[1].sum(axis=0)
+        deepest = max(int((sizes <= afford).sum()) - 1, 0)
+        is_robust = sizes[deepest] < self._afford / 8 or self._has_heavy_tails(firsts)
+        squares = self._squares(
+            self._terms(firsts, deepest), self._terms(seconds, deepest), is_robust
+        )
+        gains = np.empty((deepest + 1, len(firsts), len(seconds)), np.float32)
+        for depth, gain in enumerate(gains):
+            a, b = (own[:, depth] for own in widths)
+            by_first = _sum_rows(squares, widths[0][:, deepest], a)
+            gain[:] = _sum_rows(by_first.T, widths[1][:, deepest], b).T
+            prices = price(np.outer(np.arange(a.max() + 1), b) * len(self._gradient))
+            gain -= prices.astype(np.float32)[a]
+        best = gains.max(axis=0)
+        is_first = np.zeros(len(self._basis.widths), bool)
+        is_first[firsts] = True
+        best[(firsts[:, None] >= seconds) & is_first[seconds]] = -np.inf  # each pair once
+        for i, k in _largest(best, count, least):
+            yield from self._blocks((firsts[i], seconds[k]), int(gains[:, i, k].argmax()))
+
+    def _differences(self, firsts: Ints, seconds: Ints) -> Iterator[Block]:
+        """Yield pairs of close readings, each of which tells only once the other is known."""
+        lines = self._terms(seconds, 0)
+        places = offsets_of(self._basis.widths[seconds, 0])[:-1]
+        few = lines[places, :: max(lines.shape[1] // _ROWS_TO_COMPARE, 1)]
+        few /= np.linalg.norm(few, axis=1, keepdims=True) + 1e-30
+        own = seconds.searchsorted(firsts[np.isin(firsts, seconds)])
+        alike = np.abs(few[own] @ few.T)
+        alike[np.arange(len(own)), own] = 0
+        is_close = alike.max(axis=1) > _LINES_ALIKE
+        own, other = own[is_close], alike[is_close].argmax(axis=1)
+        a, b = lines[places[own]], lines[places[other]]
+        a -= b * np.sign(np.einsum("ij,ij->i", a, b))[:, None]
+        sizes = np.einsum("ij,ij->i", a, a) + (1 - _MOST_ALIKE) * lines.shape[1]
+        gains = np.square(a @ self._gradient.T).sum(axis=1) / sizes
+        least = 2 * np.log(len(own) + 1) + price(len(self._gradient)) + LINE + CURVE
+        for at in largest(gains, 4, least):
+            yield Block(tuple(sorted(seconds[[own[at], other[at]]].tolist())), BOTH_LINES)
+
+    def _triples(self, paired: Ints, thirds: Ints, afford: float, count: int) -> Iterator[Block]:
+        owners, third = (own.repeat(self._basis.widths[own, 0]) for own in (paired, thirds))
+        later, earlier = np.nonzero(owners[:, None] > owners)
+        is_all, n_pairs = thirds is paired, min(len(later), int(min(afford, 1e9) / len(third)))
+        if not n_pairs or len(thirds) < 3:
+            return
+        lines = self._terms(paired, 0)
+        others = self._terms(thirds, 0)
+        is_robust = self._has_heavy_tails(paired)
+        gains = np.zeros((n_pairs, len(third)), np.float32)
+        for some in slices(n_pairs, CACHED_CELLS // len(self._sample)):
+            # Among the same columns, a triple is taken once, in their order.
+            after = third.searchsorted(owners[later[some.start]], "right") * is_all
+            if after < len(third):
+                pairs = lines[later[some]] * lines[earlier[some]]
+                gains[some, after:] = self._squares(pairs, others[after:], is_robust)
+        a, b = owners[later[:n_pairs], None], owners[earlier[:n_pairs], None]
+        gains[(a >= third) if is_all else (a == third) | (b == third)] = 0
+        least = 2 * np.log(np.count_nonzero(gains) + 1) + price(len(self._gradient))
+        for i, k in _largest(gains, count, least):
+            yield from self._blocks((a[i, 0], b[i, 0], third[k]), int(gains[i, k] > 2 * least))
+
+    def _blocks(self, columns: Sequence[int], depth: int) -> Iterator[Block]:
+        return (Block(tuple(sorted(map(int, columns))), level) for level in range(depth + 1))
+
+
+def _sum_rows(values: Array, lengths: Ints, counts: Ints) -> Array:
+    """Sum the first so many of each run of rows."""
+    if len(lengths) == len(values):
+        return values
+    places = np.arange(len(values)) - offsets_of(lengths)[:-1].repeat(lengths)
+    return np.add.reduceat(values[places < counts.repeat(lengths)], offsets_of(counts)[:-1])
+
+
+def largest(values: Array, count: int, least: float) -> Ints:
+    """Return the flat places of the largest values above a bound, from the top."""
+    places = np.flatnonzero(values > least)
+    return places[np.argsort(-values.ravel()[places], kind="stable")[:count]]
+
+
+def _largest(values: Array, count: int, least: float) -> Iterator[tuple[int, ...]]:
+    return zip(*np.unravel_index(largest(values, count, least), values.shape), strict=True)

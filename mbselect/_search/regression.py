@@ -1,0 +1,146 @@
+"""The regression engine as a search sees it: by nodes, and with results like a test's."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .._data.tables.queries import Queries
+from .._data.tables.sampling import sample_rows
+from .._kernels.records import CONTINUOUS
+from .._regression.basis import Block
+from .._regression.design import SAMPLED_ROWS, Design
+from .._regression.families import family_of
+from .._regression.inference import Inference
+from .._regression.penalty import CURVE
+from .._regression.selection import Selection, Task
+from .._regression.spread import select_spread
+from .._regression.subsets import Y_CURVES
+from .._runtime.progress import announce
+from .._stats.power import LINEAR_SHARE, has_power, survivors
+from .._stats.tails import log_chi2_tail
+from .._typing import Floats
+from ..ci._base import HAS_POWER, LOG_P, STATISTIC, as_batch
+from ..ci._regression import strongest_part
+from .judge import Judge
+from .nodes import Node, each_left_out, without
+
+
+class Regression:
+    """The target's regression on the `held` nodes and, if it `admits` any, on those that it finds.
+
+    Attributes
+    ----------
+    mean : Inference
+    spread : Inference or None
+        For the size of a number's residuals, if any other column drives that.
+    """
+
+    def __init__(
+        self,
+        judge: Judge,
+        target: Node,
+        held: Sequence[Node] = (),
+        admits: bool = True,
+        start: Iterable[Block] = (),
+        design: Design | None = None,
+    ) -> None:
+        announce("fitting a regression of the target")
+        spans = judge.questions.spans
+        self.design = design = design or _whole_design(judge)
+        forced, held = spans.columns(judge.forced), spans.columns(held)
+        candidates = np.array(spans.columns(judge.outside(target).tolist()), np.int64)
+        task = Task(forced, held, candidates, spans.by_node, judge.rules.finds_pairs, admits)
+        selection = Selection(design, family_of(design, target), task, start)
+        self.mean, self.spread = Inference(selection), None
+        is_number = design.basis.kinds[target] == CONTINUOUS and not design.table.survival
+        if is_number and admits and not held and (spread := select_spread(selection)):
+            self.spread = Inference(spread)
+        self.n_tests = selection.n_screened
+
+    @cached_property
+    def interactions(self) -> list[Block]:
+        """The blocks of several columns that are evidence in themselves."""
+        return self.mean.interactions()
+
+    def joint_nodes(self, judge: Judge) -> list[Node]:
+        """Return the nodes of those blocks."""
+        columns = (x for block in self.interactions for x in block.columns)
+        return without(judge.questions.spans.nodes_of(columns), *judge.forced)
+
+    def strongest(self, field: str) -> Floats:
+        """Return the greater of the mean's and the spread's values of one of their arrays."""
+        values: Floats = getattr(self.mean, field)
+        return np.maximum(values, getattr(self.spread, field)) if self.spread else values.copy()
+
+    def covers(self, members: Sequence[Node]) -> bool:
+        """Tell whether the matrices have terms for all these nodes."""
+        return self.mean.covers(without(members, *(self.spread.path if self.spread else ())))
+
+    def results(self, members: Sequence[Node]) -> Floats:
+        """Test every column given the members besides it."""
+        results = self._results(self.mean, members)
+        if self.spread:
+            own = self._results(self.spread, members)
+            at = [x for x in self.spread.path if own[x, LOG_P] < results[x, LOG_P]]
+            results[at] = own[at]
+        return results
+
+    def _results(self, inference: Inference, members: Sequence[Node]) -> Floats:
+        values, dof, scales, is_line = inference.given(members)
+        gram, n_rows = inference.selection.working_set.gram, self.design.n_rows
+        log_p = log_chi2_tail(values / scales, dof) - np.log(LINEAR_SHARE) + CURVE / 2 * ~is_line
+        enough = has_power(n_rows, dof, n_regressors=len(gram.model.factors), log_p=log_p)
+        enough &= has_power(gram.n_clusters, 1, log_p=log_p)
+        results = as_batch(log_p.clip(max=0), values, dof, enough, n_rows)
+        results[:, STATISTIC] /= scales
+        return results
+
+
+def sampled_design(judge: Judge) -> Design:
+    """Return the design on which a regression only advises the tests of a table of counts."""
+    table = judge.questions.table
+    rows = sample_rows(table.n_stored, SAMPLED_ROWS)
+    if len(rows) == table.n_stored and table.in_memory:
+        return _whole_design(judge)
+    return Design(table.take(rows))
+
+
+def _whole_design(judge: Judge) -> Design:
+    subsets = judge.questions.subsets
+    return subsets().design if subsets else Design(judge.questions.table)
+
+
+def verify(judge: Judge, target: Node, members: list[Node]) -> tuple[list[Node], Regression]:
+    """Drop each member that only the additive tests speak for; return the rest, and their fit.
+
+    Such a column is derived from members that act together, or follows the noise's spread.
+    """
+    regression = Regression(judge, target, members, admits=False)
+    while members and not judge.questions.omits_rows:
+        if (x := _first_misled(judge, target, members, regression)) is None:
+            break
+        members, gone = without(members, x), set(judge.questions.spans.columns([x]))
+        start = [own for own in regression.mean.selection.model.blocks if gone.isdisjoint(own[0])]
+        regression = Regression(judge, target, members, False, start)
+    return members, regression
+
+
+def _first_misled(
+    judge: Judge, target: Node, members: list[Node], regression: Regression
+) -> Node | None:
+    among, on_rows = survivors(len(members)), regression.results(members)[members]
+    additive = judge.questions.additive(members, target, each_left_out(members))
+    is_misled = judge.rejects(additive, among) & ~judge.rejects(on_rows, among)
+    doubted = np.flatnonzero(is_misled & (on_rows[:, HAS_POWER] > 0))
+    assert judge.questions.subsets
+    for at in doubted[np.argsort(-on_rows[doubted, LOG_P], kind="stable")].tolist():
+        x: Node = members[at]
+        others = without(members, x)
+        parts = judge.questions.subsets().parts(Queries.of(x, target, others))
+        plain, strongest = strongest_part(parts, regression.design.n_rows)
+        # The whole test may see more: a curve of the target, or whatever a subclass adds.
+        may_see_more = strongest[0] >= Y_CURVES or not judge.rejects(plain, among)[0]
+        if not (may_see_more and judge.dependent([x], target, others, among)):
+            return x
+    return None
