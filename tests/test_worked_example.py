@@ -39,10 +39,8 @@ def test_the_figures_are_what_the_page_says(example):
     train, test = ((example[f"X_{part}"], example[f"y_{part}"]) for part in ("train", "test"))
     on_all = clone(example["pipeline"]).set_params(select="passthrough").fit(*train).score(*test)
     assert f"is {example['search'].score(*test):.2f}, against {on_all:.2f}" in PAGE
-    shown = example["confirmation"].query("p_value <= 0.01")
-    confirmed = shown.query("selected")
-    assert shown.query("not selected")["feature"].tolist() == ["Pool_QC"]
-    assert "one to add something: `Pool_QC`" in PAGE
+    confirmed = example["confirmation"].query("p_value <= 0.01")["selected"]
+    assert confirmed.all()
     assert f"confirm {len(confirmed)} of the {example['selector'].support_.sum()} columns" in PAGE
 
 

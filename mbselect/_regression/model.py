@@ -199,9 +199,7 @@ class Gram:
         return n_live * self.model.family.n_responses
 
     def student(self, statistics: Floats) -> Floats:
-        """Temper chi-squares whose variance comes from few clusters, as Student's t would."""
-        if self.design.is_simple:
-            return statistics
+        """Temper chi-squares whose variance comes from few rows or groups, as Student's t would."""
         tempered: Floats = self.n_clusters * np.log1p(statistics.clip(0) / self.n_clusters)
         return tempered
 

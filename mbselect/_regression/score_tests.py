@@ -49,6 +49,7 @@ class ScoreTests:
     """The regression of one column on some others."""
 
     def __init__(self, design: Design, model: Model, given: Sequence[int]) -> None:
+        self._family = model.family
         if model.family.is_quadratic and len(given) > 1:
             model = Model.fit(design, _Linked(model), model.blocks)
         self._design, self._model, self._given = design, model, given
@@ -77,6 +78,16 @@ class ScoreTests:
     def of_another(self, x: int) -> "ScoreTests":
         """Regress another column on the same terms."""
         model = Model.fit(self._design, family_of(self._design, x), self._model.blocks)
+        return ScoreTests(self._design, model, self._given)
+
+    def with_terms_of(self, x: int) -> "ScoreTests":
+        """Add the terms that another column's own regression has, as in double selection."""
+        own = Selection(
+            self._design, family_of(self._design, x), Task(self._given, cost=nuisance_cost)
+        )
+        if own.model.blocks.keys() <= self._model.blocks.keys():
+            return self
+        model = Model.fit(self._design, self._family, {**self._model.blocks, **own.model.blocks})
         return ScoreTests(self._design, model, self._given)
 
     def screen(self, columns: Ints) -> Parts:

@@ -23,6 +23,7 @@ _MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
 # The rows are read only for a relation that the Gram matrix or a screen puts below this p-value.
 _LOG_P_OF_A_SIGN = np.log(0.15)
 _WEIGHTS = np.array([2, 1, 1])  # a curve of x is likelier than a product, or a curve of y
+_CLOSE_CALL = 3, 20  # a line's chi-square, less its dof: significant, but not beyond a slight bias
 _DECISIVE = 100.0  # no allowance for uneven noise undoes a line's chi-square of this for each dof
 
 
@@ -112,6 +113,12 @@ class MixedTest(BatchedTest):
             return results
         parts, scales = tests.parts(x[at])
         figures = np.array([parts.statistics, parts.dof, scales])
+        # A surface too faint to be chosen for y can still link it to an x that follows it closely.
+        excess = parts.statistics[:, LINES] - parts.dof[:, LINES]
+        is_close = (_CLOSE_CALL[0] < excess) & (excess < _CLOSE_CALL[1]) & (len(given) > 1)
+        for place in np.flatnonzero(is_close).tolist():
+            again, own = tests.with_terms_of(int(x[at[place]])).parts(x[at[[place]]])
+            figures[:, place] = again.statistics[0], again.dof[0], own[0]
         figures[1, :, -1] += self.table_.is_continuous(y)
         for place in np.flatnonzero(is_turned[at]).tolist():
             turned, own = tests.of_another(int(x[at[place]])).parts(np.array([y]))
