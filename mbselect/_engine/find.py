@@ -12,10 +12,10 @@ from .._runtime.progress import progress
 from .._runtime.workers import run_jobs
 from .._search import ALGORITHMS, Algorithm, Found
 from .._search.auto import settle
+from .._search.graphs import graphs_of
 from .._search.memo import Memo
 from .._search.questions import Budget
 from .._search.reconcile import reconcile
-from .._search.region import vote
 from .audit import warn_if_determined
 from .blanket import Blanket, Blankets
 from .plan import DEFAULT_ALPHA, Plan, make_plan
@@ -158,8 +158,8 @@ def find_all_blankets(
         if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
             score = plan.score.suited_to(columns)
-            votes = vote(judge, score, columns, is_whole_table=True)
-            search_one, symmetry = partial(settle, score=score, votes=votes), "or"
+            graphs = graphs_of(judge, score, columns)
+            search_one, symmetry = partial(settle, score=score, graphs=graphs), "or"
         outcomes = _search_all(search_one, plan, memo, columns, settings)
 
     if any(outcome.exhausted for outcome in outcomes.values()):

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.utils import check_random_state
 
 from .._decide.levels import Decision, by_alpha, by_fdr, cut_for_prediction, for_prediction
-from .._scores import Score
+from .._graphs import Score
 from .._search import ALGORITHMS
 from .._search.auto import auto
 from .._search.evidence import Evidence

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .families import score_families as score_families
     from .memo import find_or_add as find_or_add
     from .memo import refill as refill
-    from .orders import sample_graphs as sample_graphs
+    from .orders import reinsert as reinsert
     from .packing import pack_by_columns as pack_by_columns
     from .packing import pack_by_rows as pack_by_rows
     from .packing import ranges_by_columns as ranges_by_columns
@@ -45,7 +45,7 @@ _MODULES = {
     "ranges_by_rows": "packing",
     "refill": "memo",
     "regress": "regression",
-    "sample_graphs": "orders",
+    "reinsert": "orders",
     "score_families": "families",
     "summarise_cells": "contingency",
     "summarise_tables": "contingency",

@@ -54,3 +54,7 @@ SCALE = np.dtype(
 UNUSED, LINEAR, CONTINUOUS, ORDINAL, NOMINAL = range(5)
 # A column's terms come in tiers: the line, flags, and three of ever finer curves.
 LINE, FLAGS, CURVES, N_TIERS = 0, 1, 2, 5
+
+# The score of a family of parents that has yet to be computed, or that the rows cannot bear. It is
+# finite, so that it cancels in a sum of changes.
+UNSCORED = -1e10

@@ -11,7 +11,7 @@ together pass together, and a stricter level never keeps more.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,6 @@ from .sweeps import SweptMatrix
 _MOST_ADDED = 16  # steps of the path beyond the model; few other columns reach any level
 _LEAST_NAMED = 0.05  # the least probability with which a column is named in a credible set
 _BEYOND_BIAS = 150.0  # a chi-square that the errors of a model do not reach
-_SUPPRESSION = 3.0  # times as large a sum of squares beside another member as without it
-_RELATIVE = 25.0  # a chi-square between two columns that chance does not reach
-_SLIGHT = 0.05  # of the variance that is left
 ALIKE = 0.5  # the share of their variance that two columns have in common if they are rivals
 # Beyond this share, two columns are readings of one quantity, and either is a true discovery.
 _NEAR_COPIES = 0.98
@@ -89,30 +86,14 @@ class Inference:
         ]
         return [block for block in blocks if len(block.columns) > 1]
 
-    def is_nearly_additive(self) -> bool:
-        """Tell whether the interactions explain little."""
+    def worth(self, is_spared: Callable[[Block], bool]) -> float:
+        """Return how far the log posterior falls with only some blocks, and the best of those."""
         ws = self._set
-        additive = ws.matrix.copy().switch(ws.matrix.is_on & ~ws.is_joint)
-        return ws.matrix.fit - additive.fit < _SLIGHT * ws.gram.design.n_rows
-
-    def has_suppressor(self) -> bool:
-        """Tell whether some member tells little once another is dropped, as a spouse does."""
-        ws = self._set
-        if not len(ws.members):
-            return False
-        hidden = (ws.matrix.held() - _SUPPRESSION * ws.least_held) * ws.matrix.dof / ws.matrix.left
-        return bool((hidden > LINE * ws.node_scales).any())
-
-    def may_have_collider(self) -> bool:
-        """Tell whether a sure member's relative tells less alone than it would through it."""
-        screen, alone = self.selection.screen, self.selection.first_trends
-        others = np.setdiff1d(screen.columns, self.path)
-        for member in (x for x in self.path if self.probabilities[x] > 1 - _LEAST_NAMED):
-            shared = screen.shared_variance(member, others)
-            is_related = shared * self.selection.design.n_rows > _RELATIVE
-            if (is_related & (alone[others] < np.maximum(shared * alone[member] / 4, 1))).any():
-                return True
-        return False
+        is_allowed = np.array([True, *map(is_spared, ws.gram.blocks)])
+        matrix = ws.matrix.copy()
+        before = matrix.climb(is_allowed & False, 0)
+        matrix.is_on &= is_allowed
+        return (before - matrix.climb(is_allowed & ws.is_movable)) / 2
 
     def given(self, members: Sequence[int]) -> Statistics:
         """Test each node given some members, or given the others if it is one of them."""

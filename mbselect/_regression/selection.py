@@ -81,8 +81,6 @@ class Selection:
         The last one, searched.
     gains : ndarray of shape (n_columns,)
         By the last screen, each node's best statistic, less the price of its dof and its curves.
-    first_trends : ndarray of shape (n_columns,)
-        The chi-square of each column's line, by the first screen.
     n_screened : int
         How many times a column was screened.
     """
@@ -133,8 +131,6 @@ class Selection:
         for n_rounds in range(1, _MOST_ROUNDS + 1):
             kept, before = self.kept, self.model.blocks
             blocks, is_promising = self._screen(kept)
-            if n_rounds == 1:
-                self.first_trends = self.screen.trends
             if looks_anywhere and not is_promising:
                 distant, looks_anywhere = list(self._interactions.anywhere()), False
             self.working_set = working_set = self._gather([*blocks, *distant, *dropped], len(kept))

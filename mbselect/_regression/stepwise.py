@@ -35,8 +35,6 @@ class WorkingSet:
     alternatives : dict
         For each of the model's nodes, the best score with each node in its place, and then with
         none; less the model's own score.
-    least_held : ndarray of shape (n_nodes,)
-        The least sum of squares that each explains once any other node is dropped.
     """
 
     def __init__(
@@ -121,7 +119,6 @@ class WorkingSet:
                 self.matrix, self._score = trial, score
         for _ in range(_MOST_PASSES):
             self.alternatives, score = {}, self._score
-            self.least_held = self.matrix.held()
             n_terms = (np.diff(self.matrix.bounds) * self.matrix.is_on) @ self.needs
             # No working set has the blocks to replace a strong node's large surfaces.
             is_sure = (n_terms > _MANY_TERMS) & (self.net_losses(self.matrix) > _SURE)
@@ -136,9 +133,6 @@ class WorkingSet:
         is_free = self._is_loose & ~self.needs[:, node]
         n_new = self.needs @ is_outside.astype(np.int64)
         trial.is_on &= ~self.needs[:, node]
-        is_apart = ~self.needs[self.matrix.is_on & self.needs[:, node]].any(axis=0) & ~is_outside
-        held = trial.switch(trial.is_on).held()
-        np.minimum(self.least_held, held, out=self.least_held, where=is_apart)
         without = trial.climb(is_free & (n_new == 0))
         trial.climb(is_free & (n_new == 1), 0)
         scores = np.append(without + self.best_gains(trial.gains), without)

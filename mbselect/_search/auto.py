@@ -11,24 +11,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._scores import Score
+from .._graphs import Score
+from .._graphs.regression import RegressionScore
 from .._stats.power import LINEAR_SHARE, survivors
 from .._stats.tails import log_chi2_tail
 from .._typing import Floats
 from ..ci._base import DOF, HAS_POWER, LOG_P, STATISTIC
-from .averaging import Votes
 from .evidence import Evidence
+from .graphs import Graphs, graphs_around
 from .judge import Judge
 from .nodes import Node, union, without
-from .probabilities import by_graphs, by_tests, log_levels, tests_given
-from .region import REGION, elected, vote_around, vote_ever_wider
-from .regression import Regression, sampled_design, verify
+from .probabilities import by_graphs, by_tests, log_levels, tests_given, unforced
+from .regression import Regression, sampled_design
 from .steps import Found, assign_roles, grow, shrink
 from .stmb import stmb
 
-# On fewer rows, or where the target is not additive, graphs seldom find a spouse that leaves no
-# trace in the regression.
-_ROWS_FOR_FAINT_SPOUSES = 2**10
+_MOST_TYPED = 48  # of the columns that depend on the target, which choose the score
+_SEEDS = 12  # of the same, around which a region starts
 
 
 def auto(judge: Judge, target: Node, score: Score | None) -> Evidence:
@@ -38,32 +37,33 @@ def auto(judge: Judge, target: Node, score: Score | None) -> Evidence:
     if judge.exhausted or not len(outside):
         return Evidence(Found(dependent, []))
     if score and questions.is_plain:
-        score = score.suited_to([target, *(dependent[:REGION] or outside.tolist())])
+        score = score.suited_to([target, *(dependent[:_MOST_TYPED] or outside.tolist())])
         if questions.omits_rows or not (score.is_additive or questions.table.is_continuous(target)):
             return _by_tests(judge, target, score, dependent)
-    return _by_regression(judge, target, score if score and score.is_additive else None)
+    return _by_regression(judge, target, score if isinstance(score, RegressionScore) else None)
 
 
-def _by_regression(judge: Judge, target: Node, score: Score | None) -> Evidence:
+def _by_regression(judge: Judge, target: Node, score: RegressionScore | None) -> Evidence:
     regression = Regression(judge, target)
     mean, statistics = regression.mean, regression.strongest("statistics")
     judge.questions.charge(regression.n_tests)
     log_p = log_chi2_tail(statistics, np.ones(len(statistics))) - math.log(LINEAR_SHARE)
     own, pooled = map(regression.strongest, ("probabilities", "pooled_probabilities"))
-    votes, is_voted = Votes(), np.zeros(len(own), bool)
+    graphs, is_voted = Graphs(), np.zeros(len(own), bool)
 
     def members_of(levels: Floats) -> list[Node]:
         kept = np.flatnonzero(levels <= np.log(judge.rules.alpha)).tolist()
         return union((x for x in mean.path if x in kept), kept)
 
-    if score and not judge.exhausted and _may_have_spouses(regression):
-        members = members_of(log_levels(judge, log_p, own, is_voted))
-        votes, voted = _graphs_around(judge, target, score, members)
+    members = members_of(log_levels(judge, log_p, own, is_voted))
+    if score and members and not mean.selection.model.is_exact:
+        score = score.beside(target, mean.selection.model)
+        graphs = graphs_around(judge, score, target, members, regression.beyond_graphs())
         # A chain that has stuck with one of several rivals speaks only for them all.
-        rivals = {x for nodes, _ in mean.credible_sets for x in nodes}
-        rivals |= {votes.original_of[x] for x in members if x in votes.original_of}
-        added = (1 - own) * by_graphs(judge, target, votes, without(voted, *rivals))
-        own, pooled, is_voted = own + added, np.minimum(pooled + added, 1), added > 0
+        rivals = _rivals(regression) | {graphs.original_of.get(x, target) for x in members}
+        shares = by_graphs(judge, target, graphs, rivals)
+        added, is_voted = (1 - own) * shares, shares > 0.5
+        own, pooled = own + added, np.minimum(pooled + added, 1)
     levels = log_levels(judge, log_p, own, is_voted)
     is_negligible = statistics < 2 * math.log(2) * regression.design.n_rows * judge.rules.min_effect
     levels[is_negligible], pooled[is_negligible] = np.inf, 0
@@ -71,7 +71,7 @@ def _by_regression(judge: Judge, target: Node, score: Score | None) -> Evidence:
     members, interactions = members_of(levels), regression.interactions
     alone = judge.dependent(members, target, (), survivors(len(members)), additive=True)
     joint = regression.joint_nodes(judge)
-    spouses = union(without(members, *alone, *joint), votes.blanket(target, 0).spouses)
+    spouses = union(without(members, *alone, *joint), graphs.blanket(target, 0).spouses)
     found = Found(without(members, *spouses), [x for x in members if x in spouses])
     unsearched = mean.selection.unsearched
     return Evidence(
@@ -79,41 +79,22 @@ def _by_regression(judge: Judge, target: Node, score: Score | None) -> Evidence:
     )
 
 
-def _may_have_spouses(regression: Regression) -> bool:
-    """Tell whether graphs are worth their time, since all that they add is children and spouses."""
-    mean, has_rows = regression.mean, regression.design.n_rows >= _ROWS_FOR_FAINT_SPOUSES
-    if mean.has_suppressor():
-        return True
-    return has_rows and mean.may_have_collider() and mean.is_nearly_additive()
-
-
-def _graphs_around(
-    judge: Judge, target: Node, score: Score, members: list[Node]
-) -> tuple[Votes, list[Node]]:
-    """Return the graphs' votes, and those of their members that the regression does not refute."""
-    votes = vote_around(judge, target, score, members)
-    voted = elected(judge, target, score, votes)
-    if without(voted.direct, *members):  # a weak child, whose other parents have had no place yet
-        votes = vote_around(judge, target, score, union(members, voted.direct), voted.spouses)
-        voted = elected(judge, target, score, votes)
-    if not (new := without(voted.members, *members)):
-        return votes, voted.members
-    verified = verify(judge, target, members + new)[0]
-    return votes, [x for x in voted.members if x in verified]
+def _rivals(regression: Regression) -> set[Node]:
+    return {x for nodes, _ in regression.mean.credible_sets for x in nodes}
 
 
 def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -> Evidence:
     """Let the regression only propose: counts see more of categories, and it omits no rows."""
     is_scored = bool(dependent) and not score.is_additive
-    votes = vote_ever_wider(judge, target, score, dependent) if is_scored else Votes()
-    held, design = without(votes.blanket(target).members, *judge.forced), sampled_design(judge)
+    graphs = graphs_around(judge, score, target, dependent[:_SEEDS]) if is_scored else Graphs()
+    held, design = without(graphs.blanket(target).members, *judge.forced), sampled_design(judge)
     regression = Regression(judge, target, held, design=design)
     nodes_of = judge.questions.spans.nodes_of
     joint = regression.joint_nodes(judge)
     has_numbers = score.is_additive or judge.questions.regresses
     proposed = regression.mean.path if has_numbers else without(joint, *dependent)
     judge.distrust_additive(joint, target)
-    found = settle(judge, target, score, votes, proposed, joint)
+    found = settle(judge, target, score, graphs, proposed, joint)
     if judge.exhausted:
         return Evidence(found)
     members, unsearched = found.members, regression.mean.selection.unsearched
@@ -129,10 +110,7 @@ def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -
     )
     for nodes, _ in mean.credible_sets:
         own[list(nodes)] = mean.probabilities[list(nodes)]
-    rivals = {x for nodes, _ in mean.credible_sets for x in nodes}
-    own += (1 - own) * by_graphs(
-        judge, target, votes, without(votes.joined[target], *rivals, *judge.forced)
-    )
+    own += (1 - own) * by_graphs(judge, target, graphs, _rivals(regression))
     pooled = (own + mean.pooled_probabilities - mean.probabilities).clip(0, 1)
     is_member = np.isin(np.arange(len(own)), members)
     levels = log_levels(judge, results[:, LOG_P] * results[:, HAS_POWER], own, is_member)
@@ -150,7 +128,7 @@ def settle(
     judge: Judge,
     target: Node,
     score: Score,
-    votes: Votes,
+    graphs: Graphs,
     proposed: Sequence[Node] = (),
     joint: Sequence[Node] = (),
 ) -> Found:
@@ -158,11 +136,14 @@ def settle(
 
     The `joint` nodes act together with others, and so are no spouses unless the graphs say so.
     """
-    voted = elected(judge, target, score, votes)
+    voted = Found(*(unforced(judge, target, nodes) for nodes in graphs.blanket(target)))
     members = union(voted.members, proposed)
     suspects = judge.dependent(judge.outside(target), target, additive=True)
-    members += grow(judge, target, members, suspects)
-    members = _shrink(judge, target, score, members, votes, voted.members, joint)
+    level = judge.log_level(len(judge.questions.nodes))
+    members += grow(
+        judge, target, members, suspects, not score.may_miss_product(target, members, level)
+    )
+    members = _shrink(judge, target, score, members, graphs, voted.members, joint)
     if judge.exhausted:
         return Found(union(members, suspects), [])
     if voted.members:
@@ -180,17 +161,19 @@ def _shrink(
     target: Node,
     score: Score,
     members: list[Node],
-    votes: Votes,
+    graphs: Graphs,
     voted: list[Node],
     joint: Sequence[Node],
 ) -> list[Node]:
     """Have tests confirm the members that the graphs cannot vouch for."""
     # The graphs spoke for a node and its near-copies together, so beside one it has no vote.
-    for x in sorted({votes.original_of.get(x, -1) for x in [*members, *judge.forced]} & {*members}):
+    for x in sorted(
+        {graphs.original_of.get(x, -1) for x in [*members, *judge.forced]} & {*members}
+    ):
         if judge.separated(x, target, without(members, x), among=len(judge.questions.nodes)):
             members = without(members, x)
     nodes = [target, *members]
-    is_trusted = score.supports(nodes) and not score.needs_confirming(nodes)
+    is_trusted = score.supports(nodes).all() and not score.needs_confirming(nodes)
     trusted = [x for x in members if x in voted and is_trusted and not judge.questions.omits_rows]
     if judge.questions.regresses and not judge.questions.omits_rows:
         trusted = union(trusted, (x for x in members if x in joint))  # as its test would say again

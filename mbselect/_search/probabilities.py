@@ -1,6 +1,8 @@
 """Join the regression's, the tests' and the graphs' evidence in one probability and one level."""
 
 import math
+from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit, ndtri_exp
@@ -8,18 +10,14 @@ from scipy.special import expit, ndtri_exp
 from .._regression.penalty import LINE, entry_cost
 from .._typing import Bools, Floats
 from ..ci._base import DOF, HAS_POWER, LOG_P
-from .averaging import MOST_MEAN_PARENTS, Votes
+from .graphs import Graphs
 from .judge import Judge
-from .nodes import Node, each_left_out
+from .nodes import Node, each_left_out, without
 
-# Chains over graphs stick, so their shares are too sure. A node that only the graphs speak for is
-# a member about nine times in ten if all of them have it, and one in four if two thirds do.
-_MOST_BY_GRAPHS, _SHARE_POWER = 0.9, 3
-# Graphs with more parents for each node are ever more likely to be mimicking hidden causes.
-_SPARSE_MEAN_PARENTS = 2.5
 # At the search's own level, these odds keep a node as its p-value would. Noise reaches them about
 # as seldom. Another level multiplies the prior odds.
 _ODDS_TO_JOIN = 19.0
+_LEAST_SHARE = 0.05  # of the graphs; less is the sum of many edges' small chances
 _MOST_ODDS = 1e3  # no model is right enough for more
 
 
@@ -55,11 +53,20 @@ def by_tests(results: Floats, n_members: int, n_candidates: int) -> Floats:
     return np.where((results[:, DOF] != 0) & (results[:, HAS_POWER] > 0), probabilities, 0)
 
 
-def by_graphs(judge: Judge, target: Node, votes: Votes, nodes: list[Node]) -> Floats:
-    """Return the probability that the graphs give each of some nodes; copies divide theirs."""
-    probabilities = np.zeros(len(judge.questions.table.labels))
-    n_parents = votes.mean_parents([target, *votes.blanket(target).members])
-    trust = np.interp(n_parents, [_SPARSE_MEAN_PARENTS, MOST_MEAN_PARENTS], [_MOST_BY_GRAPHS, 0])
-    for x in nodes:
-        probabilities[x] = trust * votes.share(target, x) ** _SHARE_POWER
+def by_graphs(judge: Judge, target: Node, graphs: Graphs, barred: Iterable[Node]) -> Floats:
+    """Return the probability that the graphs give each node but some, and note it as a reason."""
+    probabilities, shares = np.zeros(len(judge.questions.table.labels)), graphs.shares(target)
+    for x in unforced(judge, target, [x for x in shares if shares[x] > _LEAST_SHARE]):
+        probabilities[x] = shares[x]
+        how_often = f"{'' if shares[x] > 0.5 else 'only '}{shares[x]:.0%}"
+        judge.note([x], f"is in the blanket in {how_often} of the graphs that fit best")
+    probabilities[list(barred)] = 0
     return probabilities
+
+
+def unforced(judge: Judge, target: Node, nodes: list[Node]) -> list[Node]:
+    """Leave out the forced nodes, and any copy that the graphs have taken in the place of one."""
+    nodes = without(nodes, *judge.forced)
+    if judge.forced and nodes:
+        return list(compress(nodes, judge.questions.additive(nodes, target)[:, DOF] != 0))
+    return nodes

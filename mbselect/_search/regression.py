@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.tables.queries import Queries
 from .._data.tables.sampling import sample_rows
-from .._kernels.records import CONTINUOUS
+from .._kernels.records import CONTINUOUS, CURVES
 from .._regression.basis import Block
 from .._regression.design import SAMPLED_ROWS, Design
 from .._regression.families import family_of
@@ -24,6 +24,10 @@ from ..ci._base import HAS_POWER, LOG_P, STATISTIC, as_batch
 from ..ci._regression import strongest_part
 from .judge import Judge
 from .nodes import Node, each_left_out, without
+
+# Of what a model's interactions explain. On generated formulas, columns that pass for children on
+# the strength of further interactions gain up to this much.
+_MISSED = 0.2
 
 
 class Regression:
@@ -72,6 +76,15 @@ class Regression:
         """Return the greater of the mean's and the spread's values of one of their arrays."""
         values: Floats = getattr(self.mean, field)
         return np.maximum(values, getattr(self.spread, field)) if self.spread else values.copy()
+
+    def beyond_graphs(self) -> float:
+        """Return the log posterior that a network's children could take from what it cannot hold.
+
+        That is all of a spread, and the part of the interactions that the model has missed.
+        """
+        joint = self.mean.worth(lambda own: len(own.columns) == 1 and own.level <= CURVES)
+        spread = self.spread.worth(lambda _: False) if self.spread else 0.0
+        return max(_MISSED * joint + spread, 0.0)
 
     def covers(self, members: Sequence[Node]) -> bool:
         """Tell whether the matrices have terms for all these nodes."""

@@ -103,7 +103,7 @@ def separator_among(
 
 
 def still_dependent(
-    judge: Judge, target: Node, members: list[Node], earlier: Sequence[Node]
+    judge: Judge, target: Node, members: list[Node], earlier: Sequence[Node], additive: bool = False
 ) -> list[Node]:
     """Return columns that depend on the target given the members, strongest first.
 
@@ -111,7 +111,9 @@ def still_dependent(
     last: after those that were dependent `earlier`, and those that one member connects.
     """
     outside = judge.outside(target, members)
-    if dependent := judge.dependent(without(earlier, *members), target, members, len(outside)):
+    if dependent := judge.dependent(
+        without(earlier, *members), target, members, len(outside), additive
+    ):
         return dependent
     if len(members) >= _LARGE_SET and not judge.questions.regresses:
         opened = union(*judge.dependent_in([(outside, target, [x]) for x in members]))
@@ -119,15 +121,21 @@ def still_dependent(
             return dependent
     if not judge.questions.can_condition_on(members):
         return []
-    return judge.dependent(outside, target, members)
+    return judge.dependent(outside, target, members, additive=additive)
 
 
 def grow(
-    judge: Judge, target: Node, members: Sequence[Node], suspects: Sequence[Node] = ()
+    judge: Judge,
+    target: Node,
+    members: Sequence[Node],
+    suspects: Sequence[Node] = (),
+    additive: bool = False,
 ) -> list[Node]:
     """Return the columns to add, strongest first, so that no other depends on the target."""
     grown = list(members)
-    while not judge.exhausted and (suspects := still_dependent(judge, target, grown, suspects)):
+    while not judge.exhausted and (
+        suspects := still_dependent(judge, target, grown, suspects, additive)
+    ):
         grown.append(suspects[0])
         announce(f"growing to {len(grown)} members")
     return grown[len(members) :]

@@ -18,9 +18,9 @@ from .._data.reading.labels import as_columns, find_label
 from .._data.reading.source import Source, open_source, open_targets
 from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
+from .._graphs import Score
 from .._migrations import restore_test
 from .._regression.subsets import Subsets
-from .._scores import Score
 from .._typing import Floats
 
 Test = TypeVar("Test", bound="CITest")

@@ -6,11 +6,11 @@ import numpy as np
 
 from .._data.tables.queries import Queries, look_up
 from .._data.tables.table import StoredTable
+from .._graphs import Score
+from .._graphs.mixed import MixedScore
 from .._regression.design import Design
 from .._regression.score_tests import ScoreTests
 from .._regression.subsets import LINES, MOST_ADDITIVE_TERMS, Y_CURVES, Parts, Subsets
-from .._scores import Score
-from .._scores.mixed import MixedScore
 from .._stats.contingency import summarise
 from .._stats.power import ROWS_PER_DOF
 from .._stats.summary import Wanted

@@ -22,8 +22,18 @@ from tests.rows.samples import patients
 PACKAGE = Path(mbselect.__file__).parent
 MODULES = ["mbselect", *(f"mbselect.{name}" for name in ("ci", "datasets", "networks", "plot"))]
 LAYERS = [
-    *("_runtime", "_kernels", "_data.reading", "_data.tables", "_stats", "_data.coding", "_model"),
-    *("_scores", "ci", "_search", "_decide", "_evaluation", "_explain", "_engine", "_selectors"),
+    *("_runtime", "_kernels", "_data.reading", "_data.tables", "_stats", "_data.coding"),
+    *(
+        "_regression",
+        "_graphs",
+        "ci",
+        "_search",
+        "_decide",
+        "_evaluation",
+        "_explain",
+        "_engine",
+        "_selectors",
+    ),
     *("plot", "_cli"),
 ]
 

@@ -83,8 +83,8 @@ def test_a_program_without_standard_error_still_compiles(package):
     assert run(package, "import sys; sys.stderr = None; print(slow())") == ("2", "")
 
 
-def test_counting_and_summarising_are_announced_but_not_sampling():
+def test_counting_and_summarising_and_searching_are_announced():
     slow = compiler._ANNOUNCER.slow_kernels
     assert {counting._count_tables, contingency._summarise_tables} <= slow
     assert contingency._summarise_cells in slow
-    assert orders._sample_graphs not in slow
+    assert orders.reinsert in slow

@@ -9,13 +9,11 @@ import pytest
 from scipy.special import gammaln, logsumexp
 
 from mbselect import find_all_blankets, find_blanket
-from mbselect._regression.design import Design
-from mbselect._regression.subsets import Subsets
-from mbselect._scores import Score
-from mbselect._scores.dirichlet import DirichletScore
-from mbselect._scores.regression import RegressionScore
-from mbselect._search.averaging import average_graphs
-from mbselect.ci import DSeparationTest, GTest, Queries
+from mbselect._graphs import Blocks, Score
+from mbselect._graphs.dirichlet import DirichletScore
+from mbselect._graphs.orders import Chain
+from mbselect._search.graphs import Graphs, _sample
+from mbselect.ci import DSeparationTest, GTest
 from mbselect.ci._base import Shortcuts
 from mbselect.datasets import make_discrete_network
 from tests.reference import draw_dag, true_blanket
@@ -61,14 +59,18 @@ def exact_shares(frame, penalty):
 
 @pytest.mark.parametrize("n_rows", [60, 400])
 @pytest.mark.parametrize("seed", range(5))
-def test_votes_and_blankets_follow_the_exact_posterior(n_rows, seed):
+def test_shares_and_blankets_follow_the_exact_posterior(n_rows, seed):
     frame = pd.DataFrame(make_discrete_network(n_rows, 4, random_state=seed).data)
     penalty = 1.0  # the documented prior for so few columns
     exact = exact_shares(frame, penalty)
-    votes = average_graphs(DirichletScore(GTest().fit(frame).table_), range(4), penalty)
+    score = DirichletScore(GTest().fit(frame).table_)
+    chain = Chain(score, score.blocks(np.arange(4)), np.arange(4), penalty, seed=0)
+    chain.climb()
+    graphs = Graphs.of(chain, _sample(chain))
     blankets = find_all_blankets(frame)
+    errors = [graphs.shares(a).get(b, 0) - exact[a, b] for a, b in combinations(range(4), 2)]
+    assert np.abs(errors).mean() < 0.15  # an order is weighed by its best graph, not by all
     for a, b in combinations(range(4), 2):
-        assert votes.share(a, b) == pytest.approx(exact[a, b], abs=0.2)  # 80 draws: 3.5 errors
         if abs(exact[a, b] - 0.5) > 0.3:
             assert (a in blankets[b].members) == (exact[a, b] > 0.5)
 
@@ -82,17 +84,21 @@ class Arbitrary(Score):
         self.is_additive = is_additive
 
     def supports(self, nodes):
-        return True
+        return np.ones(len(nodes), bool)
 
-    def without_parents(self, nodes):
-        return np.zeros(len(nodes))
+    def relatedness(self, nodes, others):
+        return 20 * np.sin(np.add.outer(nodes, others) ** 2.0)
 
-    def with_parents(self, families):
-        parents = np.column_stack([families.x, families.given]) + 1
-        return 8 * np.sin(7.0 * families.y + (parents**3).sum(axis=1))
+    def blocks(self, nodes):
+        return Blocks(nodes, {}, np.arange(len(nodes)))
 
-    def information(self, nodes):
-        return np.eye(len(nodes))
+    def families(self, blocks, children, is_in):
+        tokens = (blocks.nodes + 1) ** 3
+        totals = 7.0 * children + is_in @ tokens
+        scores = 8 * np.sin(totals)
+        return scores, 8 * np.sin(totals[:, None] + np.where(is_in, -1, 1) * tokens) - scores[
+            :, None
+        ]
 
 
 @pytest.mark.parametrize("is_additive", [False, True])
@@ -105,16 +111,3 @@ def test_under_the_oracle_the_members_are_exact_whatever_the_score(is_additive):
         n_nodes, edges = draw_dag(seed)
         found = find_blanket(np.zeros((1, n_nodes)), 0, ci_test=Scoring(edges))
         assert set(found.members) == set().union(*true_blanket(edges, 0))
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_regression_scores_are_penalised_least_squares(seed):
-    random = np.random.default_rng(seed)
-    data = random.normal(size=(400, 4)) @ random.normal(size=(4, 4))
-    score = RegressionScore(Subsets(Design(GTest().fit(data).table_)))
-    for parents in ([1], [1, 2], [3, 1, 2]):
-        design = np.column_stack([np.ones(400), data[:, parents]])
-        left = np.linalg.lstsq(design, data[:, 0], rcond=None)[1][0] / (400 * data[:, 0].var())
-        expected = -200 * np.log(left) - len(parents) / 2 * np.log(np.e**2 + 40)
-        found = score.with_parents(Queries.of(parents[0], 0, parents[1:]))[0]
-        assert found == pytest.approx(expected, abs=1e-3)

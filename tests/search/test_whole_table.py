@@ -1,6 +1,5 @@
 """What `find_all_blankets` does on numbers, against known networks and direct calculation."""
 
-import math
 from itertools import combinations
 
 import numpy as np
@@ -10,12 +9,7 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 
 from mbselect import find_all_blankets
-from mbselect._regression.design import Design
-from mbselect._regression.subsets import Subsets
-from mbselect._scores.regression import RegressionScore
-from mbselect._search.parent_sets import Families
-from mbselect._search.whole_table import _as_z, break_even, overruled_pairs
-from mbselect.ci import MixedTest
+from mbselect._stats.two_groups import break_even
 
 
 def linear_network(n_rows, n_nodes, density, seed):
@@ -65,7 +59,7 @@ def test_noise_has_no_more_members_than_the_tests_allow():
 @pytest.mark.parametrize(("share", "effect"), [(0.1, 2.5), (0.02, 3.5), (0.3, 2.5)])
 def test_break_even_is_that_of_the_true_mixture(share, effect):
     random = np.random.default_rng(0)
-    z = np.abs(random.normal(size=(1, 100_000)) + effect * (random.random(100_000) < share))
+    z = np.abs(random.normal(size=100_000) + effect * (random.random(100_000) < share))
 
     def excess(at):
         edges = share * (norm.pdf(at - effect) + norm.pdf(at + effect)) / 2
@@ -74,42 +68,7 @@ def test_break_even_is_that_of_the_true_mixture(share, effect):
     assert break_even(z, 0.05, 5.0) == pytest.approx(brentq(excess, 0, 6), abs=0.1)
 
 
-def test_gains_are_the_z_statistics_of_partial_correlations():
-    data = linear_network(200, 5, 0.6, 0)[0]
-    families = Families(
-        RegressionScore(Subsets(Design(MixedTest().fit(data).table_))), np.arange(5), 2.0
-    )
-    families.search()
-    packed, numbers = families.pack()
-    best, is_asked = packed.starts[:-1], ~np.eye(5, dtype=bool)
-    found = _as_z(*families.gains(numbers[best], is_asked), 200)
-    for z, child, parent in zip(found, *is_asked.nonzero(), strict=True):
-        others = sorted({*packed.parents[best[child]]} - {parent, -1})
-        inverse = np.linalg.inv(np.cov(data[:, [child, parent, *others]].T))
-        left = 1 - inverse[0, 1] ** 2 / (inverse[0, 0] * inverse[1, 1])
-        assert z == pytest.approx(math.sqrt(-(197.5 - len(others)) * math.log(left)), abs=0.02)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_no_single_switch_brings_the_blankets_nearer_to_the_graphs(seed):
-    random = np.random.default_rng(seed)
-    graphs = np.full((30, 6, 2), -1)
-    for graph in graphs:
-        for child in range(1, 6):
-            own = random.permutation(child)[: random.integers(3)]
-            graph[child, : len(own)] = own
-    truths, pairs = [moral_pairs(graph.tolist()) for graph in graphs], [*combinations(range(6), 2)]
-
-    def loss(chosen):
-        total = 0.0
-        for truth in truths:
-            for node in range(6):
-                found, true = ({pair for pair in own if node in pair} for own in (chosen, truth))
-                precision = len(found & true) / len(found) if found else float(not true)
-                total += math.hypot(1 - precision, len(true - found) / max(len(true), 1))
-        return total
-
-    majority = {pair for pair in pairs if sum(pair in truth for truth in truths) > 15}
-    chosen = majority ^ {(a, b) for a, b in overruled_pairs(graphs).tolist()}
-    assert loss(chosen) < loss(majority)
-    assert all(loss(chosen ^ {pair}) > loss(chosen) - 1e-6 for pair in pairs)
+def test_a_column_that_acts_only_through_a_product_with_a_member_is_found():
+    a, b, noise, e = np.random.default_rng(0).normal(size=(4, 1000))
+    blankets = find_all_blankets(np.column_stack([a + a * b + e, a, b, noise]))
+    assert blankets[0].members == (1, 2)

@@ -209,5 +209,5 @@ def test_silent_unless_verbose(clinic, capsys, caplog):
 def test_the_log_names_each_step(clinic, caplog):
     with caplog.at_level("INFO", "mbselect"):
         MarkovBlanketSelector().fit(*clinic)
-    for step in ("typing", "search auto", "regression", "averaging graphs", "reason", "equivalent"):
+    for step in ("typing", "search auto", "regression", "searching graphs", "reason", "equivalent"):
         assert step in caplog.text

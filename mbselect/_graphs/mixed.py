@@ -43,7 +43,7 @@ class MixedScore(DirichletScore):
     def suited_to(self, nodes: Sequence[int]) -> Score:
         columns = np.array(nodes)
         if is_mostly_measured(self._table, columns) or self._follow_their_order(columns):
-            return RegressionScore(self._subsets())
+            return RegressionScore(self._subsets().design)
         return self
 
     def _follow_their_order(self, nodes: Ints) -> bool:
