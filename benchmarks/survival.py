@@ -131,11 +131,11 @@ def lasso(cohort: Cohort) -> dict[str, set[str]]:
 
 
 def timed_fit(X: Any, y: Any, **params: Any) -> tuple[set[str], float]:
-    """Return what the default selector keeps, and the CPU seconds that it takes."""
+    """Return the default selector's blanket, and the CPU seconds that it takes."""
     start = time.process_time()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # a plain fit of grouped rows warns
-        kept = set(MarkovBlanketSelector().fit(X, y, **params).get_feature_names_out())
+        kept = set(MarkovBlanketSelector().fit(X, y, **params).blanket_.members)
     return kept, time.process_time() - start
 
 

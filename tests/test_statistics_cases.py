@@ -190,5 +190,5 @@ def test_madelons_five_dimensions_are_found_and_its_probes_are_not(data_folder):
     fitted = MarkovBlanketSelector().fit(madelon.drop(columns="class"), madelon["class"])
     members = list(fitted.blanket_.members)
     assert np.linalg.matrix_rank(madelon[members].corr(), 0.05) == 5
-    assert fitted.support_.sum() <= len(members) + 1
+    assert len({*fitted.get_support(indices=True)} - {*MADELON_RELEVANT}) <= 1
     assert set(madelon.columns.get_indexer(members)) <= set(MADELON_RELEVANT)

@@ -1,20 +1,26 @@
 """From evidence to a set of nodes: pure functions, which read no rows and run no test."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from .._regression.worth import Worths
 from .._search.evidence import Evidence
 from .._search.nodes import Node, union, without
 from .._search.steps import Found
 from .._stats.ties import rounded
 from .._typing import Floats
 
-# At so many rows, a column is worth keeping for prediction if it is as likely to belong as not.
-# The odds that it needs grow with the rows, since an effect that is still in doubt is ever smaller.
-# On the benchmark's tuning tables, skill is flat from half of this to twice.
-_ROWS_FOR_EVEN_ODDS = 4000
+# Of what the model explains, or of a tenth of the target's variance if that is more. On real
+# tables, twice this keeps a fourteenth less of the columns, and costs a fifth of a point.
+_NEGLIGIBLE, _LEAST_EXPLAINED = 0.01, 0.1
+# In rows' worth of variance. Less does not pay for a coefficient's noise; and noise, once it is
+# shrunk, seldom reaches the second in total.
+_LEAST_WORTH, _BEYOND_NOISE = 0.1, 20.0
+# Thousands of genes may each tell the same. A ridge fit gains little from more columns than this.
+_MOST_FOR_EACH_ROW = 4
 # Many sure columns leave room under a false discovery rate, which hopeless ones must not fill.
 _LEAST_LIKELY = 0.25
 
@@ -25,6 +31,7 @@ class Decision(NamedTuple):
     found: Found
     undecided: list[Node]
     next_in_line: list[Node]
+    irreplaceable: Sequence[Node] = ()  # of the undecided: a line needs them, equivalent or not
 
 
 def by_alpha(evidence: Evidence, alpha: float) -> Decision:
@@ -44,23 +51,24 @@ def by_fdr(evidence: Evidence, rate: float) -> Decision:
     return _with_roles(evidence, likely[: n_within(probabilities[likely], rate)], nodes)
 
 
-def for_prediction(evidence: Evidence, alpha: float, cut: float) -> Decision:
-    """Keep the usual blanket and, as undecided, the other nodes whose probability is over `cut`."""
-    found, probabilities = by_alpha(evidence, alpha).found, evidence.pooled_probabilities
-    if probabilities is None or (not found.members and probabilities.max() < 0.5):
-        return Decision(found, [], [])  # noise has its likeliest columns too
-    return Decision(found, without(_largest(probabilities, cut), *found.members), [])
+def for_prediction(evidence: Evidence, alpha: float, worths: Worths, n_rows: float) -> Decision:
+    """Keep the usual blanket and, as undecided, others until the rest are worth next to nothing."""
+    found, values = by_alpha(evidence, alpha).found, worths.to_any
+    others = without(_largest(values, _LEAST_WORTH), *found.members)
+    if not found.members and values[others].sum() < _BEYOND_NOISE:
+        return Decision(found, [], [])
+    negligible = _NEGLIGIBLE * max(worths.explained, _LEAST_EXPLAINED * worths.total)
+    n_kept = int((values[others][::-1].cumsum() > negligible).sum())
+    undecided = others[: min(n_kept, int(_MOST_FOR_EACH_ROW * n_rows))]
+    return Decision(
+        found, undecided, [], [x for x in undecided if worths.to_a_line[x] > negligible]
+    )
 
 
 def n_within(descending: Floats, rate: float) -> int:
     """Return how many of the first probabilities fall short of 1 by at most `rate` on average."""
     shares_false = np.cumsum(1 - descending) / np.arange(1, len(descending) + 1)
     return int(np.count_nonzero(shares_false <= rate))
-
-
-def cut_for_prediction(n_rows: float) -> float:
-    """Return the probability from which a column outside the blanket is worth keeping."""
-    return n_rows / (n_rows + _ROWS_FOR_EVEN_ODDS)
 
 
 def _largest(values: Floats, least: float = 0.0) -> list[Node]:

@@ -113,7 +113,6 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         plan=plan.describe(evidence.unsearched),
         stopped_early=search.budget.exhausted,
         fdr=plan.fdr,
-        cut=plan.cut,
         most_bits=most_bits,
         n_independent=n_independent,
         independent_unit=unit,
@@ -202,7 +201,7 @@ def _find_reasons(
     if abilities_of(memo.test).reads_data:
         announce("looking for equivalent columns")
         unforced = replace(plan, forced=()).judge(memo, budget)
-        equivalents = _equivalents(judge, unforced, record, found, decision.undecided)
+        equivalents = _equivalents(judge, unforced, record, decision)
 
     stored = record.evidence(found.members, plan.rules.min_effect)
     # The default search goes by its own levels, and any other by the test that is recorded.
@@ -223,18 +222,25 @@ def _find_reasons(
 
 
 def _equivalents(
-    judge: Judge, unforced: Judge, record: Record, found: Found, undecided: list[Node]
+    judge: Judge, unforced: Judge, record: Record, decision: Decision
 ) -> dict[Node, list[Node]]:
     """Find each selected node's equivalents, and record that it is the reason for their drop."""
+    found, undecided = decision.found, decision.undecided
     target, members = record.target, [] if judge.exhausted else found.members
     children = likeliest_children(judge, target, found) if members else {}
     contexts: dict[Node, Nodes] = {x: (children[x],) if x in children else () for x in members}
-    equivalents = find_equivalents(judge, target, contexts, undecided)
+    equivalents = find_equivalents(judge, target, contexts, undecided, decision.irreplaceable)
     for member, context in contexts.items():
         if others := equivalents.get(member):
             part(judge, record, np.array(others), [*context, member])
     if forced := list(judge.forced):  # beside themselves they tell nothing, so they are set free
-        copies = find_equivalents(unforced, target, dict.fromkeys(forced, ()), undecided, members)
+        copies = find_equivalents(
+            unforced,
+            target,
+            dict.fromkeys(forced, ()),
+            undecided,
+            [*members, *decision.irreplaceable],
+        )
         equivalents |= {x: copies.get(x, []) for x in forced}
     spare = union(*equivalents.values())
     return {x: others for x, others in equivalents.items() if x not in spare}

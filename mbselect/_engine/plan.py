@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.utils import check_random_state
 
-from .._decide.levels import Decision, by_alpha, by_fdr, cut_for_prediction, for_prediction
+from .._decide.levels import Decision, by_alpha, by_fdr, for_prediction
 from .._graphs import Score
 from .._search import ALGORITHMS
 from .._search.auto import auto
@@ -41,7 +41,7 @@ class Plan:
     finds_joint: bool
     alpha: float  # for this target
     fdr: float | None
-    cut: float | None  # on the probabilities, above which columns are kept as undecided
+    is_lenient: bool  # whether the columns that are worth having are kept beside the blanket
 
     @property
     def search_key(self) -> Hashable:
@@ -52,15 +52,16 @@ class Plan:
         """Run the search."""
         if self.is_default:
             return auto(judge, target, self.score)
-        weighs = self.cut is not None and self.cut < 0.5  # or else many rows leave no doubt
-        return published(judge, target, ALGORITHMS[self.algorithm], weighs, self.finds_joint)
+        return published(
+            judge, target, ALGORITHMS[self.algorithm], self.is_lenient, self.finds_joint
+        )
 
     def decide(self, evidence: Evidence) -> Decision:
         """Choose the nodes to keep."""
         if self.fdr is not None:
             return by_fdr(evidence, self.fdr)
-        if self.cut is not None:
-            return for_prediction(evidence, self.alpha, self.cut)
+        if self.is_lenient and (fit := evidence.open_fit):
+            return for_prediction(evidence, self.alpha, fit.worths, fit.design.n_rows)
         return by_alpha(evidence, self.alpha)
 
     def at_callers_alpha(self) -> "Plan":
@@ -86,7 +87,7 @@ class Plan:
         parts += [f"effects from {self.rules.min_effect:.2g} bits"] * bool(self.rules.min_effect)
         parts += [f"{self.score.name} score"] if self.score else []
         parts += ["then columns that act together"] * self.finds_joint
-        parts += [] if self.cut is None else ["then undecided columns"]
+        parts += ["then undecided columns"] * self.is_lenient
         parts += [] if self.fdr is None else [f"then the likeliest columns at fdr {self.fdr:g}"]
         return ", ".join(parts)
 
@@ -135,7 +136,7 @@ def make_plan(
         and abilities_of(memo.test).reads_data,
         alpha=alpha / n_shares,
         fdr=settings.fdr and settings.fdr / n_targets,
-        cut=cut_for_prediction(table.n_rows) if is_lenient and shortcuts.subsets else None,
+        is_lenient=is_lenient and shortcuts.subsets is not None,
     )
 
 

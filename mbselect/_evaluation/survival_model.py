@@ -11,7 +11,7 @@ from .._data.reading.frames import take_rows
 from .._data.reading.source import MemorySource, read_weights
 from .._data.reading.targets import read_survival
 from .._kernels.records import NOMINAL
-from .._regression.basis import NO_TERM, Block
+from .._regression.basis import Block, as_factors
 from .._regression.design import Design
 from .._regression.families import Cox
 from .._regression.model import Model
@@ -41,7 +41,7 @@ class SurvivalModel:
         basis, family.ridge = design.basis, _RIDGE
         lengths = np.minimum(basis.n_leading + (basis.kinds != NOMINAL), basis.n_terms)[:-1]
         terms = basis.terms(np.arange(len(lengths)), lengths)
-        factors = np.column_stack([terms, np.full((len(terms), 2), NO_TERM)])
+        factors = as_factors(terms[:, None])
         model = Model.fit(design, family, {Block((), 0): factors} if len(terms) else {})
         risks = model.terms(design.coder.code(table.take(rows[len(train) :]))).T
         predictor = _Risks(model.slopes[0])

@@ -41,8 +41,8 @@ class TargetResult:
         A reason that no single test gives; why a column was not used; the name of its group.
     given, leading, acts_with : ndarray of shape (n_pairs, 2)
         A node, and one of its test's set; one that accounts most for it; one that it acts with.
-    interactions : ndarray of shape (n_blocks, 4)
-        Three columns, padded with -1, and how many terms of a number each brings.
+    interactions : ndarray of shape (n_blocks, 1 + n_columns)
+        Its columns, padded with -1, and how many terms of a number each brings.
     leaks, effects : dict of ndarray
         The fields of each `Leak` and `Effect`, and its "column".
     """
@@ -52,7 +52,7 @@ class TargetResult:
     plan: str | None
     stopped_early: bool
     fdr: float | None
-    cut: float | None
+    cut: float | None = None  # on the probabilities, by which earlier releases kept more columns
     most_bits: float
     n_independent: float
     independent_unit: str

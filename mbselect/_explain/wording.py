@@ -117,8 +117,8 @@ class Wording:
             return "kept because it is in always_include"
         if role == "undecided":
             return (
-                f"may tell about {self.target}, and there are too few rows to tell whether it "
-                "adds to the other selected columns"
+                f"is not shown to add to the blanket of {self.target}, but is kept since a model "
+                "is likely to gain from it"
             )
         if evidence.set_aside[node]:
             return f"set aside: {evidence.set_aside[node]}"

@@ -24,11 +24,13 @@ if TYPE_CHECKING:
     from .packing import ranges_by_columns as ranges_by_columns
     from .packing import ranges_by_rows as ranges_by_rows
     from .regression import regress as regress
+    from .signs import best_partners as best_partners
     from .sweeps import climb as climb
     from .sweeps import sums_held as sums_held
 
 _MODULES = {
     "add_moments": "basis",
+    "best_partners": "signs",
     "build_terms": "basis",
     "evaluate_terms": "basis",
     "multiply_terms": "basis",

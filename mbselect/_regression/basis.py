@@ -10,8 +10,8 @@ a category     Helmert's contrasts of its levels, the commonest first
 
 A term is ``table[bin] + slope * value``, so its product with any vector follows from a histogram.
 Terms are numbered across the table, column by column. A *block* is a set of terms that enters a
-model together: one tier of a column's terms, or what one depth adds to the tensor product of two
-or three columns' terms.
+model together: one tier of a column's terms, or what one depth adds to the tensor product of up
+to four columns' terms.
 """
 
 from itertools import product
@@ -26,7 +26,7 @@ from .._runtime.workers import slices
 from .._typing import Array, Bools, Floats, Ints
 from .coding import Coder, Part
 
-NO_TERM, MOST_FACTORS = -1, 3
+NO_TERM, MOST_FACTORS = -1, 4
 BOTH_LINES = -1  # the level of a block with two close columns' lines, whose difference may tell
 MANY_LEVELS = 32  # a category with more is left out of graphs, and has no effect for its rarer ones
 # How many terms of a number, and of a category, an interaction has at each depth. Each depth about
@@ -42,6 +42,13 @@ class Block(NamedTuple):
 
     columns: tuple[int, ...]
     level: int
+
+
+def as_factors(terms: Ints) -> Ints:
+    """Pad rows of terms, each of which stands for their product."""
+    factors = np.full((len(terms), MOST_FACTORS), NO_TERM)
+    factors[:, : terms.shape[1]] = terms
+    return factors
 
 
 def moments(coder: Coder, part: Part) -> Sums:
@@ -125,7 +132,7 @@ class Basis:
             columns, level = block
             starts = [int(self.starts[column]) for column in columns]
             if level == BOTH_LINES:
-                return np.array([[start, NO_TERM, NO_TERM] for start in starts])
+                return as_factors(np.array(starts)[:, None])
             places: list[tuple[int, ...]]
             if len(columns) == 1:
                 places = list(product(range(*self.edges[columns[0], level : level + 2].tolist())))
@@ -135,9 +142,8 @@ class Basis:
                 places = [
                     k for k in product(*map(range, widths[:, level].tolist())) if k not in old
                 ]
-            self._factors[block] = factors = np.full((len(places), MOST_FACTORS), NO_TERM)
-            if places:
-                factors[:, : len(columns)] = np.add(places, starts)
+            terms = np.array(places, np.int64).reshape(-1, len(columns)) + starts
+            self._factors[block] = as_factors(terms)
         return self._factors[block]
 
     def evaluate(self, part: Part, factors: Ints, out: Array | None = None) -> Array:

@@ -14,7 +14,7 @@ from .._data.tables.table import Sums, offsets_of
 from .._kernels.records import N_TIERS
 from .._runtime.workers import slices
 from .._typing import Floats, Ints
-from .basis import NO_TERM, Block
+from .basis import NO_TERM, Block, as_factors
 from .coding import Part
 from .design import Design
 from .families import Gaussian, Point, family_of
@@ -147,10 +147,10 @@ class ScoreTests:
     def _factors(self, column: int) -> list[Ints]:
         basis = self._design.basis
         own = basis.starts[column] + np.arange(basis.n_tested[column])
-        singles = np.column_stack([own, np.full((len(own), 2), NO_TERM)])
+        singles = as_factors(own[:, None])
         pairs = [(x, *other) for x in own[: basis.widths[column, 0]] for other in self._partners]
         products = np.array(pairs if len(pairs) <= self._most_products else [], np.int64)
-        return [*np.split(singles, basis.n_leading[[column]]), products]
+        return [*np.split(singles, basis.n_leading[[column]]), as_factors(products.reshape(-1, 3))]
 
 
 def _scores(model: Model, columns: Ints, partners: Ints, part: Part) -> Sums:

@@ -11,17 +11,22 @@ from functools import partial, reduce
 import numpy as np
 
 from .._data.tables.table import Sums, offsets_of
-from .._kernels.records import N_TIERS
+from .._kernels.records import CONTINUOUS, N_TIERS
 from .._runtime.workers import CACHED_CELLS, slices
 from .._typing import Array, Floats, Ints
 from .basis import BOTH_LINES, N_DEPTHS, Block
 from .coding import Part
+from .deep_screens import by_signs, in_strata
 from .design import FEWEST_SAMPLED_ROWS, Design
 from .model import Model
 from .penalty import CURVE, LINE, price
 
 _WORK = 3e8  # multiplications, which take a few milliseconds
 _ALL_PAIRS = 16  # times as much for the plain products of all pairs, which are the likeliest
+# Words of signs that are compared, which takes as long as those products. So many words show what
+# signs can, and among so many terms all fours are compared.
+_SIGN_WORK, _MOST_WORDS, _MOST_IN_FOURS = 2e8, 16, 64
+_MOST_IN_A_TREE = 128  # columns; a level costs as much as all their pairs
 _MOST_CELLS = 2**24  # of the terms that the kept columns are multiplied by
 _MOST_ALIKE = 1 - 1e-6  # the share of a line that others explain, beyond which it is a copy
 _HEAVY = 6.0  # a kurtosis that no number has in its line, but a rare level does
@@ -138,9 +143,10 @@ class InteractionScreen:
         if share < 1 or len(partners) < self._n_common:
             firsts = np.sort(self._likeliest[: int(share * len(partners) / 4) + 1])
             self.unsearched.append(
-                "pairs of columns were searched only where one was kept or among the "
-                f"{len(firsts):,} likeliest"
+                "pairs of columns were searched by their signs, and in full only where one was "
+                f"kept or among the {len(firsts):,} likeliest"
             )
+            yield from self._by_signs(partners, self._basis.widths[partners, 0], 1, _SIGN_WORK)
         least = 2 * np.log(len(firsts) * len(partners))
         yield from self._pairs(firsts, partners, 3, self._afford / 2, 8, least)
         yield from self._differences(firsts, partners)
@@ -148,22 +154,50 @@ class InteractionScreen:
             yield from self._triples(partners, partners, np.inf, 6)
         else:
             self.unsearched.append("triples of columns were searched only where two were kept")
+        n_terms = np.minimum(self._basis.n_terms[partners], 2)
+        n_terms[self._basis.kinds[partners] == CONTINUOUS] = 1
+        if len(partners) > 3 and n_terms.sum() <= _MOST_IN_FOURS:
+            yield from self._by_signs(partners, n_terms, 2, _SIGN_WORK / 128)
         # A column that was derived from a pair takes most of that pair's effect out of a residual.
         if share > 4 and self._gradient is not self._first_gradient:
             last, self._gradient = self._gradient, self._first_gradient
             yield from self._pairs(firsts, partners, 1, 0, 4, 2 * least)
             self._gradient = last
 
+    def in_strata(self) -> tuple[Ints, Floats, Floats]:
+        """Return the column of each of the likeliest lines, and its statistic and dof in a tree."""
+        columns = np.sort(self._likeliest[:_MOST_IN_A_TREE])
+        owners = columns.repeat(self._basis.widths[columns, 0])
+        if len(columns) < 2:
+            return owners, np.zeros(len(owners)), np.zeros(len(owners))
+        rows = slice(self._n_rows)
+        return owners, *in_strata(self._terms(columns, 0)[:, rows], self._gradient[:, rows])
+
+    def _by_signs(self, columns: Ints, n_terms: Ints, order: int, work: float) -> Iterator[Block]:
+        """Yield the likeliest products of two terms, or with an `order` of 2, of four."""
+        owners, terms = columns.repeat(n_terms), self._values(self._basis.terms(columns, n_terms))
+        factors = np.arange(len(terms))[:, None]
+        if order == 2:
+            factors = np.argwhere(owners[:, None] < owners)
+        n_words = int(np.clip(2 * work / len(factors) ** 2, 1, _MOST_WORDS))
+        found, statistics = by_signs(terms, self._gradient, factors, n_words)
+        statistics *= (np.diff(np.sort(owners[found])) > 0).all(axis=1)
+        for at in largest(statistics, 4, 4 * np.log(len(factors)) + price(len(self._gradient))):
+            yield from self._blocks(owners[found[at]], 1)
+
     def _terms(self, columns: Ints, depth: int) -> Array:
         """Return some columns' terms on the sample. Those of all partners are kept."""
         terms = self._basis.terms(columns, self._basis.widths[columns, depth])
-        if terms.tobytes() == self._last[0]:
-            return self._last[1]
-        rows = np.empty((len(terms), len(self._sample)), np.float32)
-        self._basis.evaluate(self._sample, terms, rows)
+        rows = self._values(terms)
         if columns is self._partners:
             self._last = terms.tobytes(), rows
         return rows
+
+    def _values(self, terms: Ints) -> Array:
+        if terms.tobytes() == self._last[0]:
+            return self._last[1]
+        rows = np.empty((len(terms), len(self._sample)), np.float32)
+        return self._basis.evaluate(self._sample, terms, rows)
 
     def _squares(self, first: Array, second: Array, is_robust: bool) -> Array:
         """Return the score statistic of each product of two terms. Few terms get more rows."""

@@ -81,6 +81,8 @@ class Selection:
         The last one, searched.
     gains : ndarray of shape (n_columns,)
         By the last screen, each node's best statistic, less the price of its dof and its curves.
+    first_screen : ColumnScreen or None
+        That against the baseline alone, if the rounds started from there.
     n_screened : int
         How many times a column was screened.
     """
@@ -131,6 +133,8 @@ class Selection:
         for n_rounds in range(1, _MOST_ROUNDS + 1):
             kept, before = self.kept, self.model.blocks
             blocks, is_promising = self._screen(kept)
+            if n_rounds == 1:
+                self.first_screen = None if before else copy(self.screen)
             if looks_anywhere and not is_promising:
                 distant, looks_anywhere = list(self._interactions.anywhere()), False
             self.working_set = working_set = self._gather([*blocks, *distant, *dropped], len(kept))
@@ -179,6 +183,21 @@ class Selection:
         gains: Floats = self._by_tier(copy(self.screen), model, []).max(axis=1)
         return gains
 
+    def screen_against(self, model: Model, kept: Sequence[int] = ()) -> ColumnScreen:
+        """Return the screen against another model, which has the `kept` columns."""
+        self._by_tier(screen := copy(self.screen), model, list(kept))
+        return screen
+
+    def in_strata(self) -> tuple[Floats, Floats]:
+        """Return each node's statistic within the leaves of a tree, and its dof."""
+        sums = np.zeros((2, len(self.node_of)))
+        # A leaf's variance takes its rows for independent.
+        is_valid = self.design.table.groups is None and len(self.screen.columns) > 1
+        if self.task.finds_pairs and is_valid:
+            columns, *figures = self._interactions.in_strata()
+            np.add.at(sums.T, self.node_of[columns], np.transpose(figures))
+        return sums[0], sums[1]
+
     def _by_tier(self, screen: ColumnScreen, model: Model, kept: list[int]) -> Floats:
         screen.run(model, kept)
         self.n_screened += len(screen.columns)
@@ -208,8 +227,8 @@ class Selection:
         is_spared = self._is_large & is_weak
         blocks = [block for block in blocks if not is_spared[block.columns[0], block.level]]
         blocks += self._substitutes(kept)
-        # Triples are screened by their lines alone, so those in the model are simply tried deeper.
-        triples = {block.columns for block in self.model.blocks if len(block.columns) == 3}
+        # Three or four columns are screened by few terms, so those in the model are tried deeper.
+        triples = {block.columns for block in self.model.blocks if len(block.columns) > 2}
         blocks += [Block(own, depth) for own in sorted(triples) for depth in range(3)]
         if len(screen.columns) > 1:
             likeliest = screen.columns[np.argsort(-gains[screen.columns], kind="stable")]

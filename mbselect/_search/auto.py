@@ -62,7 +62,7 @@ def _by_regression(judge: Judge, target: Node, score: RegressionScore | None) ->
         # A chain that has stuck with one of several rivals speaks only for them all.
         rivals = _rivals(regression) | {graphs.original_of.get(x, target) for x in members}
         shares = by_graphs(judge, target, graphs, rivals)
-        added, is_voted = (1 - own) * shares, shares > 0.5
+        added, is_voted = (shares - own).clip(0), shares > 0.5
         own, pooled = own + added, np.minimum(pooled + added, 1)
     levels = log_levels(judge, log_p, own, is_voted)
     is_negligible = statistics < 2 * math.log(2) * regression.design.n_rows * judge.rules.min_effect
@@ -75,7 +75,15 @@ def _by_regression(judge: Judge, target: Node, score: RegressionScore | None) ->
     found = Found(without(members, *spouses), [x for x in members if x in spouses])
     unsearched = mean.selection.unsearched
     return Evidence(
-        found, levels, own, pooled, mean.credible_sets, interactions, unsearched, regression
+        found,
+        levels,
+        own,
+        pooled,
+        mean.credible_sets,
+        interactions,
+        unsearched,
+        regression,
+        regression,
     )
 
 
@@ -88,7 +96,7 @@ def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -
     is_scored = bool(dependent) and not score.is_additive
     graphs = graphs_around(judge, score, target, dependent[:_SEEDS]) if is_scored else Graphs()
     held, design = without(graphs.blanket(target).members, *judge.forced), sampled_design(judge)
-    regression = Regression(judge, target, held, design=design)
+    open_fit = regression = Regression(judge, target, held, design=design)
     nodes_of = judge.questions.spans.nodes_of
     joint = regression.joint_nodes(judge)
     has_numbers = score.is_additive or judge.questions.regresses
@@ -110,7 +118,7 @@ def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -
     )
     for nodes, _ in mean.credible_sets:
         own[list(nodes)] = mean.probabilities[list(nodes)]
-    own += (1 - own) * by_graphs(judge, target, graphs, _rivals(regression))
+    own = np.maximum(own, by_graphs(judge, target, graphs, _rivals(regression)))
     pooled = (own + mean.pooled_probabilities - mean.probabilities).clip(0, 1)
     is_member = np.isin(np.arange(len(own)), members)
     levels = log_levels(judge, results[:, LOG_P] * results[:, HAS_POWER], own, is_member)
@@ -120,7 +128,15 @@ def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -
     is_negligible = judge.is_negligible(results) & ~is_member
     levels[is_negligible], pooled[is_negligible] = np.inf, 0
     return Evidence(
-        found, levels, own, pooled, mean.credible_sets, regression.interactions, unsearched
+        found,
+        levels,
+        own,
+        pooled,
+        mean.credible_sets,
+        regression.interactions,
+        unsearched,
+        None,
+        open_fit,
     )
 
 

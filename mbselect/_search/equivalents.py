@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._data.tables.queries import Queries
+from .._regression.subsets import Subsets
 from .._stats.power import LOG_P_OF_A_HINT
 from .._typing import Bools, Floats, Ints
 from ..ci._base import HAS_POWER, LOG_P, net_effects, upper_bounds
@@ -18,6 +19,7 @@ _LEAST_HELD = 0.75
 _SLACK = 2.5  # standard errors, by which chance may part two columns' z statistics
 # Of a column's variance: what rounding to a fifth of its standard deviation changes.
 _LOST_TO_ROUNDING = 0.2**2 / 12
+_MOST_COMPARED = 64  # of the undecided, the first; the work grows with their square
 
 
 def find_equivalents(
@@ -35,6 +37,7 @@ def find_equivalents(
     sure = [*contexts, *others]
     if not len(dropped := judge.outside(target, sure)) or judge.exhausted:
         return {}
+    undecided = undecided[:_MOST_COMPARED]
     tested, kept = _tell_the_same(judge, target, contexts, dropped), [*sure, *undecided]
     copies = _near_copies(judge, target, [*contexts, *undecided], dropped, kept)
     equivalents: dict[Node, list[Node]] = {}
@@ -51,7 +54,7 @@ def _near_copies(
     questions, copies = judge.questions, {x: list[Node]() for x in nodes}
     if not (nodes and questions.regresses and questions.subsets):
         return copies
-    subsets = questions.subsets()
+    subsets = Subsets(questions.subsets().design)  # which keeps products of these few columns alone
     is_measured = subsets.design.table.schema.continuous.copy()
     is_measured[questions.spans.nodes()] = False
     # Copies tell about as much, which leaves few pairs to compare.
@@ -64,9 +67,9 @@ def _near_copies(
         for x, other, share in zip(pairs.y.tolist(), pairs.x.tolist(), alone, strict=True):
             # Rounding error is noise. Neighbouring wavelengths are as close, but what parts them
             # is signal, of which the other kept columns hold more.
-            beside = Queries.of(x, other, questions.spans.columns(without(kept, x, other)))
-            if share < _LOST_TO_ROUNDING and subsets.unshared(beside)[0] > share / 2:
-                copies[x].append(other)
+            if share < _LOST_TO_ROUNDING:
+                beside = Queries.of(x, other, questions.spans.columns(without(kept, x, other)))
+                copies[x] += [other] * bool(subsets.unshared(beside)[0] > share / 2)
     return copies
 
 

@@ -26,6 +26,8 @@ class Evidence:
         Those that decide: a member has its near-copies' too, and a negligible node has none.
     regression : Regression or None
         The fit that speaks for the tests, if the table is one of numbers.
+    open_fit : Regression or None
+        One that any node could join, which tells what the others are worth to a model.
     """
 
     found: Found
@@ -36,3 +38,4 @@ class Evidence:
     interactions: Sequence[Block] = ()
     unsearched: Sequence[str] = ()
     regression: Regression | None = field(default=None, repr=False)
+    open_fit: Regression | None = field(default=None, repr=False)

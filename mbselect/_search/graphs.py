@@ -15,7 +15,7 @@ import numpy as np
 from .._graphs import Score
 from .._graphs.orders import Chain
 from .._runtime.progress import announce
-from .._stats.two_groups import break_even
+from .._stats.empirical_bayes import break_even
 from .._typing import Floats
 from .judge import Judge
 from .nodes import Node, union, without

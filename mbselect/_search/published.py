@@ -2,17 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from .._typing import Bools
-from ..ci._base import LOG_P
 from .evidence import Evidence
 from .judge import Judge
 from .nodes import Node, without
 from .regression import Regression, sampled_design, verify
 from .steps import Found, shrink
 
-_FALSE_RELATIONS = 0.2  # lenient, since the nodes that pass are then weighed
+_ROWS_TO_WEIGH = 2**12  # of a table of counts; they show an effect of half a percent
 
 
 def published(
@@ -22,23 +18,21 @@ def published(
     weighs: bool,
     finds_joint: bool,
 ) -> Evidence:
-    """Return the blanket; if it `weighs`, also the probabilities of the related nodes beside it."""
-    found, questions, regression = search(judge, target), judge.questions, None
+    """Return the blanket; if it `weighs`, also a fit that tells what the other nodes are worth."""
+    found, questions = search(judge, target), judge.questions
     if finds_joint and not judge.exhausted and len(judge.outside(target, found.members)):
         found = _with_joint_nodes(judge, target, found)
     if judge.exhausted or not questions.subsets or not len(judge.outside(target)):
         return Evidence(found)
+    evidence = Evidence(found)
     if questions.regresses:
-        members, regression = verify(judge, target, found.members)
-        found = Found(*([x for x in nodes if x in members] for nodes in found))
-    elif weighs:
-        regression = Regression(judge, target, found.members, False, design=sampled_design(judge))
-    evidence = Evidence(found, regression=regression if questions.regresses else None)
-    if regression:
-        evidence.interactions = regression.interactions
-    if regression and weighs:
-        evidence.pooled_probabilities = regression.mean.pooled_probabilities * _is_related(
-            judge, target
+        members, evidence.regression = verify(judge, target, found.members)
+        evidence.found = Found(*([x for x in nodes if x in members] for nodes in found))
+        evidence.interactions = evidence.regression.interactions
+    if weighs:
+        design = None if questions.regresses else sampled_design(judge, _ROWS_TO_WEIGH)
+        evidence.open_fit = Regression(
+            judge, target, evidence.found.members, True, evidence.interactions, design, True
         )
     return evidence
 
@@ -49,13 +43,3 @@ def _with_joint_nodes(judge: Judge, target: Node, found: Found) -> Found:
     added = without(regression.joint_nodes(judge), *found.members)
     judge.distrust_additive(added, target)
     return Found(found.direct + shrink(judge, target, added, found.members), found.spouses)
-
-
-def _is_related(judge: Judge, target: Node) -> Bools:
-    """Tell which columns Benjamini and Hochberg's screen finds related to the target."""
-    nodes, is_related = judge.outside(target), np.zeros(len(judge.questions.table.labels), bool)
-    log_p = judge.questions.additive(nodes, target)[:, LOG_P]
-    ordered, ranks = np.sort(log_p), np.arange(1, len(nodes) + 1)
-    passing = ordered[ordered <= np.log(_FALSE_RELATIONS * ranks / len(nodes))]
-    is_related[nodes] = log_p <= passing.max(initial=-np.inf)
-    return is_related

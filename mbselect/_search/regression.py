@@ -16,6 +16,7 @@ from .._regression.penalty import CURVE
 from .._regression.selection import Selection, Task
 from .._regression.spread import select_spread
 from .._regression.subsets import Y_CURVES
+from .._regression.worth import Worths, worths
 from .._runtime.progress import announce
 from .._stats.power import LINEAR_SHARE, has_power, survivors
 from .._stats.tails import log_chi2_tail
@@ -48,13 +49,16 @@ class Regression:
         admits: bool = True,
         start: Iterable[Block] = (),
         design: Design | None = None,
+        finds_pairs: bool = False,
     ) -> None:
         announce("fitting a regression of the target")
         spans = judge.questions.spans
         self.design = design = design or _whole_design(judge)
         forced, held = spans.columns(judge.forced), spans.columns(held)
         candidates = np.array(spans.columns(judge.outside(target).tolist()), np.int64)
-        task = Task(forced, held, candidates, spans.by_node, judge.rules.finds_pairs, admits)
+        task = Task(
+            forced, held, candidates, spans.by_node, finds_pairs or judge.rules.finds_pairs, admits
+        )
         selection = Selection(design, family_of(design, target), task, start)
         self.mean, self.spread = Inference(selection), None
         is_number = design.basis.kinds[target] == CONTINUOUS and not design.table.survival
@@ -66,6 +70,11 @@ class Regression:
     def interactions(self) -> list[Block]:
         """The blocks of several columns that are evidence in themselves."""
         return self.mean.interactions()
+
+    @cached_property
+    def worths(self) -> Worths:
+        """What each node is expected to be worth to a model."""
+        return worths(self.mean)
 
     def joint_nodes(self, judge: Judge) -> list[Node]:
         """Return the nodes of those blocks."""
@@ -110,10 +119,10 @@ class Regression:
         return results
 
 
-def sampled_design(judge: Judge) -> Design:
+def sampled_design(judge: Judge, n_rows: int = SAMPLED_ROWS) -> Design:
     """Return the design on which a regression only advises the tests of a table of counts."""
     table = judge.questions.table
-    rows = sample_rows(table.n_stored, SAMPLED_ROWS)
+    rows = sample_rows(table.n_stored, n_rows)
     if len(rows) == table.n_stored and table.in_memory:
         return _whole_design(judge)
     return Design(table.take(rows))

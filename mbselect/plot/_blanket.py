@@ -28,7 +28,7 @@ _ROLES = {  # the colour, the marker, the line to the target, and the words in t
     "direct": (BLUE, "o", "-", "direct"),
     "spouse": (ORANGE, "D", "--", "spouse, joined to the column that it works with"),
     "forced": (GREEN, "s", "", "always included"),
-    "undecided": (GREY, "o", ":", "undecided: too few rows to tell"),
+    "undecided": (GREY, "o", ":", "undecided: may help a model"),
     "padding": (GREY, "X", "", "padding"),
 }
 _MOST_NODES = 60

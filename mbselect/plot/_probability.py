@@ -61,7 +61,7 @@ class ProbabilityDisplay:
     def from_estimator(cls, selector: Any, *, ax: Any = None) -> "ProbabilityDisplay":
         """Draw a fitted `MarkovBlanketSelector`, on `ax` or on a new figure.
 
-        The cut is that of ``fdr``, or that for undecided columns. A numeric ``alpha`` has none.
+        Only ``fdr`` has a cut on the probabilities.
         """
         check_is_fitted(selector)
         if not hasattr(selector, "probabilities_"):

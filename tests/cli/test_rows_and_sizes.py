@@ -73,7 +73,7 @@ def test_the_report_opens_in_plain_words(run, tmp_path):
         path := tmp_path / "t.csv", index=False
     )
     page = tmp_path / "p.html"
-    assert run("select", path, "--target", "outcome", "--report", page).status == 0
+    assert run("select", path, "--target", "outcome", "--alpha", 0.01, "--report", page).status == 0
     text = text_of(page)
     headings = [
         "4 were chosen",

@@ -224,7 +224,7 @@ def test_any_labels_and_index(labels):
 
 @pytest.mark.parametrize("order", "CF")
 def test_a_read_only_memory_map_is_not_copied(tmp_path, order):
-    X, target = draw_codes(50_000, 60, seed=0)
+    X, target = draw_codes(150_000, 60, seed=0)
     np.save(tmp_path / "X.npy", np.asarray(X, order=order))
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
     STMBSelector().fit(mapped, target)

@@ -88,7 +88,7 @@ def test_columns_that_differ_only_in_what_the_target_ignores_are_equivalent():
     random = np.random.default_rng(0)
     shared, u, v = random.integers(0, 2, (3, 3000))
     y = shared ^ (random.random(3000) < 0.2)
-    selector = STMBSelector().fit(np.column_stack([2 * shared + u, 2 * shared + v]), y)
+    selector = STMBSelector(0.01).fit(np.column_stack([2 * shared + u, 2 * shared + v]), y)
     assert selector.equivalents_ in ({0: (1,)}, {1: (0,)})
 
 

@@ -225,7 +225,7 @@ def test_effects_on_survival_and_with_dates_and_missing_values():
 
 
 @pytest.mark.parametrize(
-    ("given", "cut"), [({}, 1500 / 5500), ({"fdr": 0.01}, 0.5), ({"alpha": 0.1}, None)]
+    ("given", "cut"), [({}, None), ({"fdr": 0.01}, 0.5), ({"alpha": 0.1}, None)]
 )
 def test_the_probabilities_are_drawn_in_order_with_their_cut(data, given, cut):
     """The parent is kept with a probability of a half, since its copy has the other."""

@@ -282,7 +282,7 @@ def test_reasons_name_partners_and_the_ranking_keeps_a_pair_together():
     X = pd.DataFrame(random.normal(size=(3000, 9)), columns=[*"abcdefgh", "derived"])
     X["derived"] += X["a"] * X["b"]
     y = X["a"] * X["b"] + 0.3 * X[[*"cdef"]].sum(axis=1) + random.normal(size=3000)
-    selector = MarkovBlanketSelector().fit(X, y)
+    selector = MarkovBlanketSelector(alpha=0.01).fit(X, y)
     rows = {row["feature"]: row for row in selector.explain()}
     assert selector.get_feature_names_out().tolist() == [*"abcdef"]
     assert rows["derived"]["reason"].startswith("tells nothing more about y once ")

@@ -22,7 +22,9 @@ def draw(seed, n_rows=1000):
 def test_the_columns_of_any_target_are_kept_and_explained(selector, make_frame):
     X, y = draw(0)
     fitted = pickle.loads(
-        pickle.dumps(selector().fit(X, make_frame({k: np.asarray(v) for k, v in y.items()})))
+        pickle.dumps(
+            selector(alpha=0.01).fit(X, make_frame({k: np.asarray(v) for k, v in y.items()}))
+        )
     )
     assert (fitted.target_type_, fitted.blanket_.members) == ("multi-output", ("x0", "x1", "x2"))
     assert sorted(fitted.ranking_[:3]) == [1, 2, 3]

@@ -106,9 +106,7 @@ def test_only_few_rows_leave_columns_undecided(n_rows, least, most):
     generous, strict = STMBSelector().fit(X, y), STMBSelector(0.01).fit(X, y)
     n_undecided = generous.support_.sum() - strict.support_.sum()
     assert least <= n_undecided <= most
-    doubtful = [
-        row for row in generous.explain() if "too few rows to tell whether it adds" in row["reason"]
-    ]
+    doubtful = [row for row in generous.explain() if "a model is likely to gain" in row["reason"]]
     assert [row["role"] for row in doubtful] == ["undecided"] * n_undecided
     assert generous.blanket_.members == strict.blanket_.members
 

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 
 from mbselect import find_all_blankets
-from mbselect._stats.two_groups import break_even
+from mbselect._stats.empirical_bayes import break_even
 
 
 def linear_network(n_rows, n_nodes, density, seed):

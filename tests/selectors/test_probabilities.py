@@ -255,16 +255,6 @@ def test_the_order_of_rows_and_columns_does_not_matter():
     np.testing.assert_allclose(second, first[columns], atol=1e-6)
 
 
-def test_the_undecided_are_those_over_one_cut():
-    selector = MarkovBlanketSelector().fit(*weak_effects(0, n_rows=150))
-    roles = np.array(selector.explain().to_dict()["role"])
-    undecided, dropped = (
-        selector.probabilities_[roles == "undecided"],
-        selector.probabilities_[~selector.support_],
-    )
-    assert dropped.max() <= 150 / 4150 < undecided.min()
-
-
 def test_forced_and_unusable_columns():
     X, y = near_copies()
     selector = MarkovBlanketSelector(fdr=0.1, always_include=["a"]).fit(X.assign(one=1), y)

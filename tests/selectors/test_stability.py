@@ -217,9 +217,9 @@ def test_equivalent_columns_are_counted_together():
     random = np.random.default_rng(0)
     x, e, noise = random.normal(size=(3, 1000))
     X = np.column_stack([x + random.normal(size=1000) / 300 for _ in range(4)] + [noise])
-    stable = StabilitySelector(STMBSelector(), n_resamples=12, threshold=0.9, random_state=0).fit(
-        X, x + e
-    )
+    stable = StabilitySelector(
+        STMBSelector(0.01), n_resamples=12, threshold=0.9, random_state=0
+    ).fit(X, x + e)
     assert sorted(stable.frequencies_) == [0, 0, 0, 0, 1]
     assert stable.stability_ == 1
     reasons = stable.explain().to_dict()["reason"]

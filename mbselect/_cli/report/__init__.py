@@ -117,7 +117,7 @@ def _directions(selector: Any, task: Task, rows: list[Row]) -> list[str]:
         (undecided if row["role"] == "undecided" else sure).append(entry)
     lists = [items("ol", sure)] * bool(sure)
     if undecided:
-        doubt = "These were kept because there are too few rows to be sure that they add nothing."
+        doubt = "These are not shown to add to the others, but a model is likely to gain from them."
         lists += [tag("p", doubt), items("ol", undecided, len(sure) + 1)]
     display = EffectDisplay.from_estimator(selector, task.X, task.y, groups=task.groups)
     if result_of(selector).targets[0].target_type in ("binary", "multiclass"):
