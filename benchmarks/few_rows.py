@@ -1,9 +1,9 @@
 """What a selection costs a model that has few training rows, beside peers of the same size.
 
 Each real table of numbers or two classes gives 400 and then 2,000 training rows, and up to 3,000
-test rows, three times over. Boosted trees and a ridge regression are trained on the selection and on
-all columns. The figure is the change in skill, in points: R squared, or Brier's skill score. A cell
-is one table, size and model; a gain counts as two points at most.
+test rows, three times over. Boosted trees and a ridge regression are trained on the selection and
+on all columns. The figure is the change in skill, in points: R squared, or Brier's skill score. A
+cell is one table, size and model; a gain counts as two points at most.
 
 The peers keep as many columns as the default. Elimination is that of `boosting`, and the lasso
 keeps the columns that enter its path first.

@@ -31,6 +31,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             parser.error("select needs either --target, or both --time and --event")
         if arguments.entry is not None and arguments.time is None:
             parser.error("--entry needs --time and --event, in place of --target")
+        if arguments.environment is not None and (arguments.time or arguments.costs):
+            parser.error("--environment needs --target, and cannot be used with --costs")
         if arguments.fdr is not None and (arguments.alpha, arguments.algorithm) != ("auto", "auto"):
             parser.error("--fdr takes the place of --alpha, and needs the default --algorithm")
     return arguments
@@ -60,6 +62,7 @@ def make_parser() -> argparse.ArgumentParser:
     flag("--always-include", action="append", metavar="COL", help="keep this column; repeatable")
     flag("--leaks", choices=("warn", "drop"), default="warn", help="what to do about a likely leak")
     flag("--costs", type=Path, metavar="FILE", help="names and costs: keep the cheapest good set")
+    flag("--environment", metavar="COL", help="sites or periods: keep what holds in a new one")
     flag("--hold-out-by", metavar="COL", help="times: choose without the latest rows, and score")
     names = ", ".join(ALGORITHMS)
     flag("--algorithm", choices=ALGORITHMS, default="auto", metavar="NAME", help=f"one of {names}")

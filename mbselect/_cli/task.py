@@ -33,25 +33,30 @@ class Task(NamedTuple):
     name: str  # of the target
     carried: Any  # the columns behind `y` and `groups`, which a reduced table keeps
     latest: Latest | None = None
+    environments: Any = None
 
     def on(self, rows: Ints) -> "Task":
         """Return the task on some rows, with none held back."""
         groups = None if self.groups is None else self.groups.iloc[rows]
-        return Task(self.X.iloc[rows], take_rows(self.y, rows), groups, self.name, None)
+        environments = None if self.environments is None else self.environments.iloc[rows]
+        y = take_rows(self.y, rows)
+        return Task(self.X.iloc[rows], y, groups, self.name, None, None, environments)
 
     def fit(self, selector: Any) -> Any:
         """Fit a selector on all of the task's rows."""
-        return selector.fit(self.X, self.y, groups=self.groups)
+        given = {} if self.environments is None else {"environments": self.environments}
+        return selector.fit(self.X, self.y, groups=self.groups, **given)
 
 
 def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:
     """Read the file, unless its `sheet` is given, and take out the target and the groups."""
     time, event = getattr(flags, "time", None), getattr(flags, "event", None)
     target = flags.target if time is None else time
-    verbatim = flags.text + [flags.group] * (flags.group is not None)
+    labels = {"--group": flags.group, "--environment": getattr(flags, "environment", None)}
+    verbatim = flags.text + [name for name in labels.values() if name is not None]
     X, y = read_file(Namespace(**vars(flags) | {"target": target, "text": verbatim}), sheet)
     names = [*X, y.name]
-    roles = {"--group": flags.group, "--event": event, "--entry": getattr(flags, "entry", None)}
+    roles = labels | {"--event": event, "--entry": getattr(flags, "entry", None)}
     roles["--hold-out-by"] = getattr(flags, "hold_out_by", None)
     taken = {flag: find_name(names, name) for flag, name in roles.items() if name is not None}
     if len({y.name, *taken.values()}) <= len(taken):
@@ -65,15 +70,16 @@ def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:
         note(f"Left out {name_rows(X.index[is_blank])}, with no value for {taken['--event']!r}.")
         X, y, carried = X[~is_blank], y[~is_blank], carried[~is_blank]
 
-    groups = None if flags.group is None else carried[taken["--group"]]
-    if groups is not None and groups.hasnans:
-        raise ValueError(
-            f"{groups.name!r} is missing in {name_rows(groups.index[groups.isna()])}. Give every "
-            "row its group, or pass --skip-row."
-        )
+    groups, environments = (carried[taken[flag]] if flag in taken else None for flag in labels)
+    for column, noun in ((groups, "group"), (environments, "environment")):
+        if column is not None and column.hasnans:
+            raise ValueError(
+                f"{column.name!r} is missing in {name_rows(column.index[column.isna()])}. Give "
+                f"every row its {noun}, or pass --skip-row."
+            )
     latest = _latest(carried[taken["--hold-out-by"]]) if "--hold-out-by" in taken else None
     if event is None:
-        return Task(X, y, groups, y.name, carried, latest)
+        return Task(X, y, groups, y.name, carried, latest, environments)
     times = [carried[taken["--entry"]], y] if "--entry" in taken else [y]
     for column in times:
         if column.dtype.kind not in "iuf":

@@ -73,7 +73,10 @@ def _write_delimited(reduced: Reduced, path: Path, separator: str) -> None:
             # As objects, since pandas would make floats of whole numbers with a gap.
             cells = list(map(as_text, column.tolist()))
             table[name] = require("pandas", "cli").Series(cells, table.index, object)
-    table.to_csv(path, sep=separator, index=False)
+    # The writer quotes only those line breaks that are part of its own.
+    texts = [*table, *table.select_dtypes(object).to_numpy().ravel()]
+    has_return = any(isinstance(cell, str) and "\r" in cell for cell in texts)
+    table.to_csv(path, sep=separator, index=False, lineterminator="\r\n" if has_return else None)
     if names := reduced.with_thousands_points():
         note(
             f"In {', '.join(map(repr, names))}, a point stands between thousands, as it came. Read "

@@ -1,6 +1,6 @@
 """Select, look for leaks among the chosen columns, and select again without them."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -31,17 +31,25 @@ _MOST_SEARCHES = 3  # without suspects; a further one shows only where many colu
 _MOST_WARNINGS = 8
 
 
-def choose_with_audit(settings: Settings, sources: list[Source]) -> Selection:
-    """Return the selection, whose result names the leaks and what is kept without them."""
+def choose_with_audit(
+    settings: Settings, sources: list[Source], aside: Mapping[int, str] = {}
+) -> Selection:
+    """Return the selection, whose result names the leaks and what is kept without them.
+
+    The columns in `aside` are left out in any case, each for its reason.
+    """
     drops = settings.leaks == "drop"
     if drops and not isinstance(sources[0], MemorySource):
         raise ValueError(
             "leaks='drop' cannot be used with Dask input, since the audit reads rows. Fit on a "
             "sample in memory to find the leaks, and drop those columns."
         )
+    without = cache(partial(choose_without, settings, sources, aside=aside))
     if not (drops or are_reasons_read()):
-        return choose(settings, sources)
-    without = cache(partial(choose_without, settings, sources))
+        selection, warned = without(frozenset())
+        for message, category in warned:
+            warn(message, category)
+        return selection
     first = without(frozenset())[0]
     in_memory = [source for source in sources if isinstance(source, MemorySource)]
     if in_memory and abilities_of(make_test(settings.ci_test)).reads_data:
@@ -138,17 +146,21 @@ def _likeliest(selection: Selection) -> list[int]:
 
 
 def choose_without(
-    settings: Settings, sources: list[Source], columns: Collection[int]
+    settings: Settings,
+    sources: list[Source],
+    columns: Collection[int],
+    aside: Mapping[int, str] = {},
 ) -> tuple[Selection, list[Warned]]:
     """Select as if some columns were not there, and hold back the warnings."""
-    if columns:
-        labels, reasons = sources[0].features, dict.fromkeys(sorted(columns), _SET_ASIDE)
+    reasons = {**dict.fromkeys(sorted(columns), _SET_ASIDE), **aside}
+    if reasons:
+        labels = sources[0].features
         groups = {
             name: rest
             for name, group in read_feature_groups(settings.feature_groups, labels).items()
-            if (rest := [labels[at] for at in group if at not in columns])
+            if (rest := [labels[at] for at in group if at not in reasons])
         }
         settings = replace(settings, feature_groups=groups)
         sources = [own.without(reasons) for own in sources if isinstance(own, MemorySource)]
     with holding_warnings() as warned:
-        return choose(settings, sources, sorted(columns)), warned
+        return choose(settings, sources, sorted(reasons)), warned

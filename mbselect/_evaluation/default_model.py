@@ -20,6 +20,8 @@ _MOST_CATEGORIES = 250  # the trees take 255; rarer levels are read as missing
 _FEWEST_ROWS_TO_STOP, _STOPPING_SHARE = 100, 0.2
 _PENALTIES = np.geomspace(0.01, 1e4, 7)
 _MOST_REPEATS = 10  # for the average row
+_SHRINKAGE = 1.0  # without any, a leaf of a rare class divides by next to no curvature
+_TOLERANCE = 1e-7  # the trees' default, but as a share of a number's variance
 _LEAVES = 15  # half of the default, which costs half and predicts as well from a few columns
 # A column with fewer values than the least size of a leaf can make none. It is blanked, since the
 # trees fail if the rows that they bin hold no value of it. They bin a sample, hence the share.
@@ -48,7 +50,7 @@ class DefaultModel:
         weights, scores = self._weights, []
         train, fitting = train[weights[train] > 0], None
         if (weights % 1).any() or weights.mean() > _MOST_REPEATS:
-            fitting = weights[train]
+            fitting = weights[train] / weights[train].mean()  # the trees' thresholds are in rows
         else:  # a leaf's least size is in rows, so whole weights are spelt out
             train = train.repeat(weights[train].astype(np.int64))
         inputs = self._inputs(kept, train, fitting)
@@ -102,6 +104,8 @@ def _boosting(y: Array, is_continuous: bool, is_text: Bools) -> Any:
     return kind(
         max_leaf_nodes=_LEAVES,
         min_samples_leaf=_FEWEST_VALUES,
+        l2_regularization=_SHRINKAGE,
+        tol=_TOLERANCE * (y.var() if is_continuous else 1),
         categorical_features=is_text,
         early_stopping=bool(len(y) >= _FEWEST_ROWS_TO_STOP and rarest * _STOPPING_SHARE >= 1),
         validation_fraction=_STOPPING_SHARE,

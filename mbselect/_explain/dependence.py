@@ -34,6 +34,9 @@ _MEMORIES_PER_BLOCK, _FEWEST_BLOCKS = 4, 20
 _STIFFNESS = 5  # times the usual cost of a term, which is about what such rows inflate a test by
 _FEWEST_GROUPS = 10  # with fewer, a column needs a t of over 5 to stand out among ten at 0.01
 
+SERIAL_CORRELATION = (
+    "What the columns leave unexplained shows strong serial correlation from row to row"
+)
 _NOISE = "Each row counts as fresh evidence, so columns of noise may be selected."
 _COPIES = (
     f"Many rows are exact copies of others. {_NOISE} Drop the copies, or select before any "
@@ -47,7 +50,8 @@ _CLASS_WEIGHTS = (
 _FEW_GROUPS = (
     "The rows are in only {} groups. Each group counts as one piece of evidence, and so few groups "
     "support little or no test, so columns that matter may be missed. Pass finer groups. If these "
-    "are all the sites that you care about, make them a column in always_include instead."
+    "are all the sites that you care about, make them a column in always_include instead. For "
+    "columns that hold at a new site, pass them as environments."
 )
 _MERGED = (
     "{:,} rows are exact copies of others, so each set of copies was counted as one piece of "
@@ -58,12 +62,12 @@ _REPEATS = (
     f"each patient, customer or site. {_NOISE} Pass groups, with a label for what the rows share."
 )
 _BLOCKS = (
-    "What the columns leave unexplained shows strong serial correlation from row to row, so the "
+    f"{SERIAL_CORRELATION}, so the "
     "rows were cut into {} blocks, each counted as one piece of evidence. To choose for yourself, "
     "pass groups: the subject that each row belongs to or, for a series, blocks of time."
 )
 _SERIES = (
-    "What the columns leave unexplained shows strong serial correlation from row to row. "
+    f"{SERIAL_CORRELATION}. "
     f"{_NOISE} Pass groups: the subject that each row belongs to or, for a series, blocks of time."
 )
 

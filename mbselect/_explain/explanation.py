@@ -42,7 +42,7 @@ class Explanation:
     Iterate over it, or index it by position, to get rows as dictionaries with these keys.
 
     - ``feature``, ``selected``
-    - ``role``: "direct", "spouse", "forced", "undecided", "padding" or None
+    - ``role``: "direct", "spouse", "forced", "undecided", "padding", "unstable" or None
     - ``given``: the conditioning set of the deciding test. For a dropped column that is the test
       that parted it from the target; for a member, the rest of the blanket or, where the rows are
       too few for that, the set of the weakest test that it passed.
@@ -59,6 +59,8 @@ class Explanation:
       columns stay as they are. It is in the target's units, for classes a change of probability,
       and for survival a hazard ratio. It is an association, and NaN for a dropped column.
     - ``acts_with``: the kept columns with which this one has a joint term
+    - ``varies``, only after a fit with ``environments``: the p-value of the test that the column
+      acts alike in all of them; NaN for one that only names them, or ranks too low to be tested
 
     It is printed in the order of the ranking.
 
@@ -100,7 +102,8 @@ class Explanation:
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Return each field's values, in the order of the input columns."""
-        return {field: [row[field] for row in self._rows] for field in FIELDS}
+        fields = [*FIELDS, *["varies"] * any("varies" in row for row in self._rows)]
+        return {field: [row[field] for row in self._rows] for field in fields}
 
     def to_pandas(self) -> Any:
         """Return the rows as a pandas frame."""
@@ -203,7 +206,12 @@ def explain(
             role, targets = None, ()
         elif role is None and is_kept:
             role = "padding"
-        rows.append(row | {"feature": label, "selected": is_kept, "role": role, "targets": targets})
+        row |= {"feature": label, "selected": is_kept, "role": role, "targets": targets}
+        if result.varies is not None and result.unstable is not None:
+            row["varies"] = float(result.varies[column])
+            if why := result.unstable[column]:
+                row |= {"role": "unstable", "reason": f"would not hold elsewhere: {why}"}
+        rows.append(row)
     names = [own.target for own in wordings]
     target = names[0] if len(names) == 1 else listed([str(name) for name in names])
     return Explanation(target, rows, plan=result.targets[0].plan)

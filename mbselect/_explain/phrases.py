@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 
 from .._data.reading.targets import SURVIVAL
+from .._regression.invariance import Variation
 from .effects import Effect
 from .leaks import VALUES, Leak
 from .spelling import figure, listed
@@ -78,3 +79,22 @@ def leak_warning(label: Hashable, leak: Leak, without: str, advice: str) -> str:
         f"Column {label!r} {leak_words(leak)}. Check this: it is leakage if the column would not "
         f"be known when predicting. {advice}{ending}"
     )
+
+
+ONLY_THE_ENVIRONMENT = "it only tells which environment a row is from"
+
+
+def variation_words(variation: Variation, target: Hashable, has_sign: bool) -> str:
+    """Say why a column would not hold in a new environment."""
+    if variation.is_between:
+        return ONLY_THE_ENVIRONMENT
+    if variation.own <= variation.benefit:
+        return (
+            f"it seems to follow {target} by a link that shifts, since with it the fit differs "
+            "between environments"
+        )
+    n_raising, n_lowering = variation.n_raising, variation.n_lowering
+    if has_sign and n_raising and n_lowering:
+        where = f"{n_raising} environment{'s' * (n_raising > 1)}"
+        return f"it raises {target} in {where} and lowers it in {n_lowering}"
+    return f"its effect on {target} differs between environments by more than its own size"

@@ -21,6 +21,7 @@ from .spelling import spell
 MISSING, OTHER = "missing", "other"
 _MOST_POINTS, _ROWS_PER_POINT = 10, 40  # with fewer rows, a share is uncertain by over 8 points
 _MOST_CLASSES, _MOST_JOINT_CURVES = 6, 3
+_FEWEST_IN_A_CELL = 5  # rows of one environment at one level, for their mean to be drawn
 _MOST_LOG_RATE = 20.0
 
 
@@ -84,6 +85,32 @@ class Outcome:
     def profiles(self, columns: Iterable[int], is_categorical: Bools) -> list[Profile]:
         """Return each column's profile."""
         return [self._profile(column, bool(is_categorical[column])) for column in columns]
+
+    def by_environment(
+        self, column: int, is_categorical: bool, labels: Ints, names: list[str]
+    ) -> tuple[Profile, Profile]:
+        """Return a column's profile for the first curve, and the same within some environments."""
+        pooled = self._profile(column, is_categorical)
+        codes, rows, _, extra = _levels(self._source, column, is_categorical)
+        levels = spell(self._source.cells({column: rows})[column]) + extra
+        places = (
+            [levels.index(level) for level in pooled.levels]
+            if len({*levels}) == len(levels)
+            else list(range(len(pooled.levels)))
+        )
+        is_shown, shape = labels < len(names), (len(names), len(levels))
+        cells = np.ravel_multi_index((labels[is_shown], codes[is_shown]), shape)
+        weights, values = self._weights[is_shown], self._values[0][is_shown]
+        counts, totals, sums, squares = (
+            np.bincount(cells, own, np.prod(shape)).reshape(shape)[:, places]
+            for own in (None, weights, weights * values, weights * values**2)
+        )
+        totals[counts < _FEWEST_IN_A_CELL] = np.nan
+        means = sums / np.maximum(totals, 1e-300)
+        errors = np.sqrt(
+            (squares / np.maximum(totals, 1e-300) - means**2).clip(0) / np.maximum(counts, 1)
+        )
+        return pooled, Profile("", names, 0, means, errors)
 
     def adjusted_profiles(
         self, columns: list[int], is_categorical: Bools, blocks: Collection[Block]

@@ -102,6 +102,8 @@ class Result:
         The selection without the suspected columns, if there are any.
     seen_rows : tuple or None
         The number of rows that were fitted, and the hashes of a few.
+    varies, unstable : ndarray or None
+        With environments, each column's p-value for acting alike in all; and why it was left out.
     """
 
     role: Array
@@ -110,6 +112,8 @@ class Result:
     without_leaks: list[int] | None = None
     dropped_leaks: list[int] = field(default_factory=list)
     seen_rows: tuple[int, bytes] | None = None
+    varies: Floats | None = None
+    unstable: Array | None = None
 
     def stored(self) -> dict[str, Any]:
         """Return the result as plain values. Any effects that were pending are measured."""

@@ -76,9 +76,9 @@ def worths(inference: Inference) -> Worths:
     first = selection.first_screen or selection.screen_against(Model.fit(design, model.family))
     last = selection.screen
     alone = shrink(first.statistics, first.dof)
-    shared = (last.correlations(kept) ** 2 - _RELATED / design.n_rows).clip(0)
-    through = (shared * on_path[kept, None]).max(axis=0, initial=0)
-    alone[last.columns] = np.maximum(alone[last.columns], through)
+    for member in kept:
+        shared = last.shared_variance(member, last.columns) - _RELATED / design.n_rows
+        alone[last.columns] = np.maximum(alone[last.columns], shared * on_path[member])
     added, dof = _beside_lines(selection)
     to_a_line = left * shrunken(added / scales, dof * is_outside)
     at_most = left * (np.sqrt((added / scales - dof + 1).clip(0)) + _UPPER_BOUND) ** 2

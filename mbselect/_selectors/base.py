@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_array
+from sklearn.utils import assert_all_finite, check_array, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.reading.frames import as_array, frame_labels, is_dask, is_pandas, take_columns
@@ -95,6 +95,8 @@ class TableSelector(SelectorMixin, BaseEstimator):
             X = X if sparse.issparse(X) else as_array(X)
             X = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
         self._check_columns(labels, X.shape[1] if labels is None else len(labels))
+        if labels is None and not is_dask(X) and not get_tags(self).input_tags.allow_nan:
+            assert_all_finite(X, input_name="X")  # as the estimator within would
         if labels is None or is_dask(X):
             return take_columns(X, kept)
         reduced = take_columns(X, kept) if is_pandas(X) else self._reduce_frame(X, kept)

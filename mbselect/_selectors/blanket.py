@@ -1,6 +1,5 @@
 """Fitting a blanket selector, whichever search it runs."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -12,15 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 from .._data.reading.frames import frame_labels
 from .._data.reading.source import Source, open_targets
 from .._data.reading.targets import MULTI_OUTPUT, SURVIVAL
-from .._engine.audit import choose_with_audit
 from .._engine.confirmation import confirm
 from .._engine.selection import Selection
 from .._engine.settings import Settings
+from .._engine.stable import choose_stable
 from .._explain.effects import with_effects
 from .._explain.explanation import Explanation, explain
 from .._explain.result import ROLES, Result
 from .._explain.seen_rows import remember_rows
-from .._runtime.progress import are_reasons_read
+from .._runtime.progress import are_reasons_read, holding_warnings
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
 from .base import TableSelector, column_labels
@@ -37,7 +36,13 @@ class BlanketSelector(TableSelector):
         raise NotImplementedError
 
     def fit(
-        self: Selector, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+        self: Selector,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        environments: Any = None,
     ) -> Selector:
         """Find the blanket of `y` among the columns of `X`.
 
@@ -55,13 +60,16 @@ class BlanketSelector(TableSelector):
         groups : array of shape (n_rows,), optional
             A label for each row, such as its patient. Rows with the same label are not taken
             for independent evidence.
+        environments : array of shape (n_rows,), optional
+            A label for each row's site, market or span of time, of which there are at least three.
+            Columns that would not hold in a new one are left out, with the role "unstable".
 
         Returns
         -------
         self
         """
         settings, sources = self._open(X, y, sample_weight, groups)
-        selection = choose_with_audit(settings, sources)
+        selection = choose_stable(settings, sources, environments)
 
         self._remember_columns(X, sources[0].n_features)
         self.support_, self.equivalents_ = selection.support, selection.equivalents
@@ -139,7 +147,7 @@ class BlanketSelector(TableSelector):
         return confirm(settings, sources, self.explain(), self._result.seen_rows)
 
     def get_metadata_routing(self) -> Any:
-        """Return the metadata that ``fit`` requests: by default groups, if the test takes them.
+        """Return the metadata that ``fit`` requests: environments, and groups if the test can.
 
         Returns
         -------
@@ -150,6 +158,8 @@ class BlanketSelector(TableSelector):
             test = self.ci_test
             takes = abilities_of(test).regresses if isinstance(test, CITest) else test == "auto"
             request.fit.add_request(param="groups", alias=takes or WARN)
+        if request.fit.requests.get("environments", False) is None:
+            request.fit.add_request(param="environments", alias=True)
         return request
 
     def _open(
@@ -206,8 +216,7 @@ def reopen(
     selector: BlanketSelector, X: Any, y: Any, params: Mapping[str, Any]
 ) -> tuple[Settings, list[Source]]:
     """Read again what a selector's ``fit`` was given, without its warnings."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
+    with holding_warnings():
         return selector._open(X, y, params.get("sample_weight"), params.get("groups"))
 
 

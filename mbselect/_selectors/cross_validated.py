@@ -30,7 +30,7 @@ from .._evaluation.routing import Metadata, Part, is_routing, router_of
 from .._evaluation.survival_model import SurvivalModel
 from .._explain.effects import with_effects
 from .._explain.explanation import Explanation
-from .._runtime.progress import only_choosing, progress
+from .._runtime.progress import holding_warnings, only_choosing, progress
 from .._runtime.workers import run_jobs
 from .._typing import Bools, Floats, Ints
 from ..exceptions import EmptyBlanketWarning
@@ -357,8 +357,7 @@ class _Ladders:
     def within(self, rows: Ints) -> Ladder:
         X, y = take_rows(self.X, rows), take_rows(self.y, rows)
         params = self.metadata.on(rows, self.X.shape[0]).params
-        with warnings.catch_warnings(), only_choosing():
-            warnings.simplefilter("ignore", UserWarning)  # the fit on all the rows has given them
+        with holding_warnings(), only_choosing():  # the fit on all the rows has given them
             return self.of(clone(self.selector).fit(X, y, **params), X, y, params)
 
     def of(self, fitted: Any, X: Any, y: Any, params: Mapping[str, Any]) -> Ladder:

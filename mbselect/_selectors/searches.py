@@ -16,7 +16,7 @@ class MarkovBlanketSelector(BlanketSelector):
     alpha : float or "auto", default="auto"
         At each step of the search, the chance of keeping any column that does not belong. With the
         default search, a smaller one never keeps more. "auto" is 0.01, and with the default test
-        also keeps, as "undecided", more columns until the rest are worth next to nothing to a model.
+        also keeps, as "undecided", more columns until the rest are worth little to a model.
     fdr : float, optional
         Keep the likeliest columns, as many as hold the expected share of false ones to this. They
         are then ``blanket_``, and none is undecided. It needs the default alpha, search and test.

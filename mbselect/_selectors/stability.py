@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.utils import assert_all_finite, check_random_state, get_tags
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
-from .._data.reading.frames import frame_labels, is_dask, take_rows
+from .._data.reading.frames import take_rows
 from .._data.reading.source import MemorySource
 from .._evaluation.resampling import indexable, metadata_for, on_rows, open_for_splitting
 from .._evaluation.routing import Part, is_routing, router_of
@@ -213,13 +213,6 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             return params | metadata_for(self.selector, weights, groups)
         given = params | ({} if groups is None else {"groups": groups})
         return dict(process_routing(self, "fit", **given).selector.fit)
-
-    def transform(self, X: Any) -> Any:
-        """Reduce `X` to the selected columns, with their values and dtypes untouched."""
-        reduced = super().transform(X)
-        if not get_tags(self).input_tags.allow_nan and frame_labels(X) is None and not is_dask(X):
-            assert_all_finite(indexable(X), input_name="X")  # as the wrapped selector would
-        return reduced
 
     def _check_parameters(self) -> None:
         if isinstance(self.selector, type) or not hasattr(self.selector, "get_support"):

@@ -10,15 +10,18 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice
-from .._data.reading.frames import frame_labels
+from .._data.reading.frames import as_array, frame_labels, take_rows
+from .._data.reading.groups import read_environments
 from .._explain.adjusted import kinds_of
 from .._explain.profiles import Outcome, Profile
+from .._explain.spelling import spell
 from .._runtime.optional import require
 from .._selectors.base import TableSelector, check_columns
 from .._selectors.blanket import BlanketSelector, ranker_of, result_of
+from .._typing import Ints
 from ._style import AS_TEXT, BLUE, DARK, FONT_SIZE, GREEN, GREY, ORANGE, PINK, short, short_names
 
-_COLOURS = (BLUE, ORANGE, GREEN, PINK, DARK, GREY)
+_COLOURS = (BLUE, ORANGE, GREEN, PINK, DARK, GREY, "#56b4e9", "#8c564b", "#9467bd", "#bcbd22")
 _MOST_PANELS, _PANELS_ACROSS = 12, 3
 _Z = 1.96  # for bars of 95%
 _ADJUSTED = "with the other kept columns held fixed"
@@ -93,6 +96,7 @@ class EffectDisplay:
         *,
         sample_weight: Any = None,
         groups: Any = None,
+        environments: Any = None,
         adjusted: bool = True,
         ax: Any = None,
     ) -> "EffectDisplay":
@@ -106,6 +110,9 @@ class EffectDisplay:
             In memory, with the columns seen in ``fit``. Of several targets, pass one.
         sample_weight, groups : arrays of shape (n_rows,), optional
             Weights enter the means, and groups widen the bands.
+        environments : array of shape (n_rows,), optional
+            Draw the plain means within each of the ten largest, and of several classes for the
+            commonest. The columns that the selector found unstable come first.
         adjusted : bool, default=True
             With False, or if the rows are too few to fit all kept columns together, draw the plain
             means along each column by itself. A spouse may then look flat.
@@ -131,6 +138,25 @@ class EffectDisplay:
         columns = kept[np.argsort(ranks, kind="stable")].tolist()
         is_categorical = getattr(ranker, "is_categorical_", np.zeros(n_columns, bool))
         is_searched = isinstance(ranker, BlanketSelector)
+        if environments is not None:
+            unstable = result_of(ranker).unstable if is_searched else None
+            first = [] if unstable is None else np.flatnonzero(unstable).tolist()
+            labels, names = _largest_environments(environments, np.shape(X)[0])
+            shown = [*first[: _MOST_PANELS // 2], *columns]
+            pairs = [
+                outcome.by_environment(x, is_categorical[x] and x not in first, labels, names)
+                for x in shown
+            ]
+            profiles = [
+                own._replace(
+                    label=f"{own.label}{' (left out)' * (x in first)}",
+                    means=each.means,
+                    errors=each.errors,
+                )
+                for x, (own, each) in zip(shown, pairs, strict=True)
+            ]
+            measure = f"share of {outcome.curves[0]}" if outcome.curves else outcome.measure
+            return cls(profiles, f"{measure}, in each environment", curves=names).plot(ax)
         known = kinds_of(result_of(ranker), is_categorical)[0].blocks if is_searched else ()
         fitted = outcome.adjusted_profiles(columns, is_categorical, known) if adjusted else None
         profiles, joint = fitted or (outcome.profiles(columns, is_categorical), None)
@@ -155,7 +181,10 @@ class EffectDisplay:
             ]
         self.ax_, self.figure_ = ax, ax.figure
         ax.set_axis_off()
-        grid, panels = ax.get_subplotspec().subgridspec(down, across), list[Any]()
+        if (whole := ax.get_subplotspec()) is None:  # axes that were added by their corners
+            left, bottom, right, top = ax.get_position().extents
+            whole = ax.figure.add_gridspec(1, 1, left=left, bottom=bottom, right=right, top=top)[0]
+        grid, panels = whole.subgridspec(down, across), list[Any]()
         for place, name in enumerate(short_names([profile.label for profile in profiles])):
             panels.append(ax.figure.add_subplot(grid[place], sharey=panels[0] if panels else None))
             self._draw(panels[-1], profiles[place], name, self.joint.get(place))
@@ -204,6 +233,16 @@ class EffectDisplay:
         ax.tick_params(labelsize=FONT_SIZE - 1)
         ax.set_title(name, fontsize=FONT_SIZE, loc="left", **AS_TEXT)
         ax.spines[["top", "right"]].set_visible(False)
+
+
+def _largest_environments(environments: Any, n_rows: int) -> tuple[Ints, list[str]]:
+    """Return each row's place among the environments to draw, or past them; and their names."""
+    labels = read_environments(environments, n_rows)
+    _, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
+    shown = np.sort(np.argsort(-sizes, kind="stable")[: len(_COLOURS)])
+    places = np.full(len(sizes), len(shown))
+    places[shown] = np.arange(len(shown))
+    return places[labels], spell(as_array(take_rows(environments, firsts[shown])).ravel().tolist())
 
 
 def _name_curves(ax: Any, names: Sequence[str], title: str = "") -> None:

@@ -77,6 +77,7 @@ def make_report(
             _summary(selector, whole, task, source, check),
             *[tag("p", "Read the warnings further down before you rely on this.")] * bool(others),
             *_directions(selector, task, rows),
+            *_environments(selector, task, rows),
             *_costs(selector),
             *_probabilities(ranker),
             *_stand_ins(selector),
@@ -135,6 +136,28 @@ def _directions(selector: Any, task: Task, rows: list[Row]) -> list[str]:
         *lists,
         tag("p", caution),
         picture(display, "The target along each chosen column"),
+    ]
+
+
+def _environments(selector: Any, task: Task, rows: list[Row]) -> list[str]:
+    if task.environments is None:
+        return []
+    name = task.environments.name
+    unstable = [
+        (str(row["feature"]), f" {row['reason']}.") for row in rows if row["role"] == "unstable"
+    ]
+    opening = (
+        f"Each chosen column was checked across the values of {name}. "
+        f"{'These failed, and were left out.' if unstable else 'None failed.'} "
+        "The scores at the top are on rows from the same ones, where such a column still helps. "
+        "A shift of a kind that none of them had cannot be foreseen."
+    )
+    display = EffectDisplay.from_estimator(selector, task.X, task.y, environments=task.environments)
+    return [
+        tag("h2", f"Does it hold for a new {name}?"),
+        tag("p", opening),
+        *[items("ul", unstable)] * bool(unstable),
+        picture(display, "The target along each column, in each environment"),
     ]
 
 

@@ -32,6 +32,7 @@ _UNIT = rf"(?:[^\W\d_]|[{SIGNS}‰°℃℉/])(?:[^\d\s,;:()+-]| ?[^\W\d]|(?<=[mt
 # ",-" closes a price with no cents.
 _AFTER = re.compile(rf"(?:[.,]-)? ?(\)|-(?= ?[{SIGNS}]))? ?({_UNIT})? ?([-)]?)")
 _SIGN_OF = {"#": 1, "+#": 1, "-#": -1, "#-": -1, "(#)": -1}  # the last two are accountants'
+_LIMIT = re.compile(r"([<≤>≥])=? ?(.+)")
 _INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"[^0-9.eE+-]")
 
@@ -72,6 +73,19 @@ def read_amount(cell: Any) -> Amount:
     bare = bare.replace(".", "").replace(",", ".")
     comma = float(bare) if _DIGITS["comma"].fullmatch(digits) else np.nan
     return Amount(sign * point, sign * comma, unit)
+
+
+def read_limit(cell: Any) -> Amount | None:
+    """Read a cell such as "<0.5" as a number of its own beyond the limit; None for any other.
+
+    Half of the limit is the custom for what an assay cannot detect.
+    """
+    if not isinstance(cell, str) or not (parts := _LIMIT.fullmatch(narrow(cell))):
+        return None
+    *limits, unit = read_amount(parts[2])
+    step = -0.5 if parts[1] in "<≤" else 0.5
+    point, comma = (limit + step * abs(limit) for limit in limits)
+    return Amount(point, comma, unit)
 
 
 @lru_cache(256)

@@ -4,9 +4,9 @@ import datetime
 import decimal
 import numbers
 import sys
-import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
+from importlib import import_module
 from itertools import takewhile
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from ..._runtime.progress import warn
 from ..._typing import Array
 from ...exceptions import DataWarning
 from .amounts import MOST_EXACT
@@ -26,6 +27,7 @@ _MOST_DENSIFIED_CELLS = 2**23
 
 # One column: its numbers and None, or its codes and what they mean.
 Column = tuple[Array, Any]
+_NESTED = "its cells hold lists or other containers"  # in place of the meanings, it is set aside
 
 
 class Undecided(list[Any]):
@@ -75,7 +77,7 @@ def read_table(data: Any, keep_text: bool = False) -> RawTable:
         raise ValueError(f"More than one column is named {repeated!r}. Give each its own name.")
     if is_pandas(data):
         return _read_pandas(data, labels, keep_text)
-    frame = nw.from_native(data, eager_only=True)
+    frame = nw.from_native(_decoded(data), eager_only=True)
     columns = (_read_series(series, series.name) for series in frame.iter_columns())
     return _gather(labels, len(frame), enumerate(columns), keep_text)
 
@@ -85,10 +87,12 @@ def read_target(y: Any, label: Hashable, keep_text: bool = False) -> RawTable:
     if frame_labels(y) is not None:
         frame = read_table(y, keep_text=True)
         shape: tuple[int, ...] = (frame.n_rows, len(frame.labels))
-        column = frame.column(0), frame.categories.get(0)
+        column = frame.column(0), frame.unusable.get(0, frame.categories.get(0))
     elif is_pandas(y):
         shape, column = y.shape, _read_pandas_series(y, label)
-    elif isinstance(series := nw.from_native(y, allow_series=True, pass_through=True), nw.Series):
+    elif isinstance(
+        series := nw.from_native(_decoded(y), allow_series=True, pass_through=True), nw.Series
+    ):
         shape, column = series.shape, _read_series(series, label)
     elif isinstance(y, str):
         raise TypeError(f"y must be the target's values, not the name {y!r}. Pass that column.")
@@ -99,8 +103,27 @@ def read_target(y: Any, label: Hashable, keep_text: bool = False) -> RawTable:
         shape, column = values.shape, _read_vector(values.ravel(), label)
     if not shape or shape[1:] not in ((), (1,)):
         raise ValueError(f"The target must be one column, but its shape is {shape}.")
+    if column[1] is _NESTED:
+        raise TypeError(
+            f"The target {label!r} has a cell that holds a list or another container. Pass single "
+            "values, or a table with a column for each target."
+        )
     column = column if keep_text else _decide(column, label, is_target=True)
     return _gather([label], shape[0], [(0, column)], keep_text=True)
+
+
+def _decoded(data: Any) -> Any:
+    """Give Arrow's views and run-end encodings a plain type, since few of its kernels take them."""
+    if (pa := sys.modules.get("pyarrow")) is None:
+        return data
+    if isinstance(data, pa.Table):
+        return pa.table([*map(_decoded, data.columns)], data.column_names)
+    if not isinstance(data, pa.ChunkedArray):
+        return data
+    if pa.types.is_run_end_encoded(data.type):
+        return _decoded(import_module("pyarrow.compute").run_end_decode(data))
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return pa.chunked_array([data.to_pylist()], plain[data.type]) if data.type in plain else data
 
 
 def as_array(data: Any) -> Array:
@@ -133,18 +156,8 @@ def _read_matrix(data: Any, keep_text: bool) -> RawTable:
     if data.dtype.kind in "biuf":
         return RawTable(labels, n_rows, [Block(np.arange(n_columns), _plain_numbers(data))])
 
-    columns, unusable = [], {}
-    for position, values in enumerate(data.T):
-        if values.dtype == object and any(isinstance(cell, Mapping) for cell in values):
-            # scikit-learn requires an estimator that takes text to accept such an array.
-            unusable[position] = "its cells hold dictionaries"
-            message = f"Column {position} is set aside: its cells hold dictionaries. Unpack them."
-            warnings.warn(message, DataWarning, stacklevel=2)
-            values = np.zeros(n_rows)
-        columns.append((position, _read_vector(values, position)))
-    table = _gather(labels, n_rows, columns, keep_text)
-    table.unusable = unusable
-    return table
+    columns = ((position, _read_vector(values, position)) for position, values in enumerate(data.T))
+    return _gather(labels, n_rows, columns, keep_text)
 
 
 def _read_pandas(frame: Any, labels: list[Hashable], keep_text: bool) -> RawTable:
@@ -196,7 +209,7 @@ def _read_series(series: Any, label: Hashable) -> Column:
     series = series.alias("cells")  # polars takes a name such as "^a.*$" for a pattern
     dtype = series.dtype
     if dtype.is_nested():
-        raise _nested_cells(label)
+        return np.zeros(len(series)), _NESTED
     if dtype.is_float():
         return _read_vector(series.to_numpy(), label)
     if dtype.is_integer():
@@ -235,7 +248,7 @@ def _read_cells(cells: list[Any], label: Hashable) -> Column:
     try:
         coded = np.array([codes.setdefault(cell, len(codes)) for cell in cells], np.int64)
     except TypeError:
-        raise _nested_cells(label) from None
+        return np.zeros(len(cells)), _NESTED
     present = np.array([not _is_missing(cell) for cell in codes], bool)
     renumber = np.where(present, np.cumsum(present) - 1, MISSING_CATEGORY)
     return _interpret(renumber[coded], [cell for cell in codes if not _is_missing(cell)], label)
@@ -281,13 +294,6 @@ def _quantity(cell: Any) -> float | None:
     return cell.total_seconds() if isinstance(cell, datetime.timedelta) else None
 
 
-def _nested_cells(label: Hashable) -> TypeError:
-    return TypeError(
-        f"Column {label!r} has a cell that holds a list or another container. "
-        "Split it into columns of single values, or drop it."
-    )
-
-
 def _plain_numbers(values: Array) -> Array:
     """View or convert numbers so that the kernels can take them."""
     if values.dtype.kind == "b":
@@ -306,6 +312,13 @@ def _gather(
     table, alike = RawTable(labels, n_rows), defaultdict(list)
     for position, column in columns:
         values, categories = column if keep_text else _decide(column, labels[position], False)
+        if categories is _NESTED:
+            table.unusable[position], categories = _NESTED, None
+            warn(
+                f"Column {labels[position]!r} is set aside: {_NESTED}. To use it, split it into "
+                "columns of single values.",
+                DataWarning,
+            )
         if categories is not None:
             table.categories[position] = categories
         alike[values.dtype, categories is not None, n_rows > 50_000 and position + 1].append(
@@ -327,7 +340,7 @@ def take_rows(data: Any, rows: Array) -> Any:
     native = (
         data
         if isinstance(data, np.ndarray)
-        else nw.from_native(data, allow_series=True, pass_through=True)
+        else nw.from_native(_decoded(data), allow_series=True, pass_through=True)
     )
     return (
         native[rows].to_native()
@@ -361,7 +374,7 @@ def cells_of(data: Any, column: int, rows: Array) -> list[Any]:
     if is_pandas(data):
         cells = list(data.iloc[:, column])
     elif frame_labels(data) is not None:
-        cells = nw.from_native(data)[:, column].to_list()
+        cells = nw.from_native(_decoded(data))[:, column].to_list()
     else:
         cells = list(
             data[:, [column]].toarray()[:, 0] if sparse.issparse(data) else data[:, column]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._typing import Ints
+from ..._typing import Array, Ints
 from .frames import is_dask, read_target
 from .raw import MISSING_CATEGORY
 from .targets import columns_of
@@ -12,26 +12,37 @@ from .targets import columns_of
 
 def read_groups(groups: Any, n_rows: int) -> Ints:
     """Give each row its group's number, from 0, in the order of the groups' first rows."""
-    if is_dask(groups):
-        raise TypeError("groups is a Dask collection. Call compute() on it, and on the table.")
-    if isinstance(groups, str) or np.ndim(groups) == 0 or len(columns_of(groups)) > 1:
+    return renumbered(_read_labels(groups, n_rows, "groups", "X['patient']"))
+
+
+def read_environments(environments: Any, n_rows: int) -> Ints:
+    """Give each row its environment's number, from 0."""
+    labels = _read_labels(environments, n_rows, "environments", "X['site']")
+    numbers: Ints = np.unique(labels, return_inverse=True)[1]
+    return numbers
+
+
+def _read_labels(given: Any, n_rows: int, name: str, example: str) -> Array:
+    if is_dask(given):
+        raise TypeError(f"{name} is a Dask collection. Call compute() on it, and on the table.")
+    if isinstance(given, str) or np.ndim(given) == 0 or len(columns_of(given)) > 1:
         raise TypeError(
-            "groups must be one column, with a label for each row, such as X['patient']. Join "
+            f"{name} must be one column, with a label for each row, such as {example}. Join "
             "several columns into one label."
         )
-    column = read_target(groups, "groups", keep_text=True)
+    column = read_target(given, name, keep_text=True)
     if column.n_rows != n_rows:
         raise ValueError(
-            f"X has {n_rows} rows but groups has {column.n_rows}. Pass one label for each row."
+            f"X has {n_rows} rows but {name} has {column.n_rows}. Pass one label for each row."
         )
     labels = column.column(0)
     is_missing = labels == MISSING_CATEGORY if column.categories else np.isnan(labels)
     if is_missing.any():
         raise ValueError(
-            f"groups has a missing value at position {is_missing.argmax()}. Give that row a group, "
+            f"{name} has a missing value at position {is_missing.argmax()}. Give that row a label, "
             "which may be one of its own, or drop it."
         )
-    return renumbered(labels)
+    return labels
 
 
 def renumbered(labels: Any) -> Ints:

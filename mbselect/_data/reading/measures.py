@@ -5,16 +5,16 @@ Frames and the command line share this, and differ only in what they do about a 
 
 import math
 import re
-import warnings
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from ..._runtime.progress import warn
 from ..._typing import Array, Bools, Floats
 from ...exceptions import DataWarning
-from .amounts import SIGNS, are_codes, is_currency, read_amount, read_plain
+from .amounts import SIGNS, are_codes, is_currency, read_amount, read_limit, read_plain
 from .cells import as_text, tidy
 from .dates import WrittenDate, as_span, join_dates, read_iso, split_date
 
@@ -57,7 +57,15 @@ class TextColumn:
     @cached_property
     def _amounts(self) -> tuple[dict[str, Floats], Array]:
         """The numbers under each decimal mark, with NaN where there is none, and the units."""
-        point, comma, units = zip(*map(read_amount, self._cells), strict=True)
+        amounts = list(map(read_amount, self._cells))
+        if (
+            sum(not math.isnan(own.point) or not math.isnan(own.comma) for own in amounts)
+            > MOST_LABELS
+        ):
+            amounts = [
+                read_limit(cell) or own for cell, own in zip(self._cells, amounts, strict=True)
+            ]
+        point, comma, units = zip(*amounts, strict=True)
         return {"point": np.array(point), "comma": np.array(comma)}, np.array(units)
 
     def decimal_mark(self) -> str | None:
@@ -172,11 +180,10 @@ class TextColumn:
 
     def _warn_of_zones(self, dates: list[WrittenDate | None]) -> None:
         if zones := {date.unknown_zone for date in dates if date and date.unknown_zone}:
-            warnings.warn(
+            warn(
                 f"Column {self._label!r} has times in {min(zones)}, which names no single time "
                 "zone, so they are read as UTC. Write an offset such as +02:00 instead.",
                 DataWarning,
-                stacklevel=2,
             )
 
 

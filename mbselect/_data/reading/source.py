@@ -1,6 +1,6 @@
 """What the caller passed: a table, and perhaps a target, weights and groups."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -91,6 +91,7 @@ class MemorySource(Source):
         self._data, self._y = data, y
         super().__init__(self.raw.labels, y, name)
         n_rows, label = self.raw.n_rows, self.labels[-1]
+        self._n_given = n_rows
         self.weights = read_weights(sample_weight, n_rows)
         self.groups = None if groups is None else read_groups(groups, n_rows)
         if isinstance(y, Survival):
@@ -140,6 +141,10 @@ class MemorySource(Source):
         """Do the same for a target of one column."""
         cells: list[Any] = as_array(take_rows(self._y, self._as_given(rows))).ravel().tolist()
         return cells
+
+    def of_kept_rows(self, read: Callable[[int], Ints]) -> Ints:
+        """Read a value for each of the caller's rows, given their number; keep this source's."""
+        return read(self._n_given)[self._as_given(np.arange(self.raw.n_rows))]
 
     def _as_given(self, rows: Ints) -> Ints:
         return rows if self._given_rows is None else self._given_rows[rows]

@@ -19,6 +19,7 @@ _SURVIVAL_NAMES = (
     "time|duration|days|weeks|months|years|exit|stop",
 )
 _WIDTHS = 2, 3  # the event and the time, with or without the entry
+_DATES = "M", "date", "datetime", "Timestamp"  # as `_kind` names them
 _OTHERWISE = "If these are separate targets, pass target_type='multi-output'."
 
 
@@ -56,6 +57,9 @@ class Survival(NamedTuple):
 
 def columns_of(y: Any) -> dict[Hashable, Any]:
     """Return the columns of a frame, a matrix or a record array, by name; none for a vector."""
+    series = nw.from_native(y, allow_series=True, pass_through=True)
+    if isinstance(series, nw.Series) and not is_pandas(y) and isinstance(series.dtype, nw.Struct):
+        return {at.name: series.struct.field(at.name).to_native() for at in series.dtype.fields}
     if (labels := frame_labels(y)) is not None:
         if len(set(labels)) < len(labels):
             raise ValueError("Two columns of y have the same name. Give each its own.")
@@ -73,7 +77,8 @@ def columns_of(y: Any) -> dict[Hashable, Any]:
 
 def is_survival(y: Any, target_type: str) -> bool:
     """Tell whether `y` is declared a survival target, or is records of a boolean and its times."""
-    fields = getattr(getattr(y, "dtype", None), "fields", None) or {}
+    dtype = getattr(y, "dtype", None)
+    fields: Mapping[str, Any] = (dtype.fields if isinstance(dtype, np.dtype) else None) or {}
     others = [dtype.kind for dtype, *_ in fields.values() if dtype.kind != "b"]
     has_one_flag = len(fields) in _WIDTHS and len(others) == len(fields) - 1
     is_records = has_one_flag and set(others) <= set("fiumMO")
@@ -117,6 +122,9 @@ def read_survival(y: Any) -> Survival:
             f"The event column {flag!r} holds {odd[0]:g}. It comes before the time, and must be "
             "true or 1 for an event, and false or 0 if censored."
         )
+    if all(kinds[name] in _DATES for name in times):  # which count from 1970, and not from a start
+        start = min(numbers[name].min() for name in times)
+        numbers |= {name: numbers[name] - min(start, 0) for name in times}
     for name in times:
         if (is_negative := (numbers[name] < 0).any()) or np.isinf(numbers[name]).any():
             raise ValueError(

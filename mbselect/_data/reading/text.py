@@ -1,12 +1,12 @@
 """Decide whether a frame's or an array's column of text holds numbers, dates or categories."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from ..._runtime.progress import warn
 from ..._typing import Array, Floats
 from ...exceptions import DataWarning
 from .cells import GAP_MARKS, PYTHON_MARKS, tidy
@@ -79,4 +79,4 @@ def _read(column: TextColumn, usual: str = "no comma") -> Array | None:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=3)
+    warn(message, DataWarning)

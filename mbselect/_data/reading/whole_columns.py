@@ -1,7 +1,6 @@
 """Read the columns of whole numbers that can be told only with every row at hand."""
 
 import re
-import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from itertools import takewhile
@@ -9,6 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
+from ..._runtime.progress import warn
 from ..._typing import Array
 from ...exceptions import DataWarning
 from .amounts import MOST_EXACT
@@ -34,11 +34,10 @@ def without_row_index(raw: RawTable) -> RawTable:
     """Set aside an index that was saved with a file: if sorted by class, it predicts the target."""
     for position in range(count_unnamed(raw.labels)):
         if position not in raw.categories and numbers_rows(raw.column(position)):
-            warnings.warn(
+            warn(
                 f"Column {raw.labels[position]!r} is set aside as a file's row index. Drop it, or "
                 "name it to use it.",
                 DataWarning,
-                stacklevel=2,
             )
             raw = replace(raw, unusable=raw.unusable | {position: "it is a row index"})
     return raw
