@@ -1,8 +1,8 @@
 """What a selection is worth in environments that it has not seen, with and without their labels.
 
-shifts    Six environments of 500 rows, in which all causes shift, and four new ones. An echo follows
-          the target by a link whose slope or offset differs, more widely in the new ones. The figure
-          is LightGBM's R squared there, beside that on the stable columns.
+shifts    Six environments of 500 rows, in which all causes shift, and four new ones. An echo
+          follows the target by a link whose slope or offset differs, more widely in the new ones.
+          The figure is LightGBM's R squared there, beside that on the stable columns.
 tables    Real tables with sites or periods, each of which is left out in turn. The figures are the
           worst and the mean R squared.
 forecast  The temperature at JFK in six hours, from the last three days at three airports and the
@@ -106,7 +106,7 @@ def forecast(_: int) -> Iterator[Record]:
     hourly = weather.pivot_table(readings, "time_hour", "origin").asfreq("h").ffill()
     lags = hourly.set_axis(map("_".join, hourly.columns), axis=1).shift([*range(25), 48, 72])
     X = lags.assign(
-        hour=lags.index.hour, day=lags.index.dayofyear, y=hourly["temp", "JFK"].shift(-6)
+        hour=lags.index.hour, day=lags.index.day_of_year, y=hourly["temp", "JFK"].shift(-6)
     )
     X = X.dropna().reset_index(drop=True)
     y, labels = X.pop("y"), X.index // (0.75 * len(X) / _MOST_PERIODS)

@@ -16,6 +16,7 @@ DOCS = Path(__file__).parents[1] / "docs"
     [
         *("../README.md", "algorithms.md", "claims.md", "custom-tests.md", "data.md"),
         *(
+            "environments.md",
             "model.md",
             "probabilities.md",
             "recipes.md",

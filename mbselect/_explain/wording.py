@@ -115,6 +115,11 @@ class Wording:
         evidence, role = self._own, self.role(node)
         if role == "forced":
             return "kept because it is in always_include"
+        if role == "undecided" and evidence.cut is not None:  # it was kept for its probability
+            return (
+                f"may tell about {self.target}, and there are too few rows to tell whether it "
+                "adds to the other selected columns"
+            )
         if role == "undecided":
             return (
                 f"is not shown to add to the blanket of {self.target}, but is kept since a model "

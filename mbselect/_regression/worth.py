@@ -31,6 +31,7 @@ from .selection import Selection
 _SECOND_READING = 0.3
 _LEAST_LEFT = 0.25  # of the variance; a user's model seldom fits as closely as this one seems to
 _UPPER_BOUND = 1.64  # in standard errors, at 95%
+_COPY = 1 - 1e-5  # of a line's variance; what a screen sees in the rest is rounding error
 _RELATED = 10.0  # a chi-square between two columns that chance seldom reaches
 
 
@@ -77,8 +78,10 @@ def worths(inference: Inference) -> Worths:
     last = selection.screen
     alone = shrink(first.statistics, first.dof)
     for member in kept:
-        shared = last.shared_variance(member, last.columns) - _RELATED / design.n_rows
-        alone[last.columns] = np.maximum(alone[last.columns], shared * on_path[member])
+        shared = last.shared_variance(member, last.columns)
+        through = (shared - _RELATED / design.n_rows) * on_path[member]
+        alone[last.columns] = np.maximum(alone[last.columns], through)
+        is_outside[last.columns[shared > _COPY]] = False
     added, dof = _beside_lines(selection)
     to_a_line = left * shrunken(added / scales, dof * is_outside)
     at_most = left * (np.sqrt((added / scales - dof + 1).clip(0)) + _UPPER_BOUND) ** 2

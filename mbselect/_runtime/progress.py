@@ -67,9 +67,14 @@ def holding_warnings() -> Iterator[list[Warned]]:
     """Yield a list that takes the arguments of `warn`, for a fit that may be thrown away."""
     token = _held.set(held := list[Warned]())
     try:
-        yield held
-    finally:
-        _held.reset(token)
+        try:
+            yield held
+        finally:
+            _held.reset(token)
+    except Exception:  # which a warning may help to explain
+        for message, category in held:
+            warn(message, category)
+        raise
 
 
 def warn(message: str, category: type[Warning]) -> None:

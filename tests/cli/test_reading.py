@@ -157,7 +157,7 @@ JANUARY = datetime.datetime(2024, 1, 2)
         (column("02/01/2024", "03/01/2024"), "--dates", ["--dates", "day-first"], JANUARY),
         (column("01/02/2024", "01/03/2024"), "--dates", ["--dates", "month-first"], JANUARY),
         (column("13/01/2024", "01/13/2024"), "both orders", ["--text", "x"], "13/01/2024"),
-        (column("<0.1", *MANY), "'<0.1' in row 2.*--missing", ["--missing", "<0.1"], None),
+        (column("trace", *MANY), "'trace' in row 2.*--missing", ["--missing", "trace"], None),
         (column("mg", *MANY), "--skip-row", ["--skip-row", "2"], 0.5),
         (column("1,5", *MANY), "'1,5' in row 2", ["--text", "x"], "1,5"),
         (column("5%", "0.5"), "mixes the units", ["--text", "x"], "5%"),

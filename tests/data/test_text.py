@@ -90,7 +90,7 @@ def test_class_numbers_stay_categories():
         (pd.date_range("2023", periods=400).strftime("%y-%m-%d"), "year may come first"),
         (["01/13/2024", *DAYS.strftime("%d/%m/%Y")], "both orders"),
         (["2023-02-30", *DAYS.strftime("%Y-%m-%d")], "dates with text such as '2023-02-30'"),
-        (["<0.1", *EVEN], "numbers with text such as '<0.1'.*NaN"),
+        (["trace", *EVEN], "numbers with text such as 'trace'.*NaN"),
         (["12b", *EVEN], "numbers with text such as '12b'"),
         (["950", *(f"{cell}K" for cell in EVEN)], "mixes the units"),
         (["1.5", "1,5", *EVEN], "no number with a decimal"),

@@ -167,7 +167,7 @@ def test_long_wide_and_sparse_tables(shape):
         table = sparse.hstack([table, sparse.random(3000, 3000, 0.001, random_state=0)])
     fitted, (message,) = fit(STMBSelector(leaks="drop"), table, target)
     assert message.startswith("Column 0 ")
-    assert fitted.get_support(indices=True).tolist() == [1, 2]
+    assert (fitted.blanket_.members, fitted.support_[0]) == ((1, 2), False)
 
 
 def test_whole_weights_are_repeated_rows():
