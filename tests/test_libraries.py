@@ -142,9 +142,10 @@ def test_values_under_a_limit_leave_a_column_a_number(sign):
 
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_a_column_of_lists_is_set_aside(kind):
+@pytest.mark.parametrize("cell", [lambda row: ["x"] * (row % 3), lambda row: {"x": row}])
+def test_a_column_of_containers_is_set_aside(kind, cell):
     X, y = table()
-    frame = kind({"a": X["a"].tolist(), "tags": [["x"] * (row % 3) for row in range(600)]})
+    frame = kind({"a": X["a"].tolist(), "tags": [*map(cell, range(600))]})
     with pytest.warns(DataWarning, match="'tags' is set aside"):
         selector = MarkovBlanketSelector().fit(frame, y)
     assert selector.blanket_.members == ("a",)

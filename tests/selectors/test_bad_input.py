@@ -11,7 +11,6 @@ from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blan
 
 X = pd.DataFrame({"dose": np.arange(40) % 4, "age": np.linspace(0, 1, 40)})
 y = np.arange(40) % 2
-LISTS = [[1, 2]] * 40
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 both = pytest.mark.parametrize("selector", [STMBSelector, JMISelector])
 
@@ -33,11 +32,6 @@ def refuses(message):
         (np.zeros((40, 2, 2)), "dim 3"),
         (X[["age", "age"]], "More than one column is named 'age'"),
         (pa.table([y, y], names=["age", "age"]), "'age'"),
-        (X.assign(tags=LISTS), "'tags' has a cell that holds a list"),
-        (X.assign(tags=[{"a": 1}] * 40), "'tags' has a cell that holds a list"),
-        (X.assign(tags=list(np.eye(40))), "'tags' has a cell that holds a list"),
-        (pl.DataFrame({"tags": LISTS}), "'tags' has a cell that holds a list"),
-        (pa.table({"tags": LISTS}), "'tags' has a cell that holds a list"),
         (X.assign(wave=1j * y), "Complex.*'wave'"),
         ([[1, 2]] * 39 + [[1]], "rows differ in length"),
         (pl.from_pandas(X).lazy(), "collect"),

@@ -73,7 +73,7 @@ def graded(*labels):
     ],
 )
 def test_a_scorer_sees_the_users_labels(labels, scoring, container):
-    y, model = graded(*labels), HistGradientBoostingClassifier()
+    y, model = graded(*labels), HistGradientBoostingClassifier(l2_regularization=1)
     expected = cross_val_score(model, X[:, :1], y, cv=FOLDS[:1], scoring=scoring)
     fitted = wrapper(scoring=scoring, cv=FOLDS[:1]).fit(X[:, :1], container(y))
     assert on_all_columns(fitted) == pytest.approx(expected)

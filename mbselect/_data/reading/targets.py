@@ -57,7 +57,7 @@ class Survival(NamedTuple):
 
 def columns_of(y: Any) -> dict[Hashable, Any]:
     """Return the columns of a frame, a matrix or a record array, by name; none for a vector."""
-    series = nw.from_native(y, allow_series=True, pass_through=True)
+    series = None if is_dask(y) else nw.from_native(y, allow_series=True, pass_through=True)
     if isinstance(series, nw.Series) and not is_pandas(y) and isinstance(series.dtype, nw.Struct):
         return {at.name: series.struct.field(at.name).to_native() for at in series.dtype.fields}
     if (labels := frame_labels(y)) is not None:
