@@ -13,7 +13,7 @@ from .._explain.adjusted import Kinds
 from .._explain.leaks import Leak, beside_the_rest, exact_by_counts, suspects
 from .._explain.phrases import leak_warning, without_words
 from .._explain.result import NO_NODE, ROLES, Result, as_arrays, as_records
-from .._runtime.progress import Warned, are_reasons_read, holding_warnings, warn
+from .._runtime.progress import Warned, are_reasons_read, holding_warnings, release, warn
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
 from ..exceptions import LeakageWarning
@@ -47,8 +47,7 @@ def choose_with_audit(
     without = cache(partial(choose_without, settings, sources, aside=aside))
     if not (drops or are_reasons_read()):
         selection, warned = without(frozenset())
-        for message, category in warned:
-            warn(message, category)
+        release(warned)
         return selection
     first = without(frozenset())[0]
     in_memory = [source for source in sources if isinstance(source, MemorySource)]
@@ -66,8 +65,7 @@ def choose_with_audit(
         about.leaks = as_arrays(own)
     for message in leak_warnings(result, sources[0].labels, selection.support):
         warn(message, LeakageWarning)
-    for message, category in warned:
-        warn(message, category)
+    release(warned)
     return selection
 
 

@@ -23,7 +23,7 @@ from .._regression.families import Gaussian
 from .._regression.invariance import Environments, Variation
 from .._regression.selection import Selection as Regression
 from .._regression.selection import Task
-from .._runtime.progress import announce, holding_warnings, warn
+from .._runtime.progress import announce, holding_warnings, release, warn
 from .._search.nodes import without
 from .._typing import Array, Bools, Floats, Ints
 from ..ci._base import abilities_of
@@ -60,8 +60,7 @@ def choose_stable(settings: Settings, sources: list[Source], environments: Any) 
         roles = selection.result.role[list(found)]
         if not (_are_members(roles) | (roles == ROLES.index("padding"))).any():
             break  # no other column would take their place
-    for message, category in warned:
-        warn(message, category)
+    release(warned)
     # A column that is kept only for a model's sake must have been compared.
     result, is_unstable = selection.result, np.isin(np.arange(len(varies)), list(unstable))
     is_left_out = is_unstable | (np.isnan(varies) & (result.role == ROLES.index("undecided")))

@@ -87,9 +87,9 @@ class Outcome:
         return [self._profile(column, bool(is_categorical[column])) for column in columns]
 
     def by_environment(
-        self, column: int, is_categorical: bool, labels: Ints, names: list[str]
-    ) -> tuple[Profile, Profile]:
-        """Return a column's profile for the first curve, and the same within some environments."""
+        self, column: int, is_categorical: bool, labels: Ints, n_shown: int
+    ) -> Profile:
+        """Return a column's profile for the first curve, within each of the first environments."""
         pooled = self._profile(column, is_categorical)
         codes, rows, _, extra = _levels(self._source, column, is_categorical)
         levels = spell(self._source.cells({column: rows})[column]) + extra
@@ -98,7 +98,7 @@ class Outcome:
             if len({*levels}) == len(levels)
             else list(range(len(pooled.levels)))
         )
-        is_shown, shape = labels < len(names), (len(names), len(levels))
+        is_shown, shape = labels < n_shown, (n_shown, len(levels))
         cells = np.ravel_multi_index((labels[is_shown], codes[is_shown]), shape)
         weights, values = self._weights[is_shown], self._values[0][is_shown]
         counts, totals, sums, squares = (
@@ -110,7 +110,7 @@ class Outcome:
         errors = np.sqrt(
             (squares / np.maximum(totals, 1e-300) - means**2).clip(0) / np.maximum(counts, 1)
         )
-        return pooled, Profile("", names, 0, means, errors)
+        return pooled._replace(means=means, errors=errors)
 
     def adjusted_profiles(
         self, columns: list[int], is_categorical: Bools, blocks: Collection[Block]

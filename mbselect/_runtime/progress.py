@@ -4,7 +4,7 @@ import inspect
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
@@ -72,9 +72,14 @@ def holding_warnings() -> Iterator[list[Warned]]:
         finally:
             _held.reset(token)
     except Exception:  # which a warning may help to explain
-        for message, category in held:
-            warn(message, category)
+        release(held)
         raise
+
+
+def release(held: Iterable[Warned]) -> None:
+    """Give the warnings that were held."""
+    for message, category in held:
+        warn(message, category)
 
 
 def warn(message: str, category: type[Warning]) -> None:

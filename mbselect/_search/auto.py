@@ -82,8 +82,8 @@ def _by_regression(judge: Judge, target: Node, score: RegressionScore | None) ->
         mean.credible_sets,
         interactions,
         unsearched,
-        regression,
-        regression,
+        regression=regression,
+        open_fit=regression,
     )
 
 
@@ -135,8 +135,7 @@ def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -
         mean.credible_sets,
         regression.interactions,
         unsearched,
-        None,
-        open_fit,
+        open_fit=open_fit,
     )
 
 

@@ -1,14 +1,12 @@
 """Order nodes by the strength of their results. Ties go by content, and not by position."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from .._stats.ties import rounded
 from .._typing import Floats, Ints
 from ..ci._base import LOG_P, STATISTIC
 from .nodes import Node
-from .questions import Questions, Screen
+from .questions import Questions
 
 
 def strongest_first(questions: Questions, nodes: Ints, results: Floats) -> list[Node]:
@@ -25,13 +23,3 @@ def strongest_first(questions: Questions, nodes: Ints, results: Floats) -> list[
         order = np.lexsort((nodes, signatures, *keys.T))
     ordered: list[Node] = nodes[order].tolist()
     return ordered
-
-
-def nearest(questions: Questions, screens: Sequence[Screen], limit: int) -> list[list[Node]]:
-    """Return each screen's strongest nodes by the additive test, however weak they are."""
-    lists = []
-    for (nodes, _, _), results in zip(screens, questions.additive_in(screens), strict=True):
-        log_p = rounded(results[:, LOG_P])
-        contends = log_p <= np.sort(log_p)[:limit].max(initial=-np.inf)  # the rest need no order
-        lists.append(strongest_first(questions, np.asarray(nodes)[contends], results[contends]))
-    return [ordered[:limit] for ordered in lists]

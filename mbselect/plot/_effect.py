@@ -142,19 +142,13 @@ class EffectDisplay:
             unstable = result_of(ranker).unstable if is_searched else None
             first = [] if unstable is None else np.flatnonzero(unstable).tolist()
             labels, names = _largest_environments(environments, np.shape(X)[0])
-            shown = [*first[: _MOST_PANELS // 2], *columns]
-            pairs = [
-                outcome.by_environment(x, is_categorical[x] and x not in first, labels, names)
-                for x in shown
-            ]
-            profiles = [
-                own._replace(
-                    label=f"{own.label}{' (left out)' * (x in first)}",
-                    means=each.means,
-                    errors=each.errors,
+            profiles = []
+            for x in [*first[: _MOST_PANELS // 2], *columns]:
+                is_left_out = x in first
+                own = outcome.by_environment(
+                    x, is_categorical[x] and not is_left_out, labels, len(names)
                 )
-                for x, (own, each) in zip(shown, pairs, strict=True)
-            ]
+                profiles.append(own._replace(label=f"{own.label}{' (left out)' * is_left_out}"))
             measure = f"share of {outcome.curves[0]}" if outcome.curves else outcome.measure
             return cls(profiles, f"{measure}, in each environment", curves=names).plot(ax)
         known = kinds_of(result_of(ranker), is_categorical)[0].blocks if is_searched else ()
