@@ -1,8 +1,5 @@
 """Feature selectors for scikit-learn that find a target's Markov blanket."""
 
-from ._runtime import interrupts as _interrupts  # noqa: F401  (before anything slow)
-
-# isort: split
 from ._engine.blanket import Blanket, Blankets
 from ._engine.cache import FitCache
 from ._engine.find import find_all_blankets, find_blanket

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -34,15 +35,12 @@ from ._evaluation.classes import Labelled, class_labels
 from ._evaluation.resampling import (
     Split,
     commonest,
-    metadata_for,
-    on_rows,
     open_for_splitting,
     read_outcome,
     read_splits,
     row_weights,
-    weights_for,
 )
-from ._evaluation.routing import Metadata
+from ._evaluation.routing import metadata_for, on_rows, present, weights_for
 from ._selectors.jmi import JMISelector
 from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints
@@ -113,6 +111,7 @@ def default_selectors(**parameters: Any) -> dict[str, Any]:
     }
 
 
+@config_context(enable_metadata_routing=False)  # the weights go by their usual names
 def compare(
     X: Any,
     y: Any,
@@ -329,7 +328,7 @@ def _select(selector: Any, X: Any, y: Array, metadata: dict[str, Any]) -> _Selec
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", EmptyBlanketWarning)  # it is counted
-        Metadata(metadata_for(selector, **metadata)).call(selector.fit, X, y)
+        selector.fit(X, y, **metadata_for(selector, **metadata))
     seconds, support = time.perf_counter() - start, selector.get_support()
     found = selector.blanket_.members if hasattr(selector, "blanket_") else support.any()
     n_tests, warned = getattr(selector, "n_tests_", np.nan), tuple(w.message for w in caught)
@@ -341,7 +340,7 @@ def _score(
     model: Any, scorer: Any, X: Floats, y: Array, weights: Floats | None, split: Split
 ) -> float:
     (train, test), model = split, clone(model)
-    fitting = Metadata(weights_for(model, weights, required=False))
-    scoring = Metadata({} if weights is None else {"sample_weight": weights})
-    fitting.on(train, len(y)).call(model.fit, X[train], y[train])
-    return float(scoring.on(test, len(y)).call(scorer, model, X[test], y[test]))
+    model.fit(X[train], y[train], **on_rows(weights_for(model, weights, False), train, len(y)))
+    return float(
+        scorer(model, X[test], y[test], **on_rows(present(sample_weight=weights), test, len(y)))
+    )

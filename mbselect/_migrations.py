@@ -194,7 +194,8 @@ def upgrade_schema(state: State) -> State:
     """Format 1 knew only whether the last column was the target."""
     state = _renamed(state, hole_code="missing_code")
     target = len(state["labels"]) - 1 if state.pop("appended_target", False) else None
-    return {"separate_target": target, "infinite": set(), "unordered": set()} | state
+    later: State = {"infinite": set(), "unordered": set(), "dates": set(), "whole": {}}
+    return later | {"separate_target": target} | state
 
 
 def upgrade_table(state: State) -> State:

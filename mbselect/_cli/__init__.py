@@ -6,9 +6,10 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .._runtime.interrupts import INTERRUPTED
 from .arguments import parse
 from .terminal import say
+
+_INTERRUPTED = 130  # as a shell reports a process that Ctrl-C ended
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
     except KeyboardInterrupt:
         say("error", "Interrupted.")
-        return INTERRUPTED
+        return _INTERRUPTED
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold
 
 from .._data.reading.targets import SURVIVAL, Survival, read_survival
-from .._runtime.progress import only_choosing
+from .._selectors.blanket import fit_to_choose
 from .._stats.concordance import concordance
 from .._typing import Bools, Floats, Ints
 from .task import Task
@@ -57,8 +57,8 @@ def on_random_rows(selector: Any, allowed: Bools, task: Task, target_type: str) 
     splitter = (KFold if task.groups is None else GroupKFold)(_FOLDS, shuffle=True, random_state=0)
 
     def choose(train: Ints) -> Bools:
-        with only_choosing():
-            support: Bools = task.on(train).fit(clone(selector)).support_
+        part = task.on(train)
+        support: Bools = fit_to_choose(clone(selector), part.X, part.y, **part.metadata).support_
         return support
 
     splits = splitter.split(task.X, groups=task.groups)

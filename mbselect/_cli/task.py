@@ -42,10 +42,15 @@ class Task(NamedTuple):
         y = take_rows(self.y, rows)
         return Task(self.X.iloc[rows], y, groups, self.name, None, None, environments)
 
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """The keywords for a selector's ``fit``."""
+        given = {"groups": self.groups, "environments": self.environments}
+        return {name: labels for name, labels in given.items() if labels is not None}
+
     def fit(self, selector: Any) -> Any:
         """Fit a selector on all of the task's rows."""
-        given = {} if self.environments is None else {"environments": self.environments}
-        return selector.fit(self.X, self.y, groups=self.groups, **given)
+        return selector.fit(self.X, self.y, **self.metadata)
 
 
 def read_task(flags: Namespace, sheet: Sheet | None = None) -> Task:

@@ -15,7 +15,6 @@ from typing import Any
 from .._data.reading.amounts import MOST_EXACT, SIGNS, read_amount
 from .._data.reading.cells import GAP_MARKS, tidy
 from .._explain.explanation import printable
-from .._runtime.interrupts import cleaning_up
 from .._runtime.optional import require
 from .reduced import Reduced
 from .terminal import note
@@ -43,7 +42,7 @@ def check_destinations(source: Path, destinations: Sequence[Path]) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if all goes well."""
     final = path.resolve()
-    with cleaning_up(), TemporaryDirectory(prefix=".mbselect-", dir=final.parent) as folder:
+    with TemporaryDirectory(prefix=".mbselect-", dir=final.parent) as folder:
         yield (draft := Path(folder, path.name))
         if final.exists():
             draft.chmod(final.stat().st_mode)
@@ -92,9 +91,8 @@ def _write_delimited(reduced: Reduced, path: Path, separator: str) -> None:
 def _is_formula(cell: str) -> bool:
     if not _FORMULA.match(text := tidy(cell)):  # a spreadsheet may skip what stands before the sign
         return False
-    point, comma, unit = read_amount(text)
-    is_number = not (math.isnan(point) and math.isnan(comma)) and not unit.strip(SIGNS)
-    return not is_number and text not in GAP_MARKS
+    amount = read_amount(text)
+    return not (amount.is_number and not amount.unit.strip(SIGNS)) and text not in GAP_MARKS
 
 
 def _write_workbook(reduced: Reduced, path: Path) -> None:

@@ -13,7 +13,7 @@ from .._explain.adjusted import Kinds
 from .._explain.leaks import Leak, beside_the_rest, exact_by_counts, suspects
 from .._explain.phrases import leak_warning, without_words
 from .._explain.result import NO_NODE, ROLES, Result, as_arrays, as_records
-from .._runtime.progress import Warned, are_reasons_read, holding_warnings, release, warn
+from .._runtime.progress import Warned, holding_warnings, release, warn
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
 from ..exceptions import LeakageWarning
@@ -45,7 +45,7 @@ def choose_with_audit(
             "sample in memory to find the leaks, and drop those columns."
         )
     without = cache(partial(choose_without, settings, sources, aside=aside))
-    if not (drops or are_reasons_read()):
+    if not (drops or settings.explains):
         selection, warned = without(frozenset())
         release(warned)
         return selection

@@ -159,7 +159,8 @@ def _fingerprint(source: MemorySource) -> str:
         arrays += [raw.sparse.data, raw.sparse.indices, raw.sparse.indptr]
     per_row = source.weights, source.groups, *(source.survival or ())
     arrays += [np.empty(0) if values is None else values for values in per_row]
-    digest.update(repr((raw.labels, raw.n_rows, sorted(raw.categories), raw.unusable)).encode())
+    types = sorted(raw.categories), sorted(raw.dates), raw.unusable
+    digest.update(repr((raw.labels, raw.n_rows, types)).encode())
     for array in arrays:
         digest.update(repr((array.dtype, array.shape, array.flags.f_contiguous)).encode())
         rows: Array = array.T if array.flags.f_contiguous else array

@@ -4,12 +4,12 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any, NamedTuple
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed
 
 from .._data.reading.labels import find_label
 from .._data.reading.source import open_source
-from .._runtime.progress import progress
-from .._runtime.workers import run_jobs
+from .._runtime.progress import tracked
+from .._runtime.workers import n_workers
 from .._search import ALGORITHMS, Algorithm, Found
 from .._search.auto import settle
 from .._search.graphs import graphs_of
@@ -180,21 +180,15 @@ class _Outcome(NamedTuple):
 def _search_all(
     search_one: Algorithm, plan: Plan, memo: Memo, columns: list[int], settings: Settings
 ) -> dict[int, _Outcome]:
-    n_workers = effective_n_jobs(settings.n_jobs)
+    workers = n_workers(settings.n_jobs)
     # A few large shares, since each one that goes to another process starts its memo afresh.
-    n_shares = min(len(columns), 4 * n_workers) if n_workers > 1 else len(columns)
-    jobs = (
-        delayed(_search_each)(search_one, plan, memo, columns[start::n_shares])
-        for start in range(n_shares)
-    )
-    outcomes: dict[int, _Outcome] = {}
+    n_shares = min(len(columns), 4 * workers) if workers > 1 else len(columns)
+    shares = (columns[start::n_shares] for start in range(n_shares))
+    jobs = (delayed(_search_each)(search_one, plan, memo, share) for share in shares)
     # Copy on write, since a test fills its buffers, and joblib maps large arrays read-only.
-    parallel = partial(Parallel, settings.n_jobs, prefer="threads", mmap_mode="c")
-    with progress("Blankets", "columns", len(columns), settings.verbose) as report:
-        for part in run_jobs(parallel, jobs):
-            outcomes |= part
-            report(len(part))
-    return outcomes
+    parallel = Parallel(workers, prefer="threads", mmap_mode="c")
+    parts = parallel(tracked(jobs, "Blankets", "searches", n_shares, settings.verbose))
+    return {column: outcome for part in parts for column, outcome in part.items()}
 
 
 def _search_each(

@@ -16,7 +16,7 @@ from .._decide.levels import Decision
 from .._explain.adjusted import as_interactions
 from .._explain.leaks import exact_by_counts
 from .._explain.result import NO_NODE, ROLES, TargetResult, as_arrays, as_pairs, by_column
-from .._runtime.progress import announce, are_reasons_read, warn
+from .._runtime.progress import announce, warn
 from .._search.equivalents import find_equivalents
 from .._search.evidence import Evidence
 from .._search.judge import Judge
@@ -37,6 +37,7 @@ from .plan import Plan, make_plan
 from .settings import Settings
 from .steps import Search, fitting, forced_columns, select_nodes
 
+_IDLE_KEY = "it looks like an identifier, and whether it is missing adds nothing"
 _WORTH_A_TEST = 0.1  # a node this likely gets the test given the whole blanket as its reason
 
 
@@ -71,7 +72,9 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         if regression and not regression.covers(found.members):  # as after the graphs have spoken
             judge = plan.judge(memo, budget)
             regression = Regression(judge, target, found.members, False, evidence.interactions)
-        equivalents, reasons = _find_reasons(plan, memo, budget, search, decision, regression)
+        equivalents, reasons = _find_reasons(
+            plan, memo, budget, search, decision, regression, settings.explains
+        )
 
         announce("ranking the columns")
         spare = union(*equivalents.values())
@@ -105,6 +108,8 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     probabilities = np.full(width, np.nan)
     if evidence.probabilities is not None:
         probabilities = np.where(roles == ROLES.index("forced"), np.nan, evidence.probabilities)
+    absences = (at for at, own in table.schema.codings.items() if own.only_absence)
+    idle = {at: _IDLE_KEY for at in absences if not roles[bundles.node_of[at]]}
     n_independent, unit = _n_independent(table)
     features = bundles.node_of[:target]
     result = TargetResult(
@@ -119,7 +124,7 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         role=roles,
         node=bundles.node_of,
         probability=probabilities,
-        set_aside=by_column(table.schema.set_aside, width),
+        set_aside=by_column(table.schema.set_aside | idle, width),
         group_name=by_column(bundles.names, width),
         leaks=as_arrays(leaks),
         **reasons,
@@ -154,7 +159,7 @@ def _n_independent(table: StoredTable) -> tuple[float, str]:
 
 
 def _company(evidence: Evidence, bundles: Bundles, kept: list[Node], width: int) -> dict[str, Any]:
-    """Return the fields that say which nodes act together, and which may replace each other."""
+    """Return the fields that say how nodes act, and which may replace each other."""
     partners: dict[Node, list[Node]] = {}
     for nodes in (bundles.nodes(block.columns) for block in evidence.interactions):
         if set(nodes) <= set(kept):
@@ -164,7 +169,13 @@ def _company(evidence: Evidence, bundles: Bundles, kept: list[Node], width: int)
         free = [x for x in rivals if firsts[x] == NO_NODE]
         if len(free) == len(rivals):
             firsts[free], chances[free] = rivals[0], probability
+    factors: dict[int, list[str]] = {}
+    for factor in (
+        fit.mean.selection.factors if (fit := evidence.regression or evidence.open_fit) else ()
+    ):
+        factors.setdefault(factor.column, []).append(factor.name)
     return {
+        "factors": factors,
         "acts_with": as_pairs(partners),
         "interactions": as_interactions(evidence.interactions),
         "credible_set": firsts,
@@ -179,6 +190,7 @@ def _find_reasons(
     search: Search,
     decision: Decision,
     regression: Regression | None,
+    explains: bool,
 ) -> tuple[dict[Node, list[Node]], dict[str, Any]]:
     """Run the tests that speak of the chosen nodes; return their equivalents, and the figures."""
     record = search.record.at_level(math.log(plan.alpha / plan.rules.alpha))
@@ -186,7 +198,7 @@ def _find_reasons(
     recorder, judge = plan.judge(memo, budget, record), plan.judge(memo, budget)
     target, found = record.target, decision.found
     leading, added, equivalents = {}, {}, {}
-    if are_reasons_read():
+    if explains:
         announce("finding a reason for each column")
         beside: Any = partial(by_tests, judge, target, found.members)
         doubted = []

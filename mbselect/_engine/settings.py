@@ -39,6 +39,7 @@ class Settings:
     random_state: Any = 0
     leaks: str = "warn"
     cache: FitCache | None = None
+    explains: bool = True  # False spares the work on reasons and leaks, and changes no choice
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> "Settings":

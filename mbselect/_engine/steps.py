@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .._data.coding import encode
-from .._data.coding.declared import check_target, declared_types, warn_of_count
+from .._data.coding.declared import check_target, declared_types
 from .._data.coding.identifiers import warn_of_set_aside
 from .._data.reading.labels import positions_of
 from .._data.reading.source import Source
@@ -84,7 +84,6 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
     ):
         if target is not None:
             warn_of_set_aside(source, memo.test.table_, target)
-            warn_of_count(memo.test.table_, target)
         if memo.warning:
             warn(memo.warning, DependentRowsWarning)
         yield memo

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from .._data.reading.frames import take_columns, take_rows
 from .._typing import Bools, Ints
-from .routing import Metadata, is_routing
+from .routing import Params, is_routing, on_rows
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class GivenModel:
     estimator: Any
     X: Any
     y: Any
-    metadata: Metadata
+    params: Params
 
     def score(self, kept: Bools, train: Ints, test: Ints, scorer: Any) -> float:
         """Fit on some columns of the training rows, and score the test rows."""
         X, y, model = take_columns(self.X, np.flatnonzero(kept)), self.y, clone(self.estimator)
-        self.metadata.on(train, X.shape[0]).call(
-            model.fit, take_rows(X, train), take_rows(y, train)
+        model.fit(
+            take_rows(X, train), take_rows(y, train), **on_rows(self.params, train, X.shape[0])
         )
         return float(scorer(model, take_rows(X, test), take_rows(y, test)))
 
@@ -36,27 +36,27 @@ class GivenScorer:
     """A scorer with its metadata. None stands for the estimator's own ``score``."""
 
     scorer: Any
-    metadata: Metadata
+    params: Params
 
     def on(self, rows: Ints, n_rows: int) -> "GivenScorer":
         """Return the scorer for some rows."""
-        return GivenScorer(self.scorer, self.metadata.on(rows, n_rows))
+        return GivenScorer(self.scorer, on_rows(self.params, rows, n_rows))
 
     def __call__(self, model: Any, X: Any, y: Any) -> float:
         scorer = _own_score if self.scorer is None else self.scorer
         try:
-            return float(self.metadata.call(scorer, model, X, y))
+            return float(scorer(model, X, y, **self.params))
         except TypeError as error:
             # No public signature tells which metric stands behind a scorer.
             is_refusal = "unexpected keyword argument 'sample_weight'" in str(error)
-            if self.metadata.is_routed or not is_refusal:
+            if is_routing() or not is_refusal:
                 raise
         warnings.warn(
             "The score takes no sample_weight, so all test rows count alike in it. To weight them, "
             "pass a scoring that takes weights.",
             stacklevel=2,
         )
-        return float(Metadata({}).call(scorer, model, X, y))
+        return float(scorer(model, X, y))
 
 
 def _own_score(model: Any, X: Any, y: Any, **params: Any) -> Any:

@@ -1,20 +1,16 @@
-"""What every caller that fits on some of the rows needs: those rows, and their metadata."""
+"""What every caller that fits on some of the rows needs: the table, the target and the splits."""
 
-import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
 
-from .._data.coding import encode
+from .._data.coding import encode, has_classes
 from .._data.coding.declared import check_target, declared_types
-from .._data.coding.kinds import Options, are_small_whole_numbers
-from .._data.reading.frames import as_array, is_dask, is_pandas, read_table, take_rows
+from .._data.coding.kinds import Options
+from .._data.reading.frames import as_array, is_dask, is_pandas, read_table
 from .._data.reading.raw import RawTable
 from .._data.reading.source import MemorySource, read_weights
 from .._data.reading.targets import columns_of, is_survival, read_survival
@@ -43,18 +39,15 @@ def open_for_splitting(
 
 def read_outcome(source: MemorySource, target_type: str) -> tuple[Array, bool]:
     """Return the target as numbers, with classes numbered from 0, and whether it is continuous."""
-    values = source.raw.numbers(source.n_features)
-    is_continuous = _is_continuous(source.part([], np.arange(len(values))), target_type)
-    if is_continuous and target_type == "auto" and are_small_whole_numbers(values):
-        is_continuous = _is_continuous(source, target_type)  # the table may be one of codes
-    return values if is_continuous else np.unique(values, return_inverse=True)[1], is_continuous
-
-
-def _is_continuous(source: MemorySource, target_type: str) -> bool:
     target = source.n_features
-    table = encode(source, Options(declared_types(source, "auto", target, target_type), target))
-    check_target(table, target, target_type)
-    return table.is_continuous(target)
+    declared = declared_types(source, "auto", target, target_type).get(target)
+    alone = source.part([], np.arange(source.raw.n_rows))
+    if declared is None and has_classes(source, target):
+        declared = True
+    table = encode(alone, Options({} if declared is None else {0: declared}))
+    check_target(table, 0, target_type)
+    values, is_continuous = source.raw.numbers(target), table.is_continuous(0)
+    return values if is_continuous else np.unique(values, return_inverse=True)[1], is_continuous
 
 
 def read_cells(X: Any) -> tuple[RawTable, Floats, Bools]:
@@ -99,62 +92,6 @@ def indexable(data: Any) -> Any:
         return data.tocsr()
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     return data if is_pandas(data) or wrapped is not data else as_array(data)
-
-
-def on_rows(params: Mapping[str, Any], rows: Ints, n_rows: int) -> dict[str, Any]:
-    """Cut the metadata that has an entry for each row, and pass on the rest."""
-    arrays = {name: indexable(value) for name, value in params.items()}
-    cut = {
-        name: take_rows(value, rows)
-        for name, value in arrays.items()
-        if np.shape(value)[:1] == (n_rows,)
-    }
-    return {**params, **cut}
-
-
-def metadata_for(selector: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
-    """Return the arguments for a selector's ``fit``. One that tests nothing needs no groups."""
-    takes_groups = has_fit_parameter(selector, "groups") or splits_by_group(selector)
-    params = {"groups": groups} if groups is not None and takes_groups else {}
-    return params | weights_for(selector, sample_weight)
-
-
-def weights_for(estimator: Any, sample_weight: Any, required: bool = True) -> dict[str, Any]:
-    """Return the weights, if any, under the name by which ``fit`` takes them without routing."""
-    if sample_weight is None:
-        return {}
-    prefix, receiver = _receiver(estimator)
-    if has_fit_parameter(receiver, "sample_weight") or _takes_keywords(receiver):
-        return {f"{prefix}sample_weight": sample_weight}
-    if required:
-        raise ValueError(
-            f"{type(receiver).__name__} takes no sample_weight. Leave it out, or use another."
-        )
-    return {}
-
-
-def _receiver(estimator: Any) -> tuple[str, Any]:
-    """Follow weights through Pipelines and wrappers: return their name's prefix, and their end."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        prefix, receiver = _receiver(last)
-        return f"{name}__{prefix}", receiver
-    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
-    passes_on = _takes_keywords(estimator) and not has_fit_parameter(estimator, "sample_weight")
-    return _receiver(inner) if passes_on and hasattr(inner, "fit") else ("", estimator)
-
-
-def _takes_keywords(estimator: Any) -> bool:
-    fit = getattr(estimator, "fit", None)
-    parameters = inspect.signature(fit).parameters.values() if fit else ()
-    return any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
-
-
-def splits_by_group(estimator: Any) -> bool:
-    """Tell whether an estimator has folds of its own that need groups, as a search may."""
-    return bool(
-        get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", ["groups"])
-    )
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -1,41 +1,20 @@
-"""Hand a wrapper's metadata to its parts, as they request it under scikit-learn's routing."""
+"""How a wrapper's metadata reaches its parts: by scikit-learn's routing, or by the usual names."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+import inspect
+from collections.abc import Mapping
+from typing import Any
 
-from sklearn import config_context, get_config
-from sklearn.utils.metadata_routing import (
-    MetadataRequest,
-    MetadataRouter,
-    MethodMapping,
-    get_routing_for_object,
-)
+import numpy as np
+from sklearn import get_config
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
 
+from .._data.reading.frames import take_rows
 from .._typing import Ints
-from .resampling import on_rows
+from .resampling import indexable
 
-
-class Part(NamedTuple):
-    """Something that a wrapper's ``fit`` calls, and the name of the method."""
-
-    callee: Any
-    method: str
-
-
-class Metadata(NamedTuple):
-    """The arguments for one part, and whether they are named for routing or for a plain call."""
-
-    params: Mapping[str, Any]
-    is_routed: bool = False
-
-    def on(self, rows: Ints, n_rows: int) -> "Metadata":
-        """Keep only some rows."""
-        return Metadata(on_rows(self.params, rows, n_rows), self.is_routed)
-
-    def call(self, function: Callable[..., Any], *args: Any) -> Any:
-        """Call a function with these arguments after its own."""
-        with config_context(enable_metadata_routing=self.is_routed):
-            return function(*args, **self.params)
+Params = Mapping[str, Any]
 
 
 def is_routing() -> bool:
@@ -43,57 +22,74 @@ def is_routing() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
 
-def router_of(wrapper: Any, **parts: Part) -> MetadataRouter:
-    """Describe a wrapper whose ``fit`` passes on what its parts request."""
+def router_of(wrapper: Any, **parts: tuple[Any, str]) -> MetadataRouter:
+    """Describe a wrapper whose ``fit`` calls one method of each part."""
     router = MetadataRouter(owner=type(wrapper).__name__)
-    for name, part in parts.items():
-        mapping = MethodMapping().add(caller="fit", callee=part.method)
+    for name, (part, method) in parts.items():
+        mapping = MethodMapping().add(caller="fit", callee=method)
         # A Pipeline calls fit_transform, whose route scikit-learn 1.6 does not infer from fit's.
-        mapping.add(caller="fit_transform", callee=part.method)
-        router.add(method_mapping=mapping, **{name: _requests_of(part)})
+        router.add(
+            method_mapping=mapping.add(caller="fit_transform", callee=method), **{name: part}
+        )
     return router
 
 
-def routed(wrapper: Any, part: Part, given: Mapping[str, Any]) -> Metadata:
-    """Return what a part requests. Metadata that it takes, but has left undecided, is an error."""
-    routes = router_of(wrapper, part=part).route_params(caller="fit", params=given)
-    return Metadata(dict(routes.part[part.method]), is_routed=True)
+def present(**metadata: Any) -> dict[str, Any]:
+    """Leave out the metadata that is None."""
+    return {name: value for name, value in metadata.items() if value is not None}
 
 
-def requested(wrapper: Any, part: Part, given: Mapping[str, Any], usual: str) -> Metadata | None:
-    """Do the same, but return None for a part that is to be served as if routing were off.
-
-    Such a part asks for nothing that was given, and has not decided on the metadata `usual`.
-    """
-    if not is_routing():
-        return None
-    requests = _requests_of(part)
-    others = {name: given[name] for name in given.keys() - {"sample_weight", "groups"}}
-    asks = routed(wrapper, part, others).params or requests.consumes(
-        part.method, {*given} - {usual}
-    )
-    decided = _has_decided(requests, part.method, usual)
-    return routed(wrapper, part, given) if asks or decided else None
+def on_rows(params: Params, rows: Ints, n_rows: int) -> dict[str, Any]:
+    """Cut the metadata that has an entry for each row, and pass on the rest."""
+    arrays = {name: indexable(value) for name, value in params.items()}
+    cut = {
+        name: take_rows(value, rows)
+        for name, value in arrays.items()
+        if np.shape(value)[:1] == (n_rows,)
+    }
+    return {**params, **cut}
 
 
-def _requests_of(part: Part) -> Any:
-    try:
-        return get_routing_for_object(part.callee)
-    except NotImplementedError:  # as from AdaBoost, which still takes weights in a plain call
-        return get_routing_for_object(None)
+def metadata_for(selector: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
+    """Return the arguments for a selector's ``fit``. One that tests nothing needs no groups."""
+    takes_groups = has_fit_parameter(selector, "groups") or splits_by_group(selector)
+    params = {"groups": groups} if groups is not None and takes_groups else {}
+    return params | weights_for(selector, sample_weight)
 
 
-def _has_decided(requests: Any, method: str, name: str) -> bool:
-    """Tell whether some metadata is requested or declined, by an object or by any within it."""
-    if isinstance(requests, MetadataRequest):
-        return getattr(requests, method).requests.get(name) is not None
-    routes = dict(iter(requests))
-    # One that takes the metadata itself speaks for those within: RidgeCV's scorer always asks.
-    if (own := routes.get("$self_request")) and name in getattr(own.router, method).requests:
-        return _has_decided(own.router, method, name)
-    return any(
-        _has_decided(route.router, callee, name)
-        for route in routes.values()
-        for caller, callee in route.mapping
-        if caller in (method, method.removesuffix("_transform"))
+def weights_for(estimator: Any, sample_weight: Any, required: bool = True) -> dict[str, Any]:
+    """Return the weights, if any, under the name by which ``fit`` takes them without routing."""
+    if sample_weight is None:
+        return {}
+    prefix, receiver = _receiver(estimator)
+    if has_fit_parameter(receiver, "sample_weight") or _takes_keywords(receiver):
+        return {f"{prefix}sample_weight": sample_weight}
+    if required:
+        raise ValueError(
+            f"{type(receiver).__name__} takes no sample_weight. Leave it out, or use another."
+        )
+    return {}
+
+
+def _receiver(estimator: Any) -> tuple[str, Any]:
+    """Follow weights through Pipelines and wrappers: return their name's prefix, and their end."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        prefix, receiver = _receiver(last)
+        return f"{name}__{prefix}", receiver
+    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    passes_on = _takes_keywords(estimator) and not has_fit_parameter(estimator, "sample_weight")
+    return _receiver(inner) if passes_on and hasattr(inner, "fit") else ("", estimator)
+
+
+def _takes_keywords(estimator: Any) -> bool:
+    fit = getattr(estimator, "fit", None)
+    parameters = inspect.signature(fit).parameters.values() if fit else ()
+    return any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def splits_by_group(estimator: Any) -> bool:
+    """Tell whether an estimator has folds of its own that need groups, as a search may."""
+    return bool(
+        get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", ["groups"])
     )

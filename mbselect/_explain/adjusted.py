@@ -13,6 +13,7 @@ from .._data.reading.source import MemorySource
 from .._data.tables.sampling import informative_rows
 from .._regression.basis import MANY_LEVELS, MOST_FACTORS, NUMBER_WIDTHS, Block
 from .._regression.design import Design
+from .._regression.factors import LEVELS
 from .._regression.families import Binomial, Cox, Family, Gaussian
 from .._regression.model import Gram
 from .._regression.selection import Selection, Task
@@ -47,7 +48,9 @@ def kinds_of(result: Result, is_categorical: Bools) -> list[Kinds]:
             for *columns, width in own.interactions.tolist()
             for level in range(NUMBER_WIDTHS.searchsorted(width) + 1)
         ]
-        kinds.append(Kinds(is_categorical, own.target_type, blocks))
+        labels = [x for x, names in own.factors.items() if LEVELS in names]
+        is_label = np.isin(np.arange(len(is_categorical)), labels)
+        kinds.append(Kinds(is_categorical | is_label, own.target_type, blocks))
     return kinds
 
 

@@ -43,6 +43,8 @@ class TargetResult:
         A node, and one of its test's set; one that accounts most for it; one that it acts with.
     interactions : ndarray of shape (n_blocks, 1 + n_columns)
         Its columns, padded with -1, and how many terms of a number each brings.
+    factors : dict
+        For a column that acts by its value as a label, or by cycles of the calendar, their names.
     leaks, effects : dict of ndarray
         The fields of each `Leak` and `Effect`, and its "column".
     """
@@ -82,6 +84,7 @@ class TargetResult:
     leading: Ints
     acts_with: Ints
     interactions: Ints
+    factors: Mapping[int, list[str]] = field(default_factory=dict)
     leaks: Mapping[str, Array] = field(default_factory=dict)
     effects: Mapping[str, Array] = field(default_factory=dict)
 

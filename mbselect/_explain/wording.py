@@ -14,7 +14,7 @@ from .effects import Effect
 from .leaks import Leak
 from .phrases import effect_words, leak_words, size_of, without_words
 from .result import NO_NODE, ROLES, Result, TargetResult, as_records
-from .spelling import listed
+from .spelling import joined, listed
 
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
 _LEAST_BITS = 0.00005  # less would be printed as 0
@@ -55,6 +55,8 @@ class Wording:
         """Return the column's figures and its reason, in which a `verdict` overrules the search."""
         own, node = self._own, int(self._own.node[column])
         reason = self._reason(node)
+        if column in own.factors and self._support[column]:
+            reason += f"; it acts by {joined(own.factors[column])}"
         if own.credible_set[node] != NO_NODE:
             reason += f"; {self._one_of(node)}"
         if own.group_name[node] is not None:

@@ -10,7 +10,7 @@ from .. import _kernels
 from .._data.tables.queries import NO_COLUMN, Queries
 from .._data.tables.table import StoredTable, offsets_of
 from .._regression.penalty import price
-from .._runtime.workers import allowed_threads, thread_map
+from .._runtime.workers import thread_map
 from .._stats.contingency import is_countable, pieces, summarise, table_sizes
 from .._stats.summary import Wanted
 from .._stats.ties import rounded
@@ -44,7 +44,8 @@ class DirichletScore(Score):
         return rounded(summary.statistic - price(summary.dof)).reshape(len(nodes), -1)
 
     def needs_confirming(self, nodes: Sequence[int]) -> bool:
-        return bool(self._table.schema.continuous[list(nodes)].any())
+        schema = self._table.schema
+        return bool((schema.continuous & ~schema.is_counted())[list(nodes)].any())
 
     def blocks(self, nodes: Ints) -> Blocks:
         first, second = np.triu_indices(len(nodes))
@@ -98,7 +99,7 @@ class DirichletScore(Score):
             return _average(evidence)
 
         if len(families):
-            parts = thread_map(score_piece, pieces(table, cells), allowed_threads())
+            parts = thread_map(score_piece, pieces(table, cells))
             scores[fits] = np.concatenate(parts)
         return scores
 

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .._data.coding.lack_of_fit import SAMPLED_ROWS, excess_lack_of_fit, sampled_cells, standardised
 from .._data.tables.queries import Queries
+from .._data.tables.sampling import sample_rows
 from .._data.tables.schema import FEWEST_GRADES
 from .._data.tables.table import StoredTable
 from .._regression.subsets import Subsets
 from .._stats.contingency import summarise
 from .._stats.summary import Wanted
-from .._typing import Ints
+from .._typing import Bools, Ints
 from . import Score
 from .dirichlet import DirichletScore
 from .regression import RegressionScore
@@ -23,12 +25,33 @@ _MOST_BINNED = 0.25
 # networks, whose states may be in order but act through thresholds and exceptions.
 _LEAST_ORDER = 0.4
 _MOST_COMPARED = 48  # grades that are set against each other
+_MOST_CELLS = 2**22  # that are read to judge whole numbers, which takes some milliseconds
 _CLEAR = 4.0  # standard deviations
 
 
-def is_mostly_measured(table: StoredTable, nodes: Sequence[int] | Ints) -> bool:
-    """Tell whether so many of some columns are measurements that regression suits them best."""
-    return bool(table.schema.continuous[nodes].mean() > _MOST_BINNED)
+def measured_columns(table: StoredTable) -> Bools:
+    """Tell which columns are better regressed than counted.
+
+    Whole numbers with a code for each value suit both, and either way their order and their levels
+    are tried. They are counted if, taken together, their trends fit the other columns badly.
+    """
+    is_counted, is_measured = table.schema.is_counted(), table.schema.continuous
+    if not len(counted := np.flatnonzero(is_counted)):
+        return is_measured
+    sample = table if table.in_memory else table.take(sample_rows(table.n_stored, SAMPLED_ROWS))
+    rows, cells = sampled_cells(sample.raw, np.arange(sample.n_stored))
+    cells, counted = (
+        standardised(cells),
+        counted[sample_rows(len(counted), _MOST_CELLS // cells.size + 1)],
+    )
+    excess = sum(excess_lack_of_fit(sample.raw.numbers(x, rows), cells) for x in counted)
+    return is_measured & ~is_counted if excess > 0 else is_measured
+
+
+def regressed_columns(table: StoredTable, is_measured: Bools) -> Bools:
+    """Tell which of those a test regresses. A few among categories get a test of trend."""
+    has_bins = (is_measured & ~table.schema.is_counted()).any()
+    return is_measured & (has_bins or is_measured.mean() > _MOST_BINNED)
 
 
 class MixedScore(DirichletScore):
@@ -36,19 +59,24 @@ class MixedScore(DirichletScore):
 
     name = "Dirichlet or regression"
 
-    def __init__(self, table: StoredTable, subsets: Callable[[], Subsets]) -> None:
+    def __init__(
+        self, table: StoredTable, is_measured: Bools, subsets: Callable[[], Subsets]
+    ) -> None:
         super().__init__(table)
-        self._subsets = subsets
+        self._is_measured, self._subsets = is_measured, subsets
 
     def suited_to(self, nodes: Sequence[int]) -> Score:
         columns = np.array(nodes)
-        if is_mostly_measured(self._table, columns) or self._follow_their_order(columns):
+        if self._is_measured[columns].mean() > _MOST_BINNED or self._follow_their_order(columns):
             return RegressionScore(self._subsets().design)
         return self
 
     def _follow_their_order(self, nodes: Ints) -> bool:
         """Tell whether most nodes are grades, and trends hold much of what those share."""
-        table, n_grades = self._table, self._table.schema.n_grades()
+        table, n_grades = (
+            self._table,
+            self._table.schema.n_grades() * ~self._table.schema.continuous,
+        )
         graded = nodes[n_grades[nodes] >= FEWEST_GRADES]
         if len(graded) <= _LEAST_ORDER * len(nodes):
             return False

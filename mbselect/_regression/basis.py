@@ -8,7 +8,8 @@ a rating       its place in the order, the same flags, and as many curves as spa
 a category     Helmert's contrasts of its levels, the commonest first
 =============  ====================================================================================
 
-A term is ``table[bin] + slope * value``, so its product with any vector follows from a histogram.
+Whole numbers and dates also have the indicators of their `factors`. Any other
+term is ``table[bin] + slope * value``, so its product with any vector follows from a histogram.
 Terms are numbered across the table, column by column. A *block* is a set of terms that enters a
 model together: one tier of a column's terms, or what one depth adds to the tensor product of up
 to four columns' terms.
@@ -24,7 +25,8 @@ from .._data.tables.table import Sums, offsets_of
 from .._kernels.records import CONTINUOUS, CURVES, LANES, LINEAR, N_TIERS, NOMINAL, UNUSED
 from .._runtime.workers import slices
 from .._typing import Array, Bools, Floats, Ints
-from .coding import Coder, Part
+from .coding import FEWEST_IN_A_LEVEL, Coder, Part
+from .factors import Factor
 
 NO_TERM, MOST_FACTORS = -1, 4
 BOTH_LINES = -1  # the level of a block with two close columns' lines, whose difference may tell
@@ -56,7 +58,17 @@ def moments(coder: Coder, part: Part) -> Sums:
     bin_starts = offsets_of(coder.n_bins)
     sums = np.zeros((bin_starts[-1], 2)), np.zeros((len(coder.kinds), 3))
     _kernels.add_moments(*part.cells, part.weights, coder.zero_bins, bin_starts, *sums)
-    return sums
+    return *sums, sum_by_level(coder.factors, part, part.weights)
+
+
+def sum_by_level(factors: list[Factor], part: Part, vector: Floats) -> Floats:
+    """Sum a vector over each level of each factor, and then over its missing values."""
+    bin_starts = offsets_of(np.array([len(own.values) + 1 for own in factors], np.int64))
+    sums, (starts, *cells) = np.zeros((bin_starts[-1], 2)), part.cells
+    starts, unused = starts[-len(factors) - 1 :], np.zeros((len(factors), 3))
+    vector = np.ascontiguousarray(vector)
+    _kernels.add_moments(starts, *cells, vector, bin_starts, bin_starts, sums, unused)
+    return sums[:, 0]
 
 
 class Basis:
@@ -75,6 +87,10 @@ class Basis:
         The fourth moment of each term, by its number.
     widths : ndarray of shape (n_columns, N_DEPTHS)
         How many of its first terms a column brings to an interaction of each depth.
+    derived : list of Factor
+        The factors. Their terms are numbered after all those above.
+    level_sizes, level_starts : ndarray
+        The weight of each of their levels, or 0 if it has too little; and where each one's start.
     """
 
     def __init__(self, coder: Coder, sums: Sums, n_rows: float) -> None:
@@ -110,6 +126,32 @@ class Basis:
         self._layout = np.column_stack([owners, tables, n_bins, coder.zero_bins[owners]])
         self._most_bins = int(coder.n_bins.max())
         self._factors: dict[Block, Ints] = {}
+        self.derived, self.level_sizes = coder.factors, sums[2]
+        self._add_indicators(n_rows)
+
+    def _add_indicators(self, n_rows: float) -> None:
+        """Give each level of a factor a term, but for its first and those that are too rare.
+
+        The terms share one table, with a single 1, into which each looks from its own place.
+        """
+        lengths = np.array([len(own.values) + 1 for own in self.derived], np.int64)
+        self.level_starts = starts = offsets_of(lengths)
+        self.level_sizes[starts[1:] - 1] = 0
+        self.level_sizes[self.level_sizes < FEWEST_IN_A_LEVEL] = 0
+        owners, common = np.arange(len(lengths)).repeat(lengths), np.flatnonzero(self.level_sizes)
+        levels = common[1:][np.diff(owners[common]) == 0]
+        owners, longest = owners[levels], int(lengths.max(initial=0))
+        tables = len(self._tables) + longest - (levels - starts[owners])
+        layout = [len(self.kinds) + owners, tables, lengths[owners], 0 * owners]
+        self._tables = np.append(self._tables, np.arange(2 * longest + 1) == longest)
+        self._layout = np.vstack([self._layout, np.transpose(layout)])
+        kurtoses = n_rows / self.level_sizes[levels]
+        self.kurtoses = np.append(self.kurtoses[: self.starts[-1]], kurtoses)
+        bounds = self.starts[-1] + owners.searchsorted(np.arange(len(lengths) + 1))
+        self._indicators = {
+            Block((own.column,), own.level): range(*bounds[at : at + 2])
+            for at, own in enumerate(self.derived)
+        }
 
     def is_common(self, n_rows: float) -> Bools:
         """Tell which columns' lines rest on enough of so many rows to show a product or an edge.
@@ -133,6 +175,8 @@ class Basis:
             starts = [int(self.starts[column]) for column in columns]
             if level == BOTH_LINES:
                 return as_factors(np.array(starts)[:, None])
+            if len(columns) == 1 and level >= N_TIERS:
+                return as_factors(np.array(self._indicators.get(block, ()), np.int64)[:, None])
             places: list[tuple[int, ...]]
             if len(columns) == 1:
                 places = list(product(range(*self.edges[columns[0], level : level + 2].tolist())))

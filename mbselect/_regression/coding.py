@@ -17,14 +17,15 @@ from .._data.reading.targets import Survival
 from .._data.tables.table import StoredTable, offsets_of
 from .._kernels.records import CONTINUOUS, LINEAR, NOMINAL, ORDINAL, SCALE, UNUSED
 from .._typing import Array, Bools, Floats, Ints
+from .factors import factors_of
 
 _MOST_BINS, _MOST_LEVELS = 64, 1024  # the rarest levels of a category share its last bin
 _ROWS_PER_BIN = 16  # on average; fewer bins make a wide table's tables smaller
-_FEWEST_ROWS = 3  # of a level; a rarer one would be fitted to its own noise
+FEWEST_IN_A_LEVEL = 3  # rows; a rarer one would be fitted to its own noise
 
 
 class Cells(NamedTuple):
-    """Columns end to end. `rows` says where the cells of the sparse ones, which come first, lie."""
+    """Columns end to end, and then factors. `rows` places the cells of the first, sparse ones."""
 
     starts: Ints
     rows: Array
@@ -94,6 +95,7 @@ class Coder:
         What each column is read as.
     n_bins, zero_bins : ndarray of shape (n_columns,)
         How many bins each has, and which of them holds the cells that a sparse one leaves out.
+    factors : list of Factor
     """
 
     def __init__(self, table: StoredTable, sample: StoredTable, is_linear: bool = False) -> None:
@@ -119,11 +121,13 @@ class Coder:
             codes, origins = np.empty(len(each), np.uint16), np.empty(len(each), self._precision)
             self._code(np.zeros(len(each)), np.arange(len(each) + 1), each, each, codes, origins)
             self.zero_bins[each], self.scales["origin"][each] = codes, origins
+        has_factors = (self.kinds == CONTINUOUS) & (np.arange(width) != self.target)
+        self.factors = factors_of(schema, np.flatnonzero(has_factors).tolist())
         self._bins_of_levels: dict[int, Array] = {}
         if len(nominal := np.flatnonzero(self.kinds == NOMINAL)):
             counts, offsets = table.level_counts(nominal)
             for column, own in zip(nominal.tolist(), np.split(counts, offsets[1:-1]), strict=True):
-                n_common = max(int((own >= _FEWEST_ROWS).sum()), 1)
+                n_common = max(int((own >= FEWEST_IN_A_LEVEL).sum()), 1)
                 last = min(n_common, len(own) - 1, _MOST_LEVELS - 1)
                 bins = np.minimum(_commonest_first(sample, column, own).argsort(), last)
                 self._bins_of_levels[column] = bins.astype(np.uint16)
@@ -136,7 +140,7 @@ class Coder:
         if matrix is not None:
             rows = matrix.indices.astype(np.int32)
             lengths[: matrix.shape[1]] = np.diff(matrix.indptr)
-        places = offsets_of(lengths)
+        places = offsets_of(np.append(lengths, np.full(len(self.factors), n_rows)))
         codes, standard = np.zeros(places[-1], np.uint16), np.zeros(places[-1], self._precision)
         for columns, starts, values in self._tiles(table, matrix):
             self._code(values, starts, columns, places, codes, standard)
@@ -145,6 +149,8 @@ class Coder:
             levels = table.codes(column)
             codes[own] = bins[levels[rows[own]] if lengths[column] < n_rows else levels]
             standard[own] = 0
+        for start, factor in zip(places[len(lengths) :], self.factors, strict=False):
+            codes[start : start + n_rows] = factor.codes(table.raw.exact(factor.column))
         weights = np.ones(n_rows) if table.weights is None else table.weights
         cells = Cells(places, rows, codes, standard)
         return Part(cells, weights, self._has_whole_counts, table.groups, table.survival)
@@ -163,7 +169,7 @@ class Coder:
     def _choose_bins(self, sample: StoredTable, is_linear: bool) -> None:
         n_rows, matrix = sample.n_stored, _canonical(sample)
         # The outermost bins hold about as many rows as a level must.
-        reach = -ndtri(min(_FEWEST_ROWS / n_rows, 0.1))
+        reach = -ndtri(min(FEWEST_IN_A_LEVEL / n_rows, 0.1))
         n_cuts = int(np.clip(n_rows // _ROWS_PER_BIN, _MOST_BINS // 4, _MOST_BINS - 8))
         ranks, buffer = ndtr(np.linspace(-reach, reach, n_cuts)), np.empty(n_rows)
         for columns, starts, values in self._tiles(sample, matrix):

@@ -28,6 +28,7 @@ Blocks = Mapping[Block, Ints]  # the factors of each block's terms
 
 # Of a response's variance. An exact fit is taken to leave this, so that rounding decides nothing.
 _LEAST_NOISE = 1e-8
+_MOST_NOISE = 100.0  # more is rounding error, from many sweeps of a nearly singular matrix
 _MOST_STEPS, _CONVERGED = 25, 0.5  # Newton's method ends with a step that gains less chi-square
 _FLAT = 0.2  # of the greatest curvature; along a direction with less, the quadratic form may fail
 _KNOWN_SCALE = 1e9  # degrees of freedom at which least squares has the form of any other likelihood
@@ -176,7 +177,7 @@ class Gram:
             change = matrix.columns(np.arange(n_terms, len(matrix.values)))[n_terms:]
             scatter = back @ (self._scatter + change) @ back.T
             sizes, axes = np.linalg.eigh(scatter / max(self.design.n_rows - is_kept.sum(), 1))
-            covariance = axes * (np.abs(sizes) + _LEAST_NOISE) @ axes.T
+            covariance = axes * (np.abs(sizes).clip(max=_MOST_NOISE) + _LEAST_NOISE) @ axes.T
             slopes, whitener = back @ slopes, np.linalg.inv(np.linalg.cholesky(covariance))
         return replace(model, blocks=blocks, slopes=slopes, whitener=whitener)
 

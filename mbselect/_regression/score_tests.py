@@ -19,12 +19,14 @@ from .coding import Part
 from .design import Design
 from .families import Gaussian, Point, family_of
 from .model import Gram, Model
-from .penalty import nuisance_cost
+from .penalty import nuisance_cost, price
+from .screens import ColumnScreen
 from .selection import Selection, Task
 from .subsets import Parts
 
 _MOST_PRODUCTS = 32  # with more, an interaction would have to be plain to see
 _ROWS_PER_PRODUCT = 10
+_HINT = 6.63  # the chi-square of p = 0.01
 _AT_ONCE = 12  # columns, since the products of two of them are wasted
 
 
@@ -140,6 +142,27 @@ class ScoreTests:
         figures[1] *= figures[1, :, :1] > 0  # what the set determines has nothing to test
         statistics, dof, scales = figures
         return Parts(statistics * (dof > 0), dof, self._n_regressors(columns)), scales
+
+    def by_factors(self, columns: Ints) -> Floats:
+        """Return the robust statistic, the dof and the design effect of each one's best factor.
+
+        All are 0 unless a screen shows that it may pay, which spares a large Gram matrix.
+        """
+        screen, figures = (
+            ColumnScreen(self._design, np.unique(columns)),
+            np.zeros((3, len(columns))),
+        )
+        screen.run(self._model, [])
+        gains = (screen.statistics - price(screen.dof))[columns, N_TIERS:]
+        for at in np.flatnonzero(gains.max(axis=1) > _HINT).tolist():
+            own = self._design.basis.factors(
+                Block((int(columns[at]),), N_TIERS + gains[at].argmax())
+            )
+            gram = Gram(self._design, self._model, {Block((NO_TERM, at), 0): own})
+            matrix, (scales, dof) = gram.matrix, gram.block_effects(only_live=True)
+            matrix.climb(~matrix.is_on, 0)
+            figures[:, at] = gram.student(matrix.gains / scales)[-1], dof[-1], scales[-1]
+        return figures
 
     def _n_regressors(self, columns: Ints) -> Floats:
         return np.full(len(columns), float(len(self._model.factors)))

@@ -14,10 +14,11 @@ from .._data.tables.table import Sums, offsets_of
 from .._kernels.records import CONTINUOUS, N_TIERS
 from .._runtime.workers import CACHED_CELLS, slices
 from .._typing import Array, Floats, Ints
-from .basis import BOTH_LINES, N_DEPTHS, Block
+from .basis import BOTH_LINES, N_DEPTHS, Block, sum_by_level
 from .coding import Part
 from .deep_screens import by_signs, in_strata
 from .design import FEWEST_SAMPLED_ROWS, Design
+from .factors import LEVELS, N_BLOCKS
 from .model import Model
 from .penalty import CURVE, LINE, price
 
@@ -35,11 +36,11 @@ _LINES_ALIKE, _ROWS_TO_COMPARE = 0.8, 128
 
 
 class ColumnScreen:
-    """Each tier of each of some columns.
+    """Each tier and factor of each of some columns.
 
     Attributes
     ----------
-    statistics, dof : ndarray of shape (n_columns, N_TIERS)
+    statistics, dof : ndarray of shape (n_columns, N_BLOCKS)
         By the table's positions, for the last model that was screened.
     """
 
@@ -54,7 +55,7 @@ class ColumnScreen:
         """Screen against a model that has the `kept` columns."""
         design, n_responses = self._design, model.family.n_responses
         new = [column for column in kept if column not in self._correlations]
-        products, squares = design.sum(
+        products, squares, *by_level = design.sum(
             partial(_scores, model, self.columns, design.basis.starts[new])
         )
         lines = products[self._starts, n_responses:].T / design.n_rows
@@ -66,11 +67,35 @@ class ColumnScreen:
             among = along[:, self.columns.searchsorted(kept)] + 1e-9 * np.eye(len(kept))
             explained = np.einsum("ij,ij->j", along, np.linalg.inv(among) @ along)
             by_term[self._starts] /= 1 - explained.clip(0, _MOST_ALIKE)
-        self.statistics, self.dof = np.zeros((2, len(design.basis.n_terms), N_TIERS))
-        self.statistics[self.columns] = np.diff(np.append(0, by_term.cumsum())[self._edges])
-        self.dof[self.columns] = np.diff(self._edges) * n_responses
+        self.statistics, self.dof = np.zeros((2, len(design.basis.n_terms), N_BLOCKS))
+        self.statistics[self.columns, :N_TIERS] = np.diff(
+            np.append(0, by_term.cumsum())[self._edges]
+        )
+        self.dof[self.columns, :N_TIERS] = np.diff(self._edges) * n_responses
+        if by_level:
+            smooth = np.zeros(len(self.dof))
+            smooth[self.columns] = np.add.reduceat(np.square(scores).sum(axis=1), self._starts)
+            # A row's own square says nothing of its level, and a rare class would make it large.
+            alike = np.square(by_level[0][1:]).sum(axis=0) - by_level[0][0]
+            self._screen_factors(alike, smooth, squares / n_responses, n_responses)
         self.trends = np.zeros(len(self.dof))
         self.trends[self.columns] = scores[self._starts, 0] ** 2 * n_responses / (squares + 1e-300)
+
+    def _screen_factors(
+        self, alike: Floats, smooth: Floats, squares: float, n_responses: int
+    ) -> None:
+        """Enter each factor's analysis of variance. Levels get what the smooth terms leave."""
+        basis, sizes = self._design.basis, self._design.basis.level_sizes
+        columns, levels = np.array([own[:2] for own in basis.derived]).T
+        by_level = alike * (sizes > 0) * self._design.n_rows / np.maximum(sizes, 1)
+        totals, n_levels = np.add.reduceat([by_level, sizes > 0], basis.level_starts[:-1], axis=1)
+        is_labels = np.array([own.name == LEVELS for own in basis.derived])
+        statistics = (totals - is_labels * smooth[columns]) / (squares + 1e-300)
+        dof = n_responses * (n_levels - 1 - is_labels * basis.n_terms[columns])
+        is_screened = np.isin(columns, self.columns) & (dof > 0)
+        at = columns[is_screened], levels[is_screened]
+        self.statistics[at] = (statistics + n_responses * n_levels).clip(0)[is_screened]
+        self.dof[at] = dof[is_screened]
 
     def correlations(self, kept: Sequence[int]) -> Floats:
         """Return those of some columns' lines, which were kept in a screen, with all `columns`."""
@@ -88,7 +113,11 @@ def _scores(model: Model, columns: Ints, lines: Ints, part: Part) -> Sums:
     gradient = model.gradient(part)
     vectors = np.vstack([gradient, model.basis.evaluate(part, lines) * part.weights])
     squares = np.vdot(gradient / part.weights if part.repeats else gradient, gradient)
-    return model.basis.multiply(part, columns, vectors), squares
+    sums = [model.basis.multiply(part, columns, vectors), squares]
+    if factors := model.basis.derived:
+        own = np.square(gradient).sum(axis=0) / (part.weights if part.repeats else 1)
+        sums += [np.array([sum_by_level(factors, part, vector) for vector in (own, *gradient)])]
+    return sums
 
 
 class InteractionScreen:

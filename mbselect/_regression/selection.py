@@ -17,6 +17,7 @@ from .._kernels.records import N_TIERS
 from .._typing import Floats, Ints
 from .basis import MOST_FACTORS, Block
 from .design import Design
+from .factors import N_BLOCKS, Factor
 from .families import Family
 from .model import Gram, Model
 from .penalty import CURVE, LINE, block_cost, entry_cost, price
@@ -29,7 +30,7 @@ _SMALL_GAIN = 0.15  # of the variance that was left; it changes no other statist
 _MOST_NEW, _MOST_HINTED, _HINT = 128, 24, 3.0
 _MOST_RELATIVES, _RELATED = 24, 0.4  # and those that share so much of a kept column's variance
 # Terms, of a category's rarer levels. Such a tier is tried only if it passes Akaike's bar.
-_LARGE_TIER = 64
+_LARGE_TIER, _AKAIKE = 64, 2
 _MOST_PRODUCTS = 48  # in one block
 _GRAM_WORK = 1e8  # rows times terms squared, up to which blocks are tried without any hint
 
@@ -122,6 +123,12 @@ class Selection:
         return self._columns_of(self.model.blocks)
 
     @property
+    def factors(self) -> list[Factor]:
+        """The derived factors that the model has."""
+        derived = self.design.basis.derived
+        return [own for own in derived if Block((own.column,), own.level) in self.model.blocks]
+
+    @property
     def unsearched(self) -> list[str]:
         """The interactions that the table was too wide for."""
         return self._interactions.unsearched
@@ -204,7 +211,7 @@ class Selection:
         for node, span in self.task.spans.items():
             for values in (screen.statistics, screen.dof):
                 values[node], values[list(span[1:])] = values[list(span)].sum(axis=0), 0
-        gains = screen.statistics - price(screen.dof) - CURVE * (np.arange(N_TIERS) > 0)
+        gains = screen.statistics - price(screen.dof) - CURVE * (np.arange(N_BLOCKS) > 0)
         if model.family.has_trend:
             gains[:, 0] = np.maximum(gains[:, 0], screen.trends - CURVE)
         return np.where(screen.dof > 0, gains, -np.inf)
@@ -218,14 +225,24 @@ class Selection:
         outside = np.where(np.isin(self.node_of, self.node_of[kept]), -np.inf, gains)
         n_paying = int((outside > LINE + entry_cost(len(kept), self.n_candidates)).sum())
         nodes = largest(outside, min(n_paying + _MOST_HINTED, _MOST_NEW), _HINT).tolist()
-        blocks = [Block((x,), t) for x in nodes for t in range(by_tier[x].argmax() + 1)]
+        blocks = [Block((x,), t) for x in nodes for t in range(by_tier[x, :N_TIERS].argmax() + 1)]
+        statistics, dof = screen.statistics[:, :N_TIERS], screen.dof[:, :N_TIERS]
         has_room = self.design.table.n_stored * basis.n_terms[kept].sum() ** 2 < _GRAM_WORK
-        is_tried = (screen.statistics > screen.dof + _HINT) | has_room | (np.arange(N_TIERS) == 0)
+        is_tried = (statistics > dof + _HINT) | has_room | (np.arange(N_TIERS) == 0)
         blocks += [Block((x,), t) for x in kept for t in range(N_TIERS) if is_tried[x, t]]
         # Before any other column is in, its levels get the credit for all that they go with.
-        is_weak = (screen.statistics < 2 * screen.dof) | (not kept and n_paying > 1)
+        is_weak = (statistics < _AKAIKE * dof) | (not kept and n_paying > 1)
         is_spared = self._is_large & is_weak
         blocks = [block for block in blocks if not is_spared[block.columns[0], block.level]]
+        is_paying = by_tier[:, N_TIERS:] > _HINT
+        is_paying &= (screen.dof <= _LARGE_TIER)[:, N_TIERS:] | (
+            screen.statistics > _AKAIKE * screen.dof
+        )[:, N_TIERS:]
+        blocks += [
+            Block((x,), N_TIERS + int(t))
+            for x in (*nodes, *kept)
+            for t in is_paying[x].nonzero()[0]
+        ]
         blocks += self._substitutes(kept)
         # Three or four columns are screened by few terms, so those in the model are tried deeper.
         triples = {block.columns for block in self.model.blocks if len(block.columns) > 2}

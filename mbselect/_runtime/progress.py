@@ -15,7 +15,6 @@ _shown: ContextVar[tuple[str, Any, int] | None] = ContextVar("shown", default=No
 
 Warned = tuple[str, type[Warning]]
 _held: ContextVar[list[Warned] | None] = ContextVar("held", default=None)
-_are_reasons_read = ContextVar("are_reasons_read", default=True)
 
 
 @contextmanager
@@ -36,6 +35,16 @@ def progress(
     logger.info("%s: finished", description)
 
 
+def tracked(
+    jobs: Iterable[Any], description: str, unit: str, total: int, verbose: int
+) -> Iterator[Any]:
+    """Yield jobs, and count each one as joblib takes it."""
+    with progress(description, unit, total, verbose) as report:
+        for job in jobs:
+            yield job
+            report(1)
+
+
 def announce(step: str) -> None:
     """Say what a single fit is doing now: in the log, and with `verbose` on standard error."""
     if (shown := _shown.get()) is not None:
@@ -45,21 +54,6 @@ def announce(step: str) -> None:
             bar.set_postfix_str(step)
         elif verbose:
             print(f"{description}: {step}", file=sys.stderr)
-
-
-@contextmanager
-def only_choosing() -> Iterator[None]:
-    """Spare the fits within all work on their explanations, which the caller will not read."""
-    token = _are_reasons_read.set(False)
-    try:
-        yield
-    finally:
-        _are_reasons_read.reset(token)
-
-
-def are_reasons_read() -> bool:
-    """Tell whether the present fit must be able to explain itself."""
-    return _are_reasons_read.get()
 
 
 @contextmanager

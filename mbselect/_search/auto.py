@@ -71,6 +71,7 @@ def _by_regression(judge: Judge, target: Node, score: RegressionScore | None) ->
     members, interactions = members_of(levels), regression.interactions
     alone = judge.dependent(members, target, (), survivors(len(members)), additive=True)
     joint = regression.joint_nodes(judge)
+    alone += judge.questions.spans.nodes_of(own.column for own in mean.selection.factors)
     spouses = union(without(members, *alone, *joint), graphs.blanket(target, 0).spouses)
     found = Found(without(members, *spouses), [x for x in members if x in spouses])
     unsearched = mean.selection.unsearched

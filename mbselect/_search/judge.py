@@ -101,7 +101,7 @@ class Judge:
         else:
             queries, results = self.questions.ask(queries)
         linked = self._links(results, among, is_conditional=np.size(given) > 0)
-        if self.questions.regresses and not additive and linked.any() and np.size(given):
+        if self.questions.regresses and not additive and linked.any():
             own = Queries.of(nodes, target, given)[linked]
             is_seen = self.rejects(self.questions.ask(own, is_additive=True)[1], among)
             self.distrust_additive(own.x[~is_seen].tolist(), target)

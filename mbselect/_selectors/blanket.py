@@ -19,7 +19,7 @@ from .._explain.effects import with_effects
 from .._explain.explanation import Explanation, explain
 from .._explain.result import ROLES, Result
 from .._explain.seen_rows import remember_rows
-from .._runtime.progress import are_reasons_read, holding_warnings
+from .._runtime.progress import holding_warnings
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
 from .base import TableSelector, column_labels
@@ -68,7 +68,18 @@ class BlanketSelector(TableSelector):
         -------
         self
         """
-        settings, sources = self._open(X, y, sample_weight, groups)
+        return self._fit(X, y, sample_weight, groups, environments)
+
+    def _fit(
+        self: Selector,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        environments: Any = None,
+        explains: bool = True,
+    ) -> Selector:
+        settings, sources = self._open(X, y, sample_weight, groups, explains)
         selection = choose_stable(settings, sources, environments)
 
         self._remember_columns(X, sources[0].n_features)
@@ -81,7 +92,7 @@ class BlanketSelector(TableSelector):
         elif hasattr(self, "probabilities_"):  # from a fit with another search
             del self.probabilities_
         self._result = selection.result
-        if are_reasons_read() and abilities_of(make_test(settings.ci_test)).reads_data:
+        if explains and abilities_of(make_test(settings.ci_test)).reads_data:
             self._result = with_effects(self._result, sources, self.support_, self.is_categorical_)
             self._result.seen_rows = remember_rows(sources[0])
         return self
@@ -163,12 +174,12 @@ class BlanketSelector(TableSelector):
         return request
 
     def _open(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, explains: bool = True
     ) -> tuple[Settings, list[Source]]:
         given = {
             at.name: getattr(self, at.name) for at in fields(Settings) if hasattr(self, at.name)
         }
-        settings = Settings.among(given | {"algorithm": self._algorithm()})
+        settings = Settings.among(given | {"algorithm": self._algorithm(), "explains": explains})
         self._require_target(y)
         return settings, open_targets(X, y, settings.target_type, sample_weight, groups)
 
@@ -176,6 +187,13 @@ class BlanketSelector(TableSelector):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def fit_to_choose(selector: Any, X: Any, y: Any, **params: Any) -> Any:
+    """Fit a selector whose reasons no one will read. One with its own ``fit`` is left to it."""
+    if type(selector).fit is BlanketSelector.fit:
+        return selector._fit(X, y, explains=False, **params)
+    return selector.fit(X, y, **params)
 
 
 def ranker_of(selector: Any) -> Any:
@@ -215,9 +233,9 @@ def selection_of(selector: BlanketSelector) -> Selection:
 def reopen(
     selector: BlanketSelector, X: Any, y: Any, params: Mapping[str, Any]
 ) -> tuple[Settings, list[Source]]:
-    """Read again what a selector's ``fit`` was given, without its warnings."""
+    """Read again what a selector's ``fit`` was given, to choose columns without any words."""
     with holding_warnings():
-        return selector._open(X, y, params.get("sample_weight"), params.get("groups"))
+        return selector._open(X, y, params.get("sample_weight"), params.get("groups"), False)
 
 
 def cut_of(selector: BlanketSelector) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,18 +27,28 @@ from .._engine.budgets import by_budget
 from .._engine.bundles import read_feature_groups
 from .._evaluation.given_model import GivenModel, GivenScorer
 from .._evaluation.resampling import Split, indexable, open_for_splitting, read_splits, row_weights
-from .._evaluation.routing import Metadata, Part, is_routing, router_of
+from .._evaluation.routing import (
+    Params,
+    is_routing,
+    metadata_for,
+    on_rows,
+    present,
+    router_of,
+    splits_by_group,
+    weights_for,
+)
 from .._evaluation.survival_model import SurvivalModel
 from .._explain.effects import with_effects
 from .._explain.explanation import Explanation
-from .._runtime.progress import holding_warnings, only_choosing, progress
-from .._runtime.workers import run_jobs
+from .._runtime.progress import holding_warnings, tracked
+from .._runtime.workers import n_workers
 from .._typing import Bools, Floats, Ints
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
-from .blanket import BlanketSelector, explanation_of, reopen, result_of, selection_of
+from .blanket import BlanketSelector, explanation_of, fit_to_choose, reopen, result_of, selection_of
 from .searches import MarkovBlanketSelector
-from .shares import WEIGHTS, Shares, share
+
+WEIGHTS = "sample_weight"
 
 
 class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
@@ -138,8 +149,8 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         y : array, series or data frame
             Any target that the selector and the estimator take.
         sample_weight : array of shape (n_rows,), optional
-            Used in the ranking, the estimator's ``fit`` and the score; with metadata routing, not
-            in one that declines it.
+            Used in the ranking, the estimator's ``fit`` and the score; with metadata routing, in
+            those that request it, and in the default selector and model.
         groups : array of shape (n_rows,), optional
             Used in the folds and the ranking; with metadata routing, in the ranking only if the
             selector requests them.
@@ -163,10 +174,12 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         model, scorer = self._model(X, y, selector.target_type, shares)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the scores decide
-            fitted = clone(selector).fit(X, y, **shares.selector.params)
-        folds = self._folds(X, y, source, fitted, shares.splitter)
-        ladders = _Ladders(selector, X, y, shares.selector, _sizes(fitted), _bounds(fitted), prices)
-        ladder = ladders.of(fitted, X, y, shares.selector.params)
+            fitted = clone(selector).fit(X, y, **shares["selector"])
+        folds = self._folds(X, y, source, fitted, shares["splitter"])
+        ladders = _Ladders(
+            selector, X, y, shares["selector"], _sizes(fitted), _bounds(fitted), prices
+        )
+        ladder = ladders.of(fitted, X, y, shares["selector"])
         in_folds = self._each_fold("Rankings", [delayed(ladders.within)(rows) for rows, _ in folds])
 
         def score(rungs: list[int]) -> Floats:
@@ -188,7 +201,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         self.cv_results_ |= {f"split{number}_test_score": row for number, row in enumerate(by_fold)}
         self._result = replace(result_of(fitted), cost=prices.of(self.support_) if prices else None)
         if (self.support_ != fitted.support_).any():
-            sources = reopen(fitted, X, y, shares.selector.params)[1]
+            sources = reopen(fitted, X, y, shares["selector"])[1]
             self._result = with_effects(
                 self._result, sources, self.support_, fitted.is_categorical_
             )
@@ -235,33 +248,42 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         return Prices(self.costs, source.features, groups)
 
     def _each_fold(self, description: str, jobs: list[Any]) -> list[Any]:
-        results = []
-        with progress(description, "folds", len(jobs), self.verbose) as report:
-            for result in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
-                results.append(result)
-                report(1)
-        return results
+        counted = tracked(jobs, description, "folds", len(jobs), self.verbose)
+        return list(Parallel(n_workers(as_python(self.n_jobs)))(counted))
 
-    def _parts(self) -> dict[str, Part]:
+    def _parts(self) -> dict[str, tuple[Any, str]]:
         scorer = self.estimator if self.scoring is None else get_scorer(self.scoring)
+        selector = self._selector().get_metadata_routing()
+        if self.selector is None:
+            selector.fit.add_request(param=WEIGHTS, alias=True)
         return {
-            "selector": Part(self._selector(), "fit"),
-            "splitter": Part(self.cv, "split"),
-            "estimator": Part(self.estimator, "fit"),
-            "scorer": Part(scorer, "score"),
+            "selector": (selector, "fit"),
+            "splitter": (self.cv, "split"),
+            "estimator": (self.estimator, "fit"),
+            "scorer": (scorer, "score"),
         }
 
-    def _share(self, weights: Floats | None, groups: Any, params: dict[str, Any]) -> Shares:
-        declines = False
+    def _share(self, weights: Floats | None, groups: Any, params: Params) -> dict[str, Params]:
+        """Return the metadata for each of those parts."""
+        weighted = present(sample_weight=weights)
         if is_routing():
-            self.get_metadata_routing().validate_metadata(method="fit", params=params)
-            declines = super().get_metadata_routing().fit.requests.get(WEIGHTS) is False
+            routed = process_routing(self, "fit", **params, **weighted, **present(groups=groups))
+            shares = {name: routed[name][method] for name, (_, method) in self._parts().items()}
         elif params:
             raise ValueError(
                 f"fit takes {sorted(params)} only with metadata routing. Call "
                 "sklearn.set_config(enable_metadata_routing=True), and have a part request them."
             )
-        return share(self, self._parts(), params | {WEIGHTS: weights, "groups": groups}, declines)
+        else:
+            shares = {
+                "selector": metadata_for(self._selector(), weights, groups),
+                "splitter": {"groups": groups},
+                "scorer": weighted,
+            }
+            if self.estimator is not None:
+                own = present(groups=groups if splits_by_group(self.estimator) else None)
+                shares["estimator"] = weights_for(self.estimator, weights) | own
+        return shares | {"estimator": weighted} if self.estimator is None else shares
 
     def _selector(self) -> Any:
         return MarkovBlanketSelector() if self.selector is None else self.selector
@@ -284,14 +306,14 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         check_verbose(self.verbose)
 
     def _model(
-        self, X: Any, y: Any, target_type: str, shares: Shares
+        self, X: Any, y: Any, target_type: str, shares: dict[str, Params]
     ) -> tuple[Any, GivenScorer | None]:
         """Return the model to score, and the scorer, unless a default model has its own."""
-        scorer = GivenScorer(get_scorer(self.scoring), shares.scorer)
+        scorer = GivenScorer(get_scorer(self.scoring), shares["scorer"])
         if self.estimator is not None:
             check_scoring(self.estimator, self.scoring)
-            return GivenModel(self.estimator, X, y, shares.estimator), scorer
-        weights, named = shares.estimator.params.get(WEIGHTS), self.scoring is not None
+            return GivenModel(self.estimator, X, y, shares["estimator"]), scorer
+        weights, named = shares["estimator"].get(WEIGHTS), self.scoring is not None
         if not is_survival(y, target_type):
             from .._evaluation.default_model import DefaultModel  # the trees are slow to import
 
@@ -305,13 +327,13 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         return SurvivalModel(X, y, weights), scorer if named else None
 
     def _folds(
-        self, X: Any, y: Any, source: MemorySource, fitted: Any, metadata: Metadata
+        self, X: Any, y: Any, source: MemorySource, fitted: Any, params: Params
     ) -> list[Split]:
         if self.cv is not None and not isinstance(as_python(self.cv), int):
             with warnings.catch_warnings():  # the ranking uses the groups, even if the folds do not
                 warnings.filterwarnings("ignore", "The groups parameter is ignored")
                 is_listed = isinstance(self.cv, Iterable) and not hasattr(self.cv, "split")
-                splits = self.cv if is_listed else check_cv(self.cv).split(X, y, **metadata.params)
+                splits = self.cv if is_listed else check_cv(self.cv).split(X, y, **params)
                 folds = read_splits(splits, source.raw.n_rows)
             check_count("The number of splits in cv", len(folds), 1)
             return folds
@@ -349,27 +371,26 @@ class _Ladders:
     selector: Any
     X: Any
     y: Any
-    metadata: Metadata
+    params: Params
     sizes: Ints
     bounds: tuple[int, int]
     prices: Prices | None
 
     def within(self, rows: Ints) -> Ladder:
         X, y = take_rows(self.X, rows), take_rows(self.y, rows)
-        params = self.metadata.on(rows, self.X.shape[0]).params
-        with holding_warnings(), only_choosing():  # the fit on all the rows has given them
-            return self.of(clone(self.selector).fit(X, y, **params), X, y, params)
+        params = on_rows(self.params, rows, self.X.shape[0])
+        with holding_warnings():  # the fit on all the rows has given them
+            return self.of(fit_to_choose(clone(self.selector), X, y, **params), X, y, params)
 
-    def of(self, fitted: Any, X: Any, y: Any, params: Mapping[str, Any]) -> Ladder:
+    def of(self, fitted: Any, X: Any, y: Any, params: Params) -> Ladder:
         if self.prices is None:
             sets = [first_columns(fitted.ranking_, size) for size in self.sizes]
             return Ladder(self.sizes.astype(np.float64), sets)
         _n_candidates(fitted)  # which refuses a fold that has nothing but leaks
         columns = np.arange(fitted.n_features_in_)
         forced, barred = (np.isin(columns, own) for own in (_forced(fitted), _leaks(fitted)))
-        with only_choosing():
-            opened = selection_of(fitted), *reopen(fitted, X, y, params)
-            return by_budget(*opened, self.prices, forced, barred, self.sizes, self.bounds)
+        opened = selection_of(fitted), *reopen(fitted, X, y, params)
+        return by_budget(*opened, self.prices, forced, barred, self.sizes, self.bounds)
 
 
 def _forced(fitted: Any) -> list[int]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -16,16 +15,16 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import as_python, check_between, check_count, check_jobs, check_verbose
 from .._data.reading.frames import take_rows
 from .._data.reading.source import MemorySource
-from .._evaluation.resampling import indexable, metadata_for, on_rows, open_for_splitting
-from .._evaluation.routing import Part, is_routing, router_of
+from .._evaluation.resampling import indexable, open_for_splitting
+from .._evaluation.routing import is_routing, metadata_for, on_rows, present, router_of
 from .._explain.explanation import Explanation
 from .._explain.spelling import listed
-from .._runtime.progress import only_choosing, progress
-from .._runtime.workers import run_jobs
+from .._runtime.progress import tracked
+from .._runtime.workers import n_workers
 from .._typing import Floats, Ints
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
-from .blanket import BlanketSelector
+from .blanket import BlanketSelector, fit_to_choose
 
 Choice = dict[int, list[int]]  # the columns that one half chose, each with its equivalents
 
@@ -138,16 +137,10 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             )
             for number, rows in enumerate(_halves(source, self.n_resamples, random))
         )
-        choices = []
-        with (
-            progress("Stability", "fits", self.n_resamples, self.verbose) as report,
-            warnings.catch_warnings(),
-        ):
+        jobs = tracked(jobs, "Stability", "fits", self.n_resamples, self.verbose)
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # it is counted
-            for choice in run_jobs(partial(Parallel, as_python(self.n_jobs)), jobs):
-                choices.append(choice)
-                report(1)
-
+            choices = Parallel(n_workers(as_python(self.n_jobs)))(jobs)
         self._remember_columns(X, source.n_features)
         counts, self._counted_for = _count_together(choices, source.n_features)
         self._target = source.labels[-1]
@@ -205,14 +198,13 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         -------
         sklearn.utils.metadata_routing.MetadataRouter
         """
-        return router_of(self, selector=Part(self.selector, "fit")).add_self_request(self)
+        return router_of(self, selector=(self.selector, "fit")).add_self_request(self)
 
     def _routed(self, groups: Any, params: dict[str, Any]) -> dict[str, Any]:
         if not is_routing():
             weights = params.pop("sample_weight", None)  # a Pipeline within needs another name
             return params | metadata_for(self.selector, weights, groups)
-        given = params | ({} if groups is None else {"groups": groups})
-        return dict(process_routing(self, "fit", **given).selector.fit)
+        return dict(process_routing(self, "fit", **params, **present(groups=groups)).selector.fit)
 
     def _check_parameters(self) -> None:
         if isinstance(self.selector, type) or not hasattr(self.selector, "get_support"):
@@ -280,8 +272,8 @@ def _choose(
     selector: Any, X: Any, y: Any, rows: Ints, params: dict[str, Any], warns: bool
 ) -> Choice:
     # Every job gets the whole table, so that joblib can send it to each worker only once.
-    with nullcontext() if warns else only_choosing():
-        selector.fit(take_rows(X, rows), take_rows(y, rows), **params)
+    fit = selector.fit if warns else partial(fit_to_choose, selector)
+    fit(take_rows(X, rows), take_rows(y, rows), **params)
     chosen: list[int] = np.flatnonzero(selector.get_support()).tolist()
     if not isinstance(selector, BlanketSelector):
         return {column: [] for column in chosen}

@@ -82,7 +82,7 @@ def _from_counts(
             n_ordered[piece],
         )
 
-    thread_map(summarise_piece, pieces(table, sizes) if len(queries) else [], allowed_threads())
+    thread_map(summarise_piece, pieces(table, sizes) if len(queries) else [])
     return out
 
 
@@ -111,4 +111,4 @@ def _summarise_coded(
         return summarise_rows(codes, levels, rows.weights, wanted, local[piece], n_ordered[piece])
 
     batches = slices(len(local), 2**18 // codes.shape[1])
-    return np.concatenate(thread_map(summarise_piece, batches, allowed_threads()))
+    return np.concatenate(thread_map(summarise_piece, batches))

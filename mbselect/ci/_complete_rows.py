@@ -61,8 +61,10 @@ class CompleteRows(CITest):
         raw = RawTable(
             labels, int(complete.sum()), [Block(np.arange(len(columns)), values[:, complete].T)]
         )
+        raw.dates = {at for at, column in enumerate(columns) if column in table.schema.dates}
         text = {at for at, column in enumerate(columns) if column in table.schema.text}
-        types = {at: not table.is_continuous(column) for at, column in enumerate(columns)}
+        known = ((at, x) for at, x in enumerate(columns) if x not in table.schema.whole)
+        types = {at: not table.is_continuous(column) for at, column in known}
         weights = None if table.weights is None else table.weights[complete]
         part = encode_dense(raw, options_for(self, types, None), weights)
         if set(part.schema.set_aside.values()) - {CONSTANT}:  # nearly a level for each row

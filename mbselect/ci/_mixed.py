@@ -7,15 +7,16 @@ import numpy as np
 from .._data.tables.queries import Queries, look_up
 from .._data.tables.table import StoredTable
 from .._graphs import Score
-from .._graphs.mixed import MixedScore
+from .._graphs.mixed import MixedScore, measured_columns, regressed_columns
 from .._regression.design import Design
 from .._regression.score_tests import ScoreTests
 from .._regression.subsets import LINES, MOST_ADDITIVE_TERMS, Y_CURVES, Parts, Subsets
 from .._stats.contingency import summarise
 from .._stats.power import ROWS_PER_DOF
 from .._stats.summary import Wanted
+from .._stats.tails import log_chi2_tail
 from .._typing import Floats, Ints
-from ._base import EFFECT_SIZE, LOG_P, Abilities, BatchedTest, CIResult, Shortcuts
+from ._base import EFFECT_SIZE, LOG_P, Abilities, BatchedTest, CIResult, Shortcuts, as_batch
 from ._pooled import pooled_tests
 from ._regression import strongest_part
 
@@ -23,6 +24,7 @@ _MOST_STRATA_PER_PASS = 2e7  # over all columns, which takes a few seconds
 # The rows are read only for a relation that the Gram matrix or a screen puts below this p-value.
 _LOG_P_OF_A_SIGN = np.log(0.15)
 _WEIGHTS = np.array([2, 1, 1])  # a curve of x is likelier than a product, or a curve of y
+_FACTOR_SHARE = 0.03  # small, since most whole numbers act by their order
 _CLOSE_CALL = 3, 20  # a line's chi-square, less its dof: significant, but not beyond a slight bias
 _DECISIVE = 100.0  # no allowance for uneven noise undoes a line's chi-square of this for each dof
 
@@ -50,14 +52,15 @@ class MixedTest(BatchedTest):
     """
 
     _abilities = Abilities(is_batched=True, takes_missing=True, regresses=True)
-    _derived = ("_subsets", "_n_grades", "_is_regressed", "_is_plain")
+    _derived = ("_subsets", "_n_grades", "_is_measured", "_is_regressed", "_is_plain")
 
     def prepare(self, table: StoredTable) -> None:
         self.__dict__.pop("_subsets", None)
         self._n_grades = table.schema.n_grades()
         # Counts cannot allow for groups or weights, and bins would leave some of an effect behind.
         is_counted = table.groups is None and table.has_whole_counts
-        self._is_regressed = table.schema.continuous | (not is_counted)
+        self._is_measured = measured_columns(table)
+        self._is_regressed = regressed_columns(table, self._is_measured) | (not is_counted)
         self._is_plain = is_counted and not table.survival
 
     @cached_property
@@ -94,20 +97,20 @@ class MixedTest(BatchedTest):
         is_open |= parts.n_regressors >= MOST_ADDITIVE_TERMS  # or the levels that were pooled
         order = np.lexsort([*queries.given.T, queries.y])
         for run, y, given in queries.runs(order[(is_open & (parts.dof[:, LINES] > 0))[order]]):
-            results[run] = self._on_rows(
-                queries.x[run], y, given.tolist(), results[run], strongest[run]
-            )
+            x, tests = queries.x[run], ScoreTests.fit(self._subsets.design, y, given.tolist())
+            results[run] = self._on_rows(tests, x, y, len(given), results[run], strongest[run])
+            if len(at := np.flatnonzero(np.isin(x, [*table.schema.whole, *table.schema.dates]))):
+                results[run[at]] = self._by_factors(tests, x[at], results[run[at]])
         return results
 
     def _on_rows(
-        self, x: Ints, y: int, given: list[int], results: Floats, strongest: Ints
+        self, tests: ScoreTests, x: Ints, y: int, n_given: int, results: Floats, strongest: Ints
     ) -> Floats:
         """Revise additive results, wherever they or a screen of the residuals show a sign."""
-        design, n_rows = self._subsets.design, self.table_.n_rows
-        tests, has_sign = ScoreTests.fit(design, y, given), results[:, LOG_P] < _LOG_P_OF_A_SIGN
+        n_rows, has_sign = self.table_.n_rows, results[:, LOG_P] < _LOG_P_OF_A_SIGN
         # A curve of a measurement shows only in the regression of x.
         is_turned = has_sign & (strongest >= Y_CURVES) & self.table_.is_continuous(y)
-        if given or not self._is_plain:
+        if n_given or not self._is_plain:
             has_sign |= strongest_part(tests.screen(x), n_rows)[0][:, LOG_P] < _LOG_P_OF_A_SIGN
         if not len(at := np.flatnonzero(has_sign)):
             return results
@@ -115,7 +118,7 @@ class MixedTest(BatchedTest):
         figures = np.array([parts.statistics, parts.dof, scales])
         # A surface too faint to be chosen for y can still link it to an x that follows it closely.
         excess = parts.statistics[:, LINES] - parts.dof[:, LINES]
-        is_close = (_CLOSE_CALL[0] < excess) & (excess < _CLOSE_CALL[1]) & (len(given) > 1)
+        is_close = (_CLOSE_CALL[0] < excess) & (excess < _CLOSE_CALL[1]) & (n_given > 1)
         for place in np.flatnonzero(is_close).tolist():
             again, own = tests.with_terms_of(int(x[at[place]])).parts(x[at[[place]]])
             figures[:, place] = again.statistics[0], again.dof[0], own[0]
@@ -127,6 +130,15 @@ class MixedTest(BatchedTest):
         results[at], strongest = strongest_part(parts, n_rows, tests.n_clusters, _WEIGHTS)
         results[at, EFFECT_SIZE] *= np.maximum(figures[2, np.arange(len(at)), strongest], 1e-300)
         return results
+
+    def _by_factors(self, tests: ScoreTests, x: Ints, results: Floats) -> Floats:
+        """Give a share of the error rate to a whole number's levels, or to a date's cycles."""
+        statistics, dof, scales = tests.by_factors(x)
+        log_p = log_chi2_tail(statistics, dof) - np.log(_FACTOR_SHARE)
+        own = as_batch(log_p, statistics, dof, True, self.table_.n_rows)
+        own[:, EFFECT_SIZE] *= scales
+        results[:, LOG_P] = np.minimum(results[:, LOG_P] - np.log1p(-_FACTOR_SHARE), 0)
+        return np.where((log_p < results[:, LOG_P])[:, None], own, results)
 
     def _shortcuts(self) -> Shortcuts:
         regresses = bool(self._is_regressed.any())
@@ -146,7 +158,7 @@ class MixedTest(BatchedTest):
 
     def _score(self) -> Score | None:
         is_scored = self.table_.groups is None and not self.table_.survival
-        return MixedScore(self.table_, self._get_subsets) if is_scored else None
+        return MixedScore(self.table_, self._is_measured, self._get_subsets) if is_scored else None
 
     def _can_condition_on(self, given: list[int]) -> bool:
         table = self.table_

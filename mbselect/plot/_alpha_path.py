@@ -9,10 +9,10 @@ from sklearn.base import clone
 
 from .._checks import check_between
 from .._engine.cache import FitCache
-from .._evaluation.resampling import metadata_for
-from .._runtime.progress import only_choosing, progress
+from .._evaluation.routing import metadata_for
+from .._runtime.progress import progress
 from .._selectors.base import column_labels
-from .._selectors.blanket import BlanketSelector
+from .._selectors.blanket import BlanketSelector, fit_to_choose
 from .._typing import Bools, Floats
 from ..exceptions import CacheWarning, EmptyBlanketWarning
 from ._style import BLUE, FONT_SIZE, PALE, axes_with_rows, leading
@@ -99,14 +99,16 @@ class AlphaPathDisplay:
         with (
             progress("Path of alpha", "fits", len(values), given["verbose"]) as report,
             warnings.catch_warnings(),
-            only_choosing(),
         ):
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the picture shows it
             if given["cache"] is None:
                 warnings.filterwarnings("ignore", category=CacheWarning)
             for alpha in values:
-                selector.set_params(alpha=alpha).fit(
-                    X, y, **metadata_for(selector, sample_weight, groups)
+                fit_to_choose(
+                    selector.set_params(alpha=alpha),
+                    X,
+                    y,
+                    **metadata_for(selector, sample_weight, groups),
                 )
                 supports.append(selector.get_support())
                 report(1)

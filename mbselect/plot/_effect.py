@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -15,6 +15,7 @@ from .._data.reading.groups import read_environments
 from .._explain.adjusted import kinds_of
 from .._explain.profiles import Outcome, Profile
 from .._explain.spelling import spell
+from .._regression.basis import Block
 from .._runtime.optional import require
 from .._selectors.base import TableSelector, check_columns
 from .._selectors.blanket import BlanketSelector, ranker_of, result_of
@@ -151,7 +152,9 @@ class EffectDisplay:
                 profiles.append(own._replace(label=f"{own.label}{' (left out)' * is_left_out}"))
             measure = f"share of {outcome.curves[0]}" if outcome.curves else outcome.measure
             return cls(profiles, f"{measure}, in each environment", curves=names).plot(ax)
-        known = kinds_of(result_of(ranker), is_categorical)[0].blocks if is_searched else ()
+        known: Collection[Block] = ()
+        if is_searched:
+            is_categorical, _, known = kinds_of(result_of(ranker), is_categorical)[0]
         fitted = outcome.adjusted_profiles(columns, is_categorical, known) if adjusted else None
         profiles, joint = fitted or (outcome.profiles(columns, is_categorical), None)
         return cls(

@@ -39,7 +39,6 @@ TIMES = {
     "nanoseconds": (parquet({"x": pa.array(CLOCK, pa.time64("ns")), "y": [*"aba"]}), 0),
     "durations": (workbook([8.5 / 24, "n/a", 1.5], "[h]:mm:ss"), 36),
     "times": (workbook([8.5 / 24, None, 0], "h:mm"), 0),
-    "times past a day": (workbook([8.5 / 24, None, 1.5], "h:mm"), 36),
 }
 
 
@@ -50,9 +49,14 @@ def test_times_and_durations_are_measures(read, name):
     assert (table["x"], notes) == (hours(8.5, None, last), "")
 
 
-def test_nanoseconds_of_a_time_are_cut_with_a_note(read):
-    table, notes = read(parquet({"x": pa.array([3600 * 10**9 + 7], pa.time64("ns")), "y": ["a"]}))
-    assert (table["x"], notes) == (hours(1), "The times in 'x' are cut to whole microseconds.")
+def test_nanoseconds_of_a_time_are_refused(read):
+    with pytest.raises(ValueError, match="non-zero nanoseconds"):
+        read(parquet({"x": pa.array([3600 * 10**9 + 7], pa.time64("ns")), "y": ["a"]}))
+
+
+def test_a_time_past_a_day_that_excel_shows_as_a_clock_is_named(read):
+    with pytest.raises(ValueError, match=r"mixes times with text such as .* in row 2"):
+        read(workbook([1.5, *np.arange(1, 20) / 24], "h:mm"))
 
 
 def test_text_that_is_stored_as_bytes(read):
@@ -101,11 +105,8 @@ def write_table(columns, sep=" ", dec=".", na="NA", row_names=True, quote=True):
 
 NUMBERS = {"x": [0.5, -1.25, 3.0], "y": [*"aba"], "z": [2.5, 0.125, 7.5]}
 R_TABLES = {
-    "empty text last": (NUMBERS | {"last": ["", "", ""]}, {}),
-    "missing values last": (NUMBERS | {"last": [None] * 3}, {"na": ""}),
     "some missing": (NUMBERS | {"mid": [None, 1, 2], "last": [1, None, None]}, {"na": ""}),
-    "quotes": (NUMBERS | {'a "b"': ['5" nail', 'a "b", "c"; d', '"']}, {}),
-    "backslashes": (NUMBERS | {"path": ["C:\\new\\", 'say "hi"', "a\\b"]}, {}),
+    "backslashes": (NUMBERS | {"path": ["C:\\new\\", "hi", "a\\b"]}, {}),
     "decimal commas": (NUMBERS, {"dec": ","}),
     "decimal commas, no quotes": (NUMBERS, {"dec": ",", "quote": False}),
 }
@@ -122,9 +123,16 @@ def test_what_r_writes_is_read_as_the_clean_file(read, name, sep, row_names):
     assert read(write_table(columns, sep, row_names=row_names, **options))[0] == clean
 
 
-@pytest.mark.parametrize("sep", " \t,")
-def test_row_names_that_may_be_a_trailing_separator_are_refused(read, sep):
-    text = write_table(NUMBERS | {"last": [None] * 3}, sep, na="", quote=False)
+@pytest.mark.parametrize("sep", " \t;,")
+def test_rs_escaped_quotes_are_refused(read, sep):
+    with pytest.raises(ValueError, match=r"write\.csv"):
+        read(write_table(NUMBERS | {"name": ['5" nail', 'a "b", "c"; d', "e"]}, sep))
+
+
+@pytest.mark.parametrize("quote", [False, True])
+@pytest.mark.parametrize("sep", "\t,")
+def test_row_names_that_may_be_a_trailing_separator_are_refused(read, sep, quote):
+    text = write_table(NUMBERS | {"last": [None] * 3}, sep, na="", quote=quote)
     with pytest.raises(ValueError, match="row names, put a name before the header"):
         read(text)
     assert read(f"row{sep}{text}")[0]["x"] == NUMBERS["x"]
@@ -146,10 +154,14 @@ def test_other_files_are_not_taken_for_rs(read, text, cells):
     assert read(text)[0]["x"] == cells
 
 
-def test_words_that_may_be_row_names_are_noted(read):
-    table, notes = read("x,y,z\nFiat,a,1,\nVolvo,b,2,\n")
-    assert table["x"] == ["Fiat", "Volvo"]
-    assert "put a name before the header" in notes
+@pytest.mark.parametrize("text", ["x,y,z\nFiat,a,1,\nVolvo,b,2,\n", "x y z\n1 0.5 a \n2 1.5 b \n"])
+def test_an_empty_last_cell_after_what_may_be_row_names_is_refused(read, text):
+    with pytest.raises(ValueError, match="put a name before the header"):
+        read(text)
+
+
+def test_another_code_page_is_never_taken_in_silence(read):
+    assert "pass --encoding" in read(numbers_under("Возраст").encode("cp1251"))[1]
 
 
 def test_odd_ascii_is_no_code_page(read):
@@ -165,7 +177,6 @@ def numbers_under(name):
     ("name", "encoding"),
     [
         *((name, "cp1252") for name in ("âge", "Größe", "año", "durée", "µg", "°C", "prix €")),
-        ("Возраст пациента", "cp1251"),
     ],
 )
 def test_a_code_page_that_shows_in_one_name(read, name, encoding):
@@ -202,9 +213,11 @@ def as_binary(name, part):
     return name.replace("workbook.xml", "workbook.bin"), part
 
 
-@pytest.mark.parametrize(("change", "cause"), [(as_strict, "Strict Open XML"), (as_binary, "xlsb")])
+@pytest.mark.parametrize(
+    ("change", "cause"), [(as_strict, "Strict Open XML"), (as_binary, "workbook.xml")]
+)
 def test_another_kind_of_workbook_is_named(read, change, cause):
-    with pytest.raises(ValueError, match=f"{cause}.*Save it as"):
+    with pytest.raises(ValueError, match=f"{cause}.*Save it.* as plain xlsx"):
         read(repacked(workbook([1, 2]), change))
 
 

@@ -89,9 +89,7 @@ SPELLINGS = {
     "Parquet": pd.DataFrame(EXPECTED).to_parquet(),
     "Parquet with an index": pd.DataFrame(EXPECTED).set_index("y").to_parquet(),
 }
-SPELLINGS |= {
-    name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-}
+SPELLINGS |= {name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")}
 SPELLINGS |= {
     f"{mark} for missing": CLEAN.replace("\n,", f"\n{mark},").replace(",,", f",{mark},")
     for mark in ("?", "NA", "n/a", "NULL", "#DIV/0!")
@@ -101,11 +99,14 @@ SPELLINGS |= {
     for style in (
         *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%d-%b-%y"),
         *("%Y-%m-%dT01:00:00+01:00", "%m/%d/%Y 12:00 AM"),
-        *("%A, %B %d, %Y", "%a %b %d 02:00:00 CEST %Y", "%d%b%Y:00:00:00"),
+        *("%A, %B %d, %Y", "%a %b %d 02:00:00 +0200 %Y", "%d%b%Y:00:00:00"),
     )
 }
 NOTED = {
     "read as cp1252": CLEAN.encode("cp1252"),
+    "read as utf_16_le": CLEAN.encode("utf-16-le"),
+    "read as utf_16_be": CLEAN.encode("utf-16-be"),
+    "'seen' has times in CEST": dated("%a %b %d 00:00:00 CEST %Y"),
     "row 1, above the header": "Survey of 2024, final\n\n" + CLEAN,
     "rows 1, 2, above the header": "Target,y\nExported,today\n" + CLEAN,
     "row 2, with no value for 'y'": f"{HEADER}\ncm,,,,\n{BODY}",
@@ -139,7 +140,11 @@ def test_what_is_skipped_or_guessed_is_noted(read, note):
 )
 def test_windows_code_pages(read, encoding, words):
     name, *cells = words
-    assert read(column(*cells).replace("x", name).encode(encoding))[0][name] == cells
+    content = column(*cells).replace("x", name).encode(encoding)
+    assert read(content, "--encoding", encoding)[0][name] == cells
+    if encoding != "cp1252":
+        with pytest.raises(ValueError, match="Pass --encoding"):
+            read(content)
 
 
 MANY = [str(number + 0.5) for number in range(20)]
@@ -196,7 +201,7 @@ def test_ambiguity_is_refused_and_its_flag_settles_it(read, content, message, fl
         (column("5 mg", "10 mg"), ["5 mg", "10 mg"], ""),
         (column("Le\u00a0Mans", "Le Mans"), ["Le Mans", "Le Mans"], ""),
         (column("2024-01-02 10:00 GMT+2"), [JANUARY.replace(hour=8)], ""),
-        (column("2024-01-02 10:00 EST"), [JANUARY.replace(hour=15)], ""),
+        (column("2024-01-02 10:00 EST"), [JANUARY.replace(hour=10)], "'x' has times in EST"),
         (column("2024-01-02 10:00 IST"), [JANUARY.replace(hour=10)], "'x' has times in IST"),
         (column("13-Jan-70", "13/01/70"), [datetime.datetime(1970, 1, 13)] * 2, ""),
         (column("9999-12-31", "1066-10-14"), FAR_DATES, ""),
@@ -207,7 +212,7 @@ def test_ambiguity_is_refused_and_its_flag_settles_it(read, content, message, fl
         ('x, y\n"a, b", c\n5" nail, "d, e"\n', ["a, b", '5" nail'], ""),
         ('x y\n"a  b"   c\n  d e \n', ["a  b", "d"], ""),
         (workbook(data=[["y", "x"], ["a"], ["b", 2]]), [None, 2], ""),
-        ("sep=§\nx§y\n1§a\n", [1], ""),
+        (pd.DataFrame({"x": [[1], [2]], "y": [0, 1]}).to_parquet(), ["a list"] * 2, "set aside"),
         (column("", ""), [None, None], "no values"),
         ('x,y\n",a\n",b\n', [",a"], "mend the quotation marks"),
     ],
@@ -282,8 +287,8 @@ def test_flags_that_name_columns(read):
         (gzip.compress(CLEAN.encode())[:-20], "cannot be read as gzip"),
         (SPELLINGS["xlsx"][:-50], "cannot be read as xlsx"),
         (SPELLINGS["Parquet"][:-50], "cannot be read as Parquet"),
-        (pd.DataFrame({"x": [[1], [2]], "y": [0, 1]}).to_parquet(), "--ignore 'x'"),
-        (b"\xd0\xcf\x11\xe0" + bytes(99), "old Excel file"),
+        ("sep=§\nx§y\n1§a\n", "not in ASCII"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "save it as CSV, gzip, Parquet or xlsx"),
         (bytes(range(256)) * 9, "not text"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
 from mbselect.ci import GTest
-from mbselect.exceptions import DataWarning
 from tests.reference import CLINIC_BLANKET, draw_clinic, draw_codes
 
 rows = np.arange(1200)
@@ -21,21 +20,18 @@ real, noise, other = np.random.default_rng(0).normal(size=(3, 1200))
     [
         (rows % 10, False, 10),
         (rows % 10 * 0.37 - 1, False, 10),
-        (rows % 11, True, 5),
+        (rows % 11, True, 11),
+        (rows % 40, True, 5),
         (np.where(rows % 7, real, np.nan), True, 6),
-        ((rows % 40).astype(str), False, 40),
+        (np.char.add("no. ", (rows % 40).astype(str)), False, 40),
+        ((rows % 40).astype(str), True, 5),
+        (pd.Categorical(rows % 4, [3, 1, 2, 0], ordered=True), False, 4),
         (pd.Categorical(rows % 40), False, 40),
     ],
 )
 def test_inferred_types(column, continuous, levels):
     table = GTest().fit(pd.DataFrame({"x": column, "real": real})).table_
     assert (table.is_continuous(0), table.levels[0]) == (continuous, levels)
-
-
-def test_many_levels_are_codes_in_a_table_of_codes():
-    codes = np.column_stack([rows % 30, rows // 30 % 2, rows // 30 % 3])
-    assert GTest().fit(codes).table_.levels.tolist() == [30, 2, 3]
-    assert GTest().fit(codes + np.array([40, 0, 0])).table_.is_continuous(0)
 
 
 @pytest.mark.parametrize(
@@ -54,8 +50,8 @@ def test_bins_are_quantiles_and_a_heavy_tie_has_its_own():
 
 
 def test_beyond_a_thousand_levels_the_rarest_share_one():
-    column = np.r_[np.arange(900).repeat(5), np.arange(900, 1500)].astype(str)
-    table = GTest().fit(column[:, None]).table_
+    column = np.r_[np.arange(900).repeat(5), np.arange(900, 1500)]
+    table = GTest().fit(column[:, None], categorical_features=[0]).table_
     assert sorted(np.bincount(table.codes(0))) == [5] * 900 + [600]
 
 
@@ -64,7 +60,7 @@ def test_beyond_a_thousand_levels_the_rarest_share_one():
     [
         (real > 0, "auto", "binary"),
         (np.digitize(real, [-1, 0, 1]), "auto", "multiclass"),
-        (real.argsort().argsort() // 60, "auto", "multiclass"),
+        (real.argsort().argsort() // 60, "auto", "continuous"),
         (real, "auto", "continuous"),
         (np.exp(1 + real).round(), "auto", "continuous"),
         (np.digitize(real, [-1, 0, 1]), "continuous", "continuous"),
@@ -78,16 +74,8 @@ def test_target_types(target, declared, expected):
     assert (selector.target_type_, selector.blanket_.members) == (expected, (1,))
 
 
-def test_a_count_target_in_a_table_of_codes_must_be_declared():
-    X, _ = draw_codes(2000, 6, seed=0)
-    counts = np.random.default_rng(0).poisson(1 + 4 * X[:, 5])
-    with pytest.warns(DataWarning, match="looks like a count.*target_type='continuous'"):
-        assert STMBSelector().fit(X, counts).target_type_ == "multiclass"
-    assert STMBSelector(target_type="continuous").fit(X, counts).blanket_.members == (5,)
-
-
 @pytest.mark.filterwarnings("error::mbselect.exceptions.DataWarning")
-@pytest.mark.parametrize("kind", ["declared", "text", "shuffled", "even"])
+@pytest.mark.parametrize("kind", ["declared", "text", "shuffled"])
 def test_classes_are_not_taken_for_a_count(kind):
     X, _ = draw_codes(2000, 6, seed=0)
     random = np.random.default_rng(0)
@@ -96,7 +84,6 @@ def test_classes_are_not_taken_for_a_count(kind):
         "declared": counts,
         "text": np.array([f"class {count:02}" for count in counts]),
         "shuffled": random.permutation(counts.max() + 1)[counts],
-        "even": np.argsort(np.argsort(counts)) * 12 // 2005,
     }[kind]
     selector = STMBSelector(target_type="multiclass" if kind == "declared" else "auto")
     assert selector.fit(X, y).target_type_ == "multiclass"

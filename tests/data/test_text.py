@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mbselect import STMBSelector
-from mbselect._data.reading import measures
-from mbselect._data.reading.text import read_text
+from mbselect._data.reading import text
+from mbselect._data.reading.text import read_target_text, read_text
 from mbselect.exceptions import DataWarning
 
 pytestmark = pytest.mark.filterwarnings("error::mbselect.exceptions.DataWarning")
@@ -50,20 +50,20 @@ def test_one_amount_among_plain_numbers(cell, number):
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y", "%b. %d, %Y", "%Y-%b-%d"),
         *("%A, %B %d, %Y", "%a %dth of %B %Y", "%Y年%m月%d日", "%Y-%m-%dT00:00:00.000Z"),
-        *("%Y-%m-%d 02:00 GMT+2", "%Y-%m-%d 05:30:00 +0530", "%d %b %Y 09:00 JST"),
+        *("%Y-%m-%d 02:00 GMT+2", "%Y-%m-%d 05:30:00 +0530"),
         *("%B %d, %Y at 12 AM", "%m/%d/%Y 1:00 p.m. UTC+13", "%d/%b/%Y:01:00:00 +0100"),
-        *("%a, %d %b %Y 00:00:00 GMT", "%a %b %d %Y 01:00:00 GMT+0100 (Central European Time)"),
+        *("%a, %d %b %Y 00:00:00 GMT", "%a %b %d %Y 01:00:00 GMT+0100 (CET)"),
     ],
 )
 def test_dates(style):
     cells = [day.strftime(style) for day in DAYS]
-    assert_array_equal(read_text(cells, "x"), DAYS.astype(np.int64))
+    assert_array_equal(read_text(cells, "x"), DAYS)
 
 
 @pytest.mark.parametrize("style", ["%Y-%m", "%B %Y", "%m/%Y"])
 def test_a_month_is_its_first_day(style):
     firsts = pd.DatetimeIndex([day.replace(day=1) for day in DAYS]).as_unit("us")
-    assert_array_equal(read_text(DAYS.strftime(style).tolist(), "x"), firsts.astype(np.int64))
+    assert_array_equal(read_text(DAYS.strftime(style).tolist(), "x"), firsts)
 
 
 @pytest.mark.parametrize(
@@ -77,10 +77,22 @@ def test_the_point_of_an_abbreviation_is_no_decimal_mark():
     assert_array_equal(read_text([f"Rs.{cell}" for cell in EVEN], "x"), range(0, 60, 2))
 
 
-def test_class_numbers_stay_categories():
-    assert read_text([str(number) for number in range(1, 31)], "x") is None
-    assert read_text(EVEN, "y", is_target=True) is None
-    assert_array_equal(read_text([str(age) for age in range(100)], "x"), range(100))
+def test_digits_are_numbers_in_a_column_and_classes_in_a_target():
+    assert_array_equal(read_text([str(number) for number in range(1, 31)], "x"), range(1, 31))
+    assert read_target_text(EVEN, "y", 30) is None
+
+
+@pytest.mark.parametrize("style", ["{}.1", "{} kg", "${}"])
+def test_a_targets_labels_are_classes_if_they_repeat(style):
+    labels = list(map(style.format, range(30)))
+    with pytest.warns(DataWarning, match="read as 30 classes.*convert it to numbers"):
+        assert read_target_text(labels, "y", 600) is None
+    assert read_target_text(labels, "y", 40)[7] // 1 == 7
+
+
+def test_a_named_zone_is_told():
+    with pytest.warns(DataWarning, match="times in JST.*as the clock showed"):
+        assert_array_equal(read_text(DAYS.strftime("%d %b %Y 00:00 JST").tolist(), "x"), DAYS)
 
 
 @pytest.mark.parametrize(
@@ -115,10 +127,8 @@ def test_a_guess_is_told(cell, number, message):
 
 
 def test_identifiers_are_given_up_after_a_sample(monkeypatch):
-    seen, read_amount = [], measures.read_amount
-    monkeypatch.setattr(
-        measures, "read_amount", lambda cell: seen.append(cell) or read_amount(cell)
-    )
+    seen, read_amount = [], text.read_amount
+    monkeypatch.setattr(text, "read_amount", lambda cell: seen.append(cell) or read_amount(cell))
     assert read_text([f"user{number}" for number in range(10_000)], "x") is None
     assert 0 < len(seen) < 100
 
@@ -137,11 +147,13 @@ def test_dates_as_text_are_found_and_handed_back_as_text(make_frame, seed):
         assert STMBSelector().fit(np.array(visits, dtype)[:, None], y).blanket_.members == (0,)
 
 
-def test_text_is_read_without_any_extra():
+def test_without_any_extra_iso_dates_are_read_and_others_are_told():
     code = (
         "import sys; sys.modules.update(pandas=None, pyarrow=None, dateutil=None); "
         "from mbselect._data.reading.text import read_text; "
-        "print(read_text([f'May {day}, 1970' for day in range(1, 20)], 'x')[0] / 86400e6)"
+        "print(read_text([f'1970-05-{day}' for day in range(10, 30)], 'x')[0], "
+        "read_text([f'May {day}, 1970' for day in range(1, 20)], 'x'))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stdout.strip() == "120.0", done.stderr
+    assert done.stdout.split() == ["1970-05-10T00:00:00.000000", "None"], done.stderr
+    assert "need python-dateutil" in done.stderr

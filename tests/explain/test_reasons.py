@@ -46,7 +46,7 @@ def test_reasons(clinic):
 
 def test_too_little_data_is_not_independence():
     rows = np.arange(120)
-    X = pd.DataFrame({"wide": (rows // 2 % 50).astype(str), "x": rows % 2 + (rows % 7 == 0) / 2})
+    X = pd.DataFrame({"wide": pd.Categorical(rows // 2 % 50), "x": rows % 2 + (rows % 7 == 0) / 2})
     with pytest.warns(UserWarning, match="leakage"):
         reason = STMBSelector(ci_test="g").fit(X, rows % 2).explain()[0]["reason"]
     assert reason.startswith("too little data")

@@ -7,7 +7,8 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_
 from sklearn.utils.class_weight import compute_sample_weight
 
 from mbselect import MarkovBlanketSelector, STMBSelector, find_all_blankets
-from mbselect._data.coding.rows import salts, scramble
+from mbselect._data.coding.copies import _row_keys
+from mbselect._data.reading.source import MemorySource
 from mbselect.datasets import make_discrete_network
 from mbselect.exceptions import DependentRowsWarning
 from tests.reference import draw_clinic, draw_codes
@@ -141,6 +142,6 @@ def test_counts_of_distinct_rows_are_quiet():
 
 
 @pytest.mark.parametrize("n_levels", [2, 3, 5])
-def test_distinct_rows_of_codes_have_distinct_hashes(n_levels):
+def test_distinct_rows_of_codes_are_no_copies(n_levels):
     rows = np.unique(np.random.default_rng(0).integers(n_levels, size=(20_000, 32)), axis=0)
-    assert len(np.unique((scramble(rows) * salts(np.arange(32))).sum(axis=1))) == len(rows)
+    assert len(np.unique(_row_keys(MemorySource(rows), list(range(32)))[0])) == len(rows)

@@ -48,31 +48,8 @@ def fit():
 threading.Thread(target=fit).start()
 """
 
-DURING = """
-import threading
-from functools import partial
-from joblib import Parallel, delayed
-from mbselect._runtime.workers import run_jobs
 
-started = threading.Event()
-
-def jobs():
-    for number in range(40):
-        if number == 20:
-            started.set()
-        yield delayed(abs)(-number)
-
-def run():
-    print(*run_jobs(partial(Parallel, 2, batch_size=1), jobs()))
-
-threading.Thread(target=run).start()
-started.wait()
-"""
-
-
-@pytest.mark.parametrize(
-    ("code", "expected"), [(AFTER_MAIN, [1, 1, 1]), (DURING, range(40))], ids=["after", "during"]
-)
-def test_a_thread_that_outlives_the_main_one(code, expected):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
-    assert done.stdout.split() == list(map(str, expected)), done.stderr
+def test_a_thread_that_outlives_the_main_one():
+    command = [sys.executable, "-c", AFTER_MAIN]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.stdout.split() == ["1", "1", "1"], done.stderr

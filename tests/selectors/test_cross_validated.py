@@ -154,7 +154,8 @@ def test_weights_are_routed_through_a_pipeline_with_groups():
     is_heeded = np.arange(600) % 2 == 0
     y = np.where(is_heeded, y, 9 * X[:, 7])
     with config_context(enable_metadata_routing=True):
-        wrapper = MarkovBlanketSelectorCV(Ridge(), cv=2, tolerance=0.1)
+        model = Ridge().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        wrapper = MarkovBlanketSelectorCV(model, cv=2, tolerance=0.1)
         pipeline = make_pipeline(wrapper.set_fit_request(sample_weight=True), "passthrough")
         pipeline.fit(X, y, sample_weight=1 * is_heeded, groups=np.arange(600) // 2)
     assert wrapper.get_support(indices=True).tolist() == [0, 1]

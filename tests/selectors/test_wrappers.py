@@ -10,11 +10,11 @@ import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import AdaBoostRegressor, HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_selection import RFE, RFECV, SelectFromModel
 from sklearn.linear_model import Lasso, Ridge, RidgeCV
-from sklearn.metrics import get_scorer, make_scorer, r2_score, recall_score
+from sklearn.metrics import make_scorer, recall_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -208,21 +208,18 @@ def piped(estimator):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "is_routed"),
+    "estimator",
     [
-        (GridSearchCV(Ridge(), {}, cv=2), False),
-        (GridSearchCV(Ridge(), {}, cv=2, scoring=["r2"], refit="r2"), False),
-        (GridSearchCV(piped(Ridge()), {}, cv=2), False),
-        (piped(GridSearchCV(Ridge(), {}, cv=2)), False),
-        (piped(GridSearchCV(Ridge(), {}, cv=2)), True),
-        (TransformedTargetRegressor(piped(Ridge())), False),
-        (piped(Ridge()), True),
-        (RidgeCV([1.0]), True),
+        GridSearchCV(Ridge(), {}, cv=2),
+        GridSearchCV(Ridge(), {}, cv=2, scoring=["r2"], refit="r2"),
+        GridSearchCV(piped(Ridge()), {}, cv=2),
+        piped(GridSearchCV(Ridge(), {}, cv=2)),
+        TransformedTargetRegressor(piped(Ridge())),
+        RidgeCV([1.0]),
     ],
 )
-def test_weights_reach_the_fit_and_the_score_within_a_wrapper(estimator, is_routed):
-    with config_context(enable_metadata_routing=is_routed):
-        fitted = wrapper(estimator).fit(X, Y, WEIGHTS)
+def test_weights_reach_the_fit_and_the_score_within_a_wrapper(estimator):
+    fitted = wrapper(estimator).fit(X, Y, WEIGHTS)
     assert on_all_columns(fitted) == pytest.approx(by_hand(WEIGHTS, WEIGHTS))
 
 
@@ -272,7 +269,10 @@ def test_routed_metadata_arrives_as_in_rfecv(fitting, scoring, is_nested):
     }
     params = {"sample_weight": WEIGHTS, "offset": X[:, 0] / 2, "prices": OTHER_WEIGHTS}
     params |= {"era": GROUPS % 2}
-    ours, theirs = wrapper(model, **options), RFECV(model, **options).fit(X, Y, **params)
+    ours, theirs = (
+        wrapper(model, selector=None, **options),
+        RFECV(model, **options).fit(X, Y, **params),
+    )
     (make_pipeline(ours, "passthrough") if is_nested else ours).fit(X, Y, **params)
     assert on_all_columns(ours) == pytest.approx(on_all_columns(theirs))
 
@@ -299,22 +299,22 @@ def test_the_ranking_follows_its_own_request():
     y = np.where(is_heeded, X[:, 0] + Y / 9, 9 * X[:, 1])
     for alias, first in ((True, 0), (False, 1)):
         selector = STMBSelector().set_fit_request(sample_weight=alias)
-        assert wrapper(Ridge(), selector=selector).fit(X, y, 1 * is_heeded).ranking_[first] == 1
+        assert wrapper(selector=selector).fit(X, y, 1 * is_heeded).ranking_[first] == 1
 
 
 @pytest.mark.usefixtures("routing")
-def test_weights_that_the_wrapper_declines_go_only_where_they_are_requested():
-    scorer = get_scorer("r2").set_score_request(sample_weight=True)
-    ours = wrapper(Ridge(), scoring=scorer).set_fit_request(sample_weight=False)
-    make_pipeline(ours, "passthrough").fit(X, Y, sample_weight=WEIGHTS)
-    assert on_all_columns(ours) == pytest.approx(by_hand(None, WEIGHTS))
+def test_weights_must_be_requested_or_declined_as_in_rfecv():
+    for selector in (wrapper(Ridge(), selector=None), RFECV(Ridge())):
+        with pytest.raises(UnsetMetadataPassedError, match="sample_weight"):
+            selector.fit(X, Y, sample_weight=WEIGHTS)
 
 
-def test_an_estimator_that_cannot_route_still_gets_weights():
-    ours = wrapper(AdaBoostRegressor(n_estimators=2, random_state=0), scoring=make_scorer(r2_score))
-    expected = on_all_columns(ours.fit(X, Y, WEIGHTS))
+def test_the_default_parts_get_the_weights_with_routing_or_without():
+    expected = on_all_columns(wrapper(selector=None).fit(X, Y, WEIGHTS))
     with config_context(enable_metadata_routing=True):
-        assert on_all_columns(ours.fit(X, Y, WEIGHTS)) == expected
+        ours = wrapper(selector=None)
+        make_pipeline(ours, "passthrough").fit(X, Y, sample_weight=WEIGHTS)
+    assert on_all_columns(ours) == expected != on_all_columns(wrapper(selector=None).fit(X, Y))
 
 
 def test_metadata_that_nothing_requests_is_an_error():

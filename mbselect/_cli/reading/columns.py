@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as arrow
 
 from ..._data.reading.amounts import MOST_EXACT
-from ..._data.reading.cells import GAP_MARKS, MISSING_MARKS, as_text, narrow, tidy
-from ..._data.reading.measures import Doubt, TextColumn
+from ..._data.reading.cells import MISSING_MARKS, narrow
+from ..._data.reading.text import Doubt, TextColumn
 from ..._typing import Floats
 from ..terminal import note
 from .plain import read_plain_column
@@ -21,6 +21,7 @@ _REFUSALS = {
     "conflict": "Write its values one way, or pass --text {name!r}.",
     "stray": "Mend it, or pass --missing {cell!r}, --skip-row, or --text {name!r} for categories.",
 }
+_TRUTHS = {"true": True, "false": False}
 _NOTES = {
     "mixture": "If that is no value, pass --missing or --skip-row.",
     "unread": "If it holds measurements, write them as plain numbers or ISO dates.",
@@ -72,55 +73,49 @@ class _Column:
         try:
             self._codes, distinct = series.factorize()
         except (TypeError, NotImplementedError):
-            name = series.name
-            raise ValueError(f"Column {name!r} holds lists. Pass --ignore {name!r}.") from None
-        self._distinct = np.fromiter(map(tidy, distinct.to_numpy(object)), object)
-        self._texts = np.array(list(map(as_text, self._distinct)), object)
-        lower = [text.lower() for text in self._texts]
-        named = {"", *flags.missing}
-        self._is_word = np.array([text not in named for text in self._texts], bool)
-        self._is_word &= np.array([verbatim or text not in MISSING_MARKS for text in lower], bool)
-        self._is_value = self._is_word & np.array([text not in GAP_MARKS for text in lower], bool)
-        self.text = TextColumn(self._distinct[self._is_value].tolist(), self._name, self._locate)
+            note(f"Column {self._name!r} is set aside, since it holds lists.")
+            self._codes, distinct = np.zeros(len(series), int), np.array(["a list"])
+        self.text = TextColumn(distinct.tolist(), self._name, self._locate, flags.missing)
+        self._texts = np.array(self.text.texts, object)
+        marks = {"", *flags.missing}, () if verbatim else MISSING_MARKS
+        is_word = (text not in marks[0] and text.lower() not in marks[1] for text in self._texts)
+        self._is_word = np.fromiter(is_word, bool)
 
     def read(self, usual: str | None) -> Any:
         """Return an array of booleans, numbers, dates, times or categories."""
-        texts = self._texts[self._is_value]
         if len(self._rows) and not self._is_word.any():
             note(
                 f"Column {self._name!r} has no values. If it holds formulas, open the file in a "
                 "spreadsheet and save it, which stores their results."
             )
-        if not self._verbatim and len(texts):
-            if all(text.lower() in ("true", "false") for text in texts):
-                truths = pd.array([text.lower() == "true" for text in texts], "boolean")
-                return self._spread(truths, self._is_value)
-            if (values := self._measure(usual)) is not None:
-                array = pd.array(values) if values.dtype.kind in "Mm" else _narrowest(values)
-                return self._spread(array, self._is_value)
-        if not self._verbatim:
+        truths = [_TRUTHS.get(text.lower()) for text in self._texts]
+        if self._verbatim:
+            values = pd.Categorical(np.where(self._is_word, self._texts, None))
+        elif (
+            truths
+            and [own is not None for own in truths] == self.text.is_value.tolist()
+            and self.text.is_value.any()
+        ):
+            values = pd.array(truths, "boolean")
+        elif (measures := self._measure(usual)) is not None:
+            values = pd.array(measures) if measures.dtype.kind in "Mm" else _narrowest(measures)
+        else:
             self._note_spellings()
-            self._note_merged_marks()
-        return self._spread(pd.Categorical(self._texts[self._is_word]), self._is_word)
+            values = pd.Categorical(np.where(self._is_word, self._texts, None))
+        return pd.api.extensions.take(values, self._codes, allow_fill=True)
 
     def _measure(self, usual: str | None) -> Any:
         try:
             return self.text.read(self._flags.decimal, self._flags.dates, usual)
         except Doubt as doubt:
             if remedy := _REFUSALS.get(doubt.problem):
-                remedy = remedy.format(name=self._name, cell=as_text(doubt.cell))
+                remedy = remedy.format(name=self._name, cell=doubt.cell)
                 raise ValueError(f"{doubt}. {remedy}") from None
             note(f"{doubt}, so it is read as categories. {_NOTES[doubt.problem]}")
             return None
 
-    def _spread(self, values: Any, is_listed: Any) -> Any:
-        """Give every row the value of its cell; a cell that is not listed is missing."""
-        places = np.append(np.where(is_listed, np.cumsum(is_listed) - 1, -1), -1)[self._codes]
-        return pd.api.extensions.take(values, places, allow_fill=True)
-
-    def _locate(self, cell: Any) -> str:
-        code = self._texts.tolist().index(as_text(cell))
-        return f"{as_text(cell)!r} in row {self._rows[self._codes == code][0]}"
+    def _locate(self, text: str) -> str:
+        return f"{text!r} in row {self._rows[self._codes == self.text.texts.index(text)][0]}"
 
     def _note_spellings(self) -> None:
         # They are not merged, since Aa and aa may well be different things.
@@ -132,9 +127,7 @@ class _Column:
                     f"{self._locate(text)}, which are read as different categories. If they are "
                     "one, spell them alike."
                 )
-                return
-
-    def _note_merged_marks(self) -> None:
+                break
         # NA may be North America. As the only mark, it is a category of its own all the same.
         marks = set(self._texts[~self._is_word]) | ({""} if (self._codes < 0).any() else set())
         if self._is_word.any() and len(marks) > 1 and "NA" in marks - {*self._flags.missing}:

@@ -1,112 +1,153 @@
-"""From the text of a file to its cells."""
+"""From a text file's bytes to its cells. The separator is the one that sets the target apart."""
 
+import csv
+import io
 import re
 from argparse import Namespace
-from collections import defaultdict
+from collections import Counter
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ..._runtime.optional import require
 from ..terminal import note
-from . import dialect, limits
-from .layout import Sheet, name_rows
+from . import limits
+from .layout import HEAD_ROWS, Sheet, as_key, find_header, name_rows
 
-_PADDING = " \t\xa0\u200b\u3000\ufeff"
-
-
-def read_delimited(content: bytes, flags: Namespace) -> Sheet:
-    """Split text into cells. A row's number is that of its first line."""
-    first = content[:16].decode(errors="ignore")
-    if declared := re.match(r'"?sep=(.)"?(?=\n)', first, re.IGNORECASE):
-        content = content.removeprefix(declared[0].encode())
-    separator = flags.separator or (declared[1] if declared else None)
-    content = dialect.with_quotes_doubled(content, separator)
-    lines = dialect.first_lines(content)
-    separator = separator or dialect.guess_separator(lines)
-    if is_aligned := separator == " " and dialect.is_aligned(lines):
-        lines = [" ".join(line.split()) for line in lines]
-    width = dialect.usual_width(lines, separator)[0]
-    cut = separator if separator.isascii() else "\x1f"  # Arrow splits at a single byte
-    content = content if cut == separator else content.replace(separator.encode(), cut.encode())
-    if len(content) > limits.MOST_CELLS:
-        n_cuts = content.count(cut.encode()) if cut != " " else (width - 1) * content.count(b"\n")
-        limits.check_size(n_cells=n_cuts + content.count(b"\n"))
-    has_quotes = b'"' in content
-    if is_aligned or (
-        has_quotes and cut != " " and re.search(f'{re.escape(cut)} +"'.encode(), content)
-    ):
-        # To Arrow, a quotation must start its cell, and each space of a run is a separator.
-        start = rf'(?<![^{re.escape(cut)}\n])(?=[ "]) *({dialect.QUOTED})?'
-        content = re.sub(start.encode(), rb"\1", content)
-        content = content.replace(b" \n", b"\n") if is_aligned else content
-    if has_quotes or not content.endswith(b"\n"):
-        content += b"\n\n"  # only an open quotation takes in the empty line at the end
-    cells = _split(content, cut, width)
-    has_tall_rows = has_quotes and len(cells) < content.count(b"\n")
-    cells.index = _first_lines(cells, cut, width) if has_tall_rows else cells.index + 1
-    written, spaces = cells, (space.encode()[:1] for space in _PADDING.replace(cut, ""))
-    if has_tall_rows or any(space in content for space in spaces):
-        cells = cells.apply(lambda column: column.str.strip(f"{_PADDING}\n"))
-    return Sheet(cells, written, separator, has_row_names=dialect.shows_row_names(lines, separator))
+# Given more code pages, the detector takes a few Western accents for Czech or Korean.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_SEPARATORS = "\t;|, "  # a tie goes to the earlier, since commas also stand inside numbers
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_PADDING = " \t\xa0\u200b\u3000\ufeff\n"
 
 
-def _split(content: bytes, separator: str, width: int) -> Any:
-    """Return every row, numbered from 0, with nulls past the end of a short one."""
-    pandas, arrow, csv = (require(name, "cli") for name in ("pandas", "pyarrow", "pyarrow.csv"))
-    others: dict[int, dict[int, str]] = defaultdict(dict)  # rows of other widths, by width
-
-    def put_aside(row: Any) -> str:
-        others[row.actual_columns][row.number - 1] = row.text
-        return "skip"
-
-    def read(handler: Any) -> Any:
-        names = list(map(str, range(width)))
-        block = int(np.clip(2**12 * width, 2**22, 2**30))  # bytes; each must hold many whole rows
-        return csv.read_csv(
-            arrow.BufferReader(content),
-            csv.ReadOptions(column_names=names, use_threads=not handler, block_size=block),
-            csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=b'"' in content,
-                ignore_empty_lines=False,
-                invalid_row_handler=handler,
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, arrow.string()), check_utf8=False),
-        )
-
+def decode(content: bytes, encoding: str | None) -> str:
+    """Return a file's text, with its lines ended by line feeds."""
+    if encoding is None:
+        detect = require("charset_normalizer", "cli").from_bytes
+        # In a table, "charset=..." is a value, not a declaration.
+        best = detect(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if best is None:
+            raise ValueError(
+                "The file is not text in Unicode or cp1252. Pass --encoding, or save it as CSV, "
+                "gzip, Parquet or xlsx."
+            )
+        if (encoding := best.encoding) not in ("ascii", "utf_8") and not best.bom:
+            note(f"The file was read as {encoding}. If names look wrong, pass --encoding.")
     try:
-        table = read(None)
-    except arrow.ArrowInvalid:  # rows differ in width, and Arrow numbers them only on one thread
-        try:
-            table = read(put_aside)
-        except arrow.ArrowInvalid as error:
-            raise ValueError(f"The file cannot be split ({error}). Mend its quotes.") from None
+        return io.TextIOWrapper(io.BytesIO(content), encoding).read().strip("\ufeff\x1a\0")
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(
+            f"The file is not text in {encoding} ({error}). Pass another --encoding."
+        ) from None
+
+
+def read_delimited(text: str, flags: Namespace) -> Sheet:
+    """Split the rows below the header into cells. A row's number is that of its first line."""
+    declared = re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE)
+    separators = flags.separator or (declared[1] if declared else _SEPARATORS)
+    text = text.removeprefix(declared[0]) if declared else text
+    lines = text.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    heads = {separator: _split_head(lines, separator) for separator in separators}
+
+    def merit(separator: str) -> tuple[bool, bool, int]:
+        rows, target = heads[separator].values(), as_key(flags.target)
+        naming = [row for row in rows if len(row) > 1 and target in map(as_key, row)]
+        width = max(map(len, naming or rows), default=0)
+        return bool(naming), separator != " " and width > 1, width
+
+    separator = max(separators, key=merit)
+    start = find_header(heads[separator], flags)
+    header, n_above = heads[separator][start], start + "".join(heads[separator][start]).count("\n")
+    body = "".join(text.split("\n", n_above)[n_above:])
+    if not separator.isascii():
+        raise ValueError(f"The separator {separator!r} is not in ASCII. Replace it in the file.")
+    if _is_padded(lines[start - 1 :], separator):
+        # To Arrow, a quotation must start its cell, and each space of a run is a separator.
+        padding = rf'(?<![^{re.escape(separator)}\n])(?=[ "]) *({_QUOTED})?'
+        body = re.sub(padding, r"\1", body).replace(" \n", "\n")
+    widths = Counter(
+        len(row)
+        for row in _split_head(body.split("\n", HEAD_ROWS)[:HEAD_ROWS], separator, False).values()
+    )
+    width = len(header) + (widths[len(header) + 1] > 0 == widths[len(header)])  # as R writes
+    written = _split(body, separator, width, n_above, flags.skip_row)
+    cells = written.apply(lambda column: column.str.strip(_PADDING))
+    return Sheet(cells, written, header, separator)
+
+
+def _is_padded(lines: list[str], separator: str) -> bool:
+    """Tell whether spaces line cells up, as opposed to standing each between two of them."""
+    if separator != " ":
+        return any(f'{separator} "' in line for line in lines)
+    header, *rows = filter(None, _split_head(lines, " ", False).values())
+    is_even = len(set(map(len, rows))) == 1 and 0 <= len(rows[0]) - len(header) <= 1
+    return not (is_even and all(header) and all(map(any, list(zip(*rows, strict=True))[:-1])))
+
+
+def _split_head(lines: list[str], separator: str, strips: bool = True) -> dict[int, list[str]]:
+    """Return the first rows, by their numbers."""
+    stripped = (line.strip(" " * strips) + "\n" for line in lines)
+    reader, rows, number = csv.reader(stripped, delimiter=separator, skipinitialspace=strips), {}, 1
+    try:
+        for row in islice(reader, HEAD_ROWS):
+            rows[number], number = row, reader.line_num + 1
+    except csv.Error:  # a cell is too long, as a whole line is under the wrong separator
+        pass
+    return rows
+
+
+def _split(body: str, separator: str, width: int, n_above: int, skipped: list[int]) -> Any:
+    """Return the rows that have so many cells, and refuse any other that may hold data."""
+    pandas, arrow, reader = (require(name, "cli") for name in ("pandas", "pyarrow", "pyarrow.csv"))
+    limits.check_size(n_cells=width * body.count("\n"))
+    cut, has_quotes = re.escape(separator), '"' in body
+    if has_quotes and re.search(rf'\\"[^"{cut}\n]', body):
+        raise ValueError(
+            r'The file has \" for a quotation mark. Save it with "", as write.csv does.'
+        )
+    names, others = list(map(str, range(width))), []
+    table = reader.read_csv(
+        arrow.BufferReader(f"{body}\n\n".encode()),  # only an open quotation takes in the last line
+        reader.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        reader.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=has_quotes,
+            ignore_empty_lines=False,
+            invalid_row_handler=lambda row: others.append(row) or "skip",
+        ),
+        reader.ConvertOptions(column_types=dict.fromkeys(names, arrow.string())),
+    )
     cells = table.to_pandas(types_mapper=pandas.ArrowDtype).set_axis(range(width), axis=1)
-    if not others:
-        return cells
-    numbers = [number for rows in others.values() for number in rows]
-    limits.check_size(n_cells=(len(cells) + len(numbers)) * max(others))
-    parts = [cells.set_axis(np.delete(np.arange(len(cells) + len(numbers)), numbers))]
-    for other, rows in others.items():
-        joined = "".join(f"{row}\n" for row in rows.values()).encode()
-        parts.append(_split(joined, separator, other).set_axis(list(rows)))
-    return pandas.concat(parts).sort_index()
-
-
-def _first_lines(cells: Any, separator: str, width: int) -> Any:
-    """Find each row's line, and look at rows of several: a stray quotation mark swallows rows."""
-    n_lines, doubtful = np.ones(len(cells), int), set()
-    for _, column in cells.items():
-        tall = column[column.str.contains("\n", regex=False, na=False)]
+    n_lines, places = np.ones(len(cells) + len(others), int), [row.number - 1 for row in others]
+    cells.index, doubtful = np.delete(np.arange(len(n_lines)), places), []
+    n_lines[places] += np.array([row.text.count("\n") for row in others], int)
+    for _, column in cells.items() if len(n_lines) < body.count("\n") + 2 else ():
+        tall = column[column.str.contains("\n", regex=False)]
         n_lines[tall.index] += tall.str.count("\n").to_numpy(int)
-        doubtful |= set(tall.index[tall.str.count(re.escape(separator)) >= width - 1])
-    firsts = 1 + np.cumsum(n_lines) - n_lines
+        doubtful += tall.index[tall.str.count(cut) >= width - 1].tolist()
+    numbers = n_above + 1 + n_lines.cumsum() - n_lines
     if n_lines[-1] > 1:
-        raise ValueError(f"Row {firsts[-1]} opens a quotation that never closes. Mend that row.")
+        raise ValueError(f"Row {numbers[-1]} opens a quotation that never closes. Mend that row.")
     if doubtful:
         note(
-            f"In {name_rows(firsts[sorted(doubtful)])}, a quoted cell has several lines with "
+            f"In {name_rows(numbers[sorted(doubtful)])}, a quoted cell has several lines with "
             "separators. If those lines are rows, mend the quotation marks."
         )
-    return firsts
+    _report_others(dict(zip(numbers[places].tolist(), others, strict=True)), separator, skipped)
+    return cells.set_axis(numbers[cells.index])
+
+
+def _report_others(rows: dict[int, Any], separator: str, skipped: list[int]) -> None:
+    filled = [
+        at for at, row in rows.items() if row.text.strip(_PADDING + separator) and at not in skipped
+    ]
+    for number in filled:
+        if (row := rows[number]).actual_columns > 1:
+            raise ValueError(
+                f"Row {number} has {row.actual_columns} cells, but the header has "
+                f"{row.expected_columns}. Mend it, or pass --separator or --skip-row {number}."
+            )
+    if filled:
+        note(f"Left out {name_rows(filled)}, with a single cell.")

@@ -1,37 +1,25 @@
 """Open a file of any supported format, which its first bytes tell."""
 
-import datetime
 import gzip
 import io
 import warnings
 import zipfile
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from ..._data.reading.cells import tidy
 from ..._runtime.optional import require
 from ..terminal import note
 from . import limits
-from .decoding import to_utf8
-from .delimited import read_delimited
-from .layout import Sheet, find_table, name_table
-
-_UNSUPPORTED = {
-    b"\xd0\xcf\x11\xe0": "an old Excel file, or a workbook with a password",
-    b"\xfd7zXZ": "compressed with xz",
-    b"BZh9": "compressed with bzip2",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"ARROW1": "an Arrow file",
-    b"%PDF": "a PDF",
-}
+from .delimited import decode, read_delimited
+from .layout import HEAD_ROWS, Sheet, as_key, as_table, find_header, name_rows, name_table
 
 
 def read_cells(flags: Namespace) -> Sheet:
     """Read a file's table, with its columns named and not yet typed, unless it is too large."""
     require("pandas", "cli")
-    require("pyarrow", "cli")
     limits.check_size(flags.file.stat().st_size)
     with flags.file.open("rb") as file:
         content = file.read(limits.MOST_BYTES + 1)  # a pipe has no size to check beforehand
@@ -39,17 +27,13 @@ def read_cells(flags: Namespace) -> Sheet:
         with _reading("gzip"), gzip.open(io.BytesIO(content)) as unpacked:
             content = unpacked.read(limits.MOST_BYTES + 1)
     limits.check_size(len(content))
-    for start, kind in _UNSUPPORTED.items():
-        if content.startswith(start):
-            raise ValueError(f"The file is {kind}. Save it as CSV, gzip, Parquet or plain xlsx.")
     if content.startswith(b"PK\x03\x04"):
-        return find_table(_read_workbook(io.BytesIO(content), flags.sheet), flags)
+        return as_table(_read_workbook(io.BytesIO(content), flags), flags)
     if content.startswith(b"PAR1\x15") or content[:4] == content[-4:] == b"PAR1":
         frame = _read_parquet(io.BytesIO(content))
         frame = name_table(frame.set_axis(range(1, len(frame) + 1)), frame.columns.tolist())
-        return Sheet(frame.drop(index=flags.skip_row, errors="ignore"), frame)
-    content = to_utf8(content, flags.encoding)  # under one name, so that the original is freed
-    return find_table({"": read_delimited(content, flags)}, flags)
+        return Sheet(frame.drop(index=flags.skip_row, errors="ignore"), frame, [])
+    return as_table(read_delimited(decode(content, flags.encoding), flags), flags)
 
 
 @contextmanager
@@ -61,102 +45,61 @@ def _reading(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise ValueError(
-            f"The file cannot be read as {kind} ({error}). It may be damaged; save it again."
+            f"The file cannot be read as {kind} ({error}). Save it again, as plain {kind} or CSV."
         ) from error
 
 
 def _read_parquet(content: io.BytesIO) -> Any:
-    pandas, arrow = require("pandas", "cli"), require("pyarrow", "cli")
-    parquet = require("pyarrow.parquet", "cli")
+    pandas, parquet = require("pandas", "cli"), require("pyarrow.parquet", "cli")
     with _reading("Parquet"):
-        # Spark's timestamps would wrap around in nanoseconds, which end in 2262.
-        file = parquet.ParquetFile(content, coerce_int96_timestamp_unit="us")
-    about = file.metadata
+        about = parquet.read_metadata(content)
     n_bytes = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
     limits.check_size(n_bytes, about.num_rows * about.num_columns)
     with _reading("Parquet"):
-        # NumPy's integers cannot be missing, and floats would round the long ones.
-        kinds = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
-        exact = {arrow.type_for_alias(kind): pandas.api.types.pandas_dtype(kind) for kind in kinds}
-        table = file.read()
-        columns = list(map(_readable, table.column_names, table.columns))
-        table = arrow.table(columns, table.column_names, metadata=table.schema.metadata)
-        frame = table.to_pandas(types_mapper=exact.get)
+        # Floats would round long integers with a null, and Spark's dates wrap in nanoseconds.
+        options = {"dtype_backend": "numpy_nullable", "coerce_int96_timestamp_unit": "us"}
+        frame = pandas.read_parquet(content, **options)
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(named) if named else frame
 
 
-def _readable(name: str, column: Any) -> Any:
-    """Cast the types that pandas would refuse, or hand over as bytes."""
-    arrow = require("pyarrow", "cli")
-    if column.type == arrow.time64("ns"):
-        cut = column.cast(arrow.time64("us"), safe=False)
-        if not cut.cast(column.type).equals(column):
-            note(f"The times in {name!r} are cut to whole microseconds.")
-        return cut
-    if column.type in (arrow.binary(), arrow.large_binary()):
-        with suppress(arrow.ArrowInvalid):  # Hive and Impala store text so, but it may be no text
-            return column.cast(arrow.large_string())
-    return column
-
-
-def _read_workbook(content: io.BytesIO, wanted: str | None) -> dict[str, Sheet]:
-    openpyxl = require("openpyxl", "cli")
+def _read_workbook(content: io.BytesIO, flags: Namespace) -> Sheet:
     with _reading("xlsx"), zipfile.ZipFile(content) as archive:
-        parts = {part.filename: part.file_size for part in archive.infolist()}
-    if "[Content_Types].xml" not in parts:
-        raise ValueError(
-            "The file is a zip archive but no xlsx workbook. Unpack it, or save as xlsx."
-        )
-    if "xl/workbook.bin" in parts:
-        raise ValueError("The file is a binary workbook (xlsb). Save it as xlsx or CSV.")
-    limits.check_size(sum(parts.values()))
-    with _reading("xlsx"), zipfile.ZipFile(content) as archive:
-        # openpyxl's lean, read-only mode does not tell which cells are merged.
-        is_lean = not any(b"mergeCell " in archive.read(name) for name in parts)
-    with warnings.catch_warnings():
+        n_bytes = sum(part.file_size for part in archive.infolist())
+    limits.check_size(n_bytes)
+    with _reading("xlsx"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*(default style|extension is not supported)")
-        with _reading("xlsx"):
-            workbook = openpyxl.load_workbook(content, read_only=is_lean, data_only=True)
-        with closing(workbook):
-            sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-            if not sheets:
-                raise ValueError(
-                    "The workbook has no sheet that can be read, as when it is saved as Strict "
-                    "Open XML. Save it as an ordinary Excel workbook (xlsx), or as CSV."
-                )
-            if wanted is not None and wanted not in sheets:
-                raise ValueError(f"There is no sheet {wanted!r}. The sheets are {list(sheets)}.")
-            return {
-                name: _read_sheet(sheets[name], is_lean)
-                for name in sheets
-                if wanted in (None, name)
-            }
+        sheets = require("openpyxl", "cli").load_workbook(content, data_only=True).worksheets
+    sheet = _choose_sheet({own.title: own for own in sheets}, flags)
+    limits.check_size(n_cells=sheet.max_row * sheet.max_column)
+    rows = {at: list(row) for at, row in enumerate(sheet.iter_rows(values_only=True), 1)}
+    start = find_header({at: row for at, row in rows.items() if at <= HEAD_ROWS}, flags)
+    merged = [area.bounds for area in sheet.merged_cells.ranges if area.min_row > start]
+    for left, top, _, bottom in merged:  # whoever sees the sheet reads the value in each row
+        for number in range(top + 1, bottom + 1):
+            rows[number][left - 1] = rows[top][left - 1]
+    if wide := sorted({top for left, top, right, _ in merged if right > left}):
+        note(f"In {name_rows(wide)}, a cell is merged across columns, and fills only the first.")
+    frame, body = require("pandas", "cli").DataFrame, range(start + 1, len(rows) + 1)
+    cells = frame([list(map(tidy, rows[at])) for at in body], body, dtype=object)
+    return Sheet(cells, frame([rows[at] for at in body], body, dtype=object), rows[start])
 
 
-def _read_sheet(sheet: Any, is_lean: bool) -> Sheet:
-    if is_lean:
-        sheet.reset_dimensions()  # some programs record a wrong extent, which would cut the table
-    else:
-        limits.check_size(n_cells=sheet.max_row * sheet.max_column)
-    with _reading("xlsx"):
-        numbered = enumerate(sheet.iter_rows(values_only=True), 1)
-        rows = {at: list(row) for at, row in numbered if set(row) - {None}}
-    width = max(map(len, rows.values()), default=0)
-    limits.check_size(n_cells=width * len(rows))
-    padded = [row + [None] * (width - len(row)) for row in rows.values()]
-    for at in range(width):
-        _mend_long_times(padded, at, sheet.parent.epoch)
-    frame = require("pandas", "cli").DataFrame
-    cells = frame([list(map(tidy, row)) for row in padded], list(rows), dtype=object)
-    merged = [] if is_lean else sorted(area.bounds for area in sheet.merged_cells.ranges)
-    return Sheet(cells, frame(padded, list(rows), dtype=object), merged=merged)
-
-
-def _mend_long_times(rows: list[list[Any]], at: int, epoch: datetime.datetime) -> None:
-    """Among times, openpyxl gives one of 24 hours or more as an early date."""
-    if any(isinstance(row[at], datetime.time) for row in rows):
-        to_days = require("openpyxl.utils.datetime", "cli").to_excel
-        for row in rows:
-            if isinstance(row[at], datetime.datetime) and (days := to_days(row[at], epoch)) < 366:
-                row[at] = datetime.timedelta(seconds=round(days * 86_400, 3))
+def _choose_sheet(sheets: dict[str, Any], flags: Namespace) -> Any:
+    if not sheets:
+        raise ValueError("The workbook is empty, or Strict Open XML. Save it as plain xlsx or CSV.")
+    if flags.sheet is not None:
+        if flags.sheet not in sheets:
+            raise ValueError(f"There is no sheet {flags.sheet!r}. The sheets are {list(sheets)}.")
+        return sheets[flags.sheet]
+    heads = {
+        name: own.iter_rows(1, min(own.max_row, HEAD_ROWS), values_only=True)
+        for name, own in sheets.items()
+    }
+    target = as_key(flags.target)
+    found = [name for name in heads if any(target in map(as_key, row) for row in heads[name])]
+    if len(found) > 1:
+        raise ValueError(f"The sheets {found} all have the target. Choose one with --sheet.")
+    if found and len(sheets) > 1:
+        note(f"Read the sheet {found[0]!r}, the only one with the target.")
+    return sheets[found[0]] if found else max(sheets.values(), key=lambda own: own.max_row)

@@ -11,7 +11,6 @@ from ... import __version__
 from ..._engine.audit import leak_warnings
 from ..._explain.explanation import as_cells, by_importance
 from ..._explain.wording import Row, Wording
-from ..._runtime.progress import only_choosing
 from ..._selectors.blanket import explanation_of, ranker_of, result_of
 from ..._selectors.stability import StabilitySelector
 from ...plot import (
@@ -232,8 +231,7 @@ def _stability(selector: Any, same: Any, task: Task) -> list[str]:
         same, n_resamples=_RESAMPLES, random_state=0, verbose=selector.verbose
     )
     try:
-        with only_choosing():
-            task.fit(stable)
+        task.fit(stable)
     except ValueError as error:
         return [heading, tag("p", f"The search could not run on half of the rows. {error}")]
     steady, equivalents = set(stable.get_feature_names_out()), selector.equivalents_

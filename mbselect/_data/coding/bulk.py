@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ... import _kernels
-from ..._runtime.workers import slices, thread_map
+from ..._runtime.workers import allowed_threads, slices, thread_map
 from ..._typing import Array, Bools, Ints, Words
 
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     missing: Bools
 
 
-def find_ranges(values: Array, n_rows: int, threads: int) -> Ranges:
+def find_ranges(values: Array, n_rows: int) -> Ranges:
     """Scan a block's first rows. A column of nothing but NaN has `low` above `high`."""
     least, most = (-np.inf, np.inf) if values.dtype.kind == "f" else _limits(values.dtype)
     width = values.shape[1]
@@ -55,14 +55,14 @@ def find_ranges(values: Array, n_rows: int, threads: int) -> Ranges:
             _kernels.ranges_by_rows(part[whole:], *found)
         return found
 
-    parts = _over_rows(scan, n_rows, width, threads)
+    parts = _over_rows(scan, n_rows, width)
     low, high, missing, fractions = (
         np.concatenate(field).reshape(-1, width) for field in zip(*parts, strict=True)
     )
     return Ranges(low.min(axis=0), high.max(axis=0), missing.max(axis=0), fractions.max(axis=0))
 
 
-def pack(values: Array, plan: Plan, first: Ints, depth: Ints, planes: Words, threads: int) -> bool:
+def pack(values: Array, plan: Plan, first: Ints, depth: Ints, planes: Words) -> bool:
     """Write the codes to the planes, and tell whether the plan covered every value."""
 
     def write(rows: slice) -> bool:
@@ -77,15 +77,13 @@ def pack(values: Array, plan: Plan, first: Ints, depth: Ints, planes: Words, thr
                 _kernels.pack_by_rows(part, *plan, first, depth, start // 64, planes, strays)
         return not strays[plan.spans > 0].any()
 
-    return all(_over_rows(write, len(values), values.shape[1], threads))
+    return all(_over_rows(write, len(values), values.shape[1]))
 
 
-def _over_rows(
-    work: Callable[[slice], Result], n_rows: int, width: int, threads: int
-) -> list[Result]:
-    threads = threads if n_rows * width > 2**20 else 1
+def _over_rows(work: Callable[[slice], Result], n_rows: int, width: int) -> list[Result]:
+    threads = allowed_threads() if n_rows * width > 2**20 else 1
     height = min(-(-n_rows // threads), _MOST_CELLS_PER_CALL // width)
-    return thread_map(work, slices(n_rows, height + 64 - height % 64), threads)
+    return thread_map(work, slices(n_rows, height + 64 - height % 64))
 
 
 def _by_columns(values: Array) -> bool:

@@ -12,8 +12,9 @@ import numpy as np
 from ..._typing import Array, Bools, Ints, Words
 from ..reading.source import MemorySource, Source, read_weights
 from ..tables.schema import MOST_PLAIN_LEVELS
-from .rows import TOLD_APART, salts, scramble
 
+# Rows are alike by chance, not copies, unless the finer columns tell this share of them apart.
+_TOLD_APART = 0.9
 _GLANCED_ROWS = 2048  # of which a column or two rule out copies in nearly every table
 _HARMLESS = 1.2  # the factor by which copies may inflate a chi-square and be left alone
 _EMPTY_ROWS = 20  # a row that has more copies, and most of the excess, is the default record
@@ -32,7 +33,7 @@ def find_copies(source: MemorySource) -> tuple[Ints, Array] | None:
     counts = np.bincount(places, weights)
     # Rows that are equal by chance have neighbours that differ only in some coarse columns.
     is_single = _is_single(finer[firsts])
-    if is_single.mean() < TOLD_APART:
+    if is_single.mean() < _TOLD_APART:
         return None
     if weights is None and counts.max() > _EMPTY_ROWS and 2 * counts.max() ** 2 > counts @ counts:
         is_single[counts.argmax()] = False
@@ -58,6 +59,14 @@ def with_copies_merged(source: Source) -> Source:
     return merged
 
 
+def scramble(numbers: Array) -> Words:
+    """Hash each number, alike whatever its dtype."""
+    bits = (numbers.astype(np.float64) + 0.0).view(np.uint64)  # the sum makes one zero of two
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ (bits >> np.uint64(32))
+
+
 def _row_keys(source: MemorySource, columns: list[int]) -> Words:
     """Hash each row, and its cells in the finer half of the columns that vary."""
     raw, keys = source.raw, np.zeros((2, source.raw.n_rows), np.uint64)
@@ -66,7 +75,8 @@ def _row_keys(source: MemorySource, columns: list[int]) -> Words:
     )
     n_finer = np.count_nonzero(ties < raw.n_rows**2) // 2
     for at, place in zip(columns, ties.argsort().argsort(), strict=True):
-        keys[: 1 + (place < n_finer)] += scramble(raw.numbers(at)) * salts(np.array([at]))
+        salt = scramble(np.array([at + 0.5])) | np.uint64(1)  # small ones would give equal sums
+        keys[: 1 + (place < n_finer)] += scramble(raw.numbers(at)) * salt
     if raw.sparse is not None:
         draws = np.random.default_rng(0).random(raw.sparse.shape[1])
         keys += np.array([scramble(raw.sparse @ own) for own in (draws, draws * (draws < 0.5))])

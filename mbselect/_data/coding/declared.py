@@ -2,21 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
-from ..._runtime.progress import warn
-from ...exceptions import DataWarning
 from ..reading.labels import positions_of
 from ..reading.source import Source
 from ..reading.targets import MULTI_OUTPUT, SURVIVAL
-from ..tables.schema import MOST_PLAIN_LEVELS
 from ..tables.table import StoredTable
-from .kinds import CONSTANT, EMPTY, are_comparable
+from .kinds import CONSTANT, EMPTY
 
 TARGET_TYPES = ("auto", "binary", "multiclass", "continuous", SURVIVAL, MULTI_OUTPUT)
-# Von Neumann's ratio for the shares of successive values. It is about 2 for codes, whose order
-# means nothing, and under this for about one set of them in a hundred.
-_SMOOTH = 2 / 3
 
 
 def declared_types(
@@ -70,23 +62,6 @@ def check_target(table: StoredTable, target: int, target_type: str) -> None:
         )
     if target in schema.infinite:
         raise ValueError(f"{name} has infinite values. Drop those rows, or replace the values.")
-
-
-def warn_of_count(table: StoredTable, target: int) -> None:
-    """Warn if a target was taken for many classes, though its shares run as those of a count do."""
-    schema = table.schema
-    is_guessed = target not in schema.text and target not in schema.unordered
-    if not is_guessed or schema.continuous[target] or schema.levels[target] <= MOST_PLAIN_LEVELS:
-        return
-    counts = table.level_counts(np.array([target]))[0]
-    roots = np.sqrt(counts[1:])  # zeros often stand apart
-    if not are_comparable(counts) and (np.diff(roots) ** 2).mean() < _SMOOTH * roots.var():
-        warn(
-            f"The target {table.labels[target]!r} was read as {schema.levels[target]} classes, but "
-            "it looks like a count or a score. If so, pass target_type='continuous', which finds "
-            "its blanket far better; if not, pass 'multiclass'.",
-            DataWarning,
-        )
 
 
 def type_of_target(table: StoredTable, target: int) -> str:

@@ -1,29 +1,17 @@
 """Type and code the dense columns of a table, from its own rows only."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from ..._runtime.workers import allowed_threads, thread_map
+from ..._runtime.workers import thread_map
 from ..._typing import Bools, Floats, Ints
 from ..reading.raw import MISSING_CATEGORY, Block, RawTable
 from ..tables.packed import PackedTable, depth_of
 from ..tables.schema import MOST_PLAIN_LEVELS, NONE_MISSING, Coding, Schema
 from . import bulk
-from .disguises import may_be_disguised, unmask
-from .kinds import (
-    CONSTANT,
-    EMPTY,
-    MOST_CODE_LEVELS,
-    Options,
-    Tally,
-    choose_coding,
-    could_all_be_codes,
-)
+from .kinds import CONSTANT, EMPTY, Options, Tally, choose_coding
 from .measurements import mark_measurements
-from .ordering import are_unordered
-from .rows import RowsInMemory
 
+_MOST_BULK_LEVELS = 128  # of text; the kernels hold a code in a signed byte
 _FEWEST_ROWS_TO_GUESS = 128
 _GLANCED_ROWS, _FEW_COLUMNS, _FEW_CELLS = 4, 4, 2**15  # one by one, so few take a millisecond
 
@@ -33,12 +21,10 @@ def encode_dense(raw: RawTable, options: Options, weights: Floats | None) -> Pac
     if not options.uses_values:
         return PackedTable(_blank_schema(raw), raw, weights)
     # The first rows usually show every level, and packing checks that; it saves a whole pass.
-    table, threads = None, allowed_threads()
+    table = None
     if raw.n_rows > _FEWEST_ROWS_TO_GUESS and raw.n_rows * len(raw.labels) > 2**18:
-        table = _encode_from(
-            max(_FEWEST_ROWS_TO_GUESS, raw.n_rows // 32), raw, options, weights, threads
-        )
-    table = table or _encode_from(raw.n_rows, raw, options, weights, threads)
+        table = _encode_from(max(_FEWEST_ROWS_TO_GUESS, raw.n_rows // 32), raw, options, weights)
+    table = table or _encode_from(raw.n_rows, raw, options, weights)
     assert table is not None  # ranges from all rows cannot be wrong
     table.schema.set_aside.update(raw.unusable)
     return table
@@ -46,12 +32,12 @@ def encode_dense(raw: RawTable, options: Options, weights: Floats | None) -> Pac
 
 def _blank_schema(raw: RawTable) -> Schema:
     schema = Schema.blank(raw.labels)
-    schema.text = set(raw.categories)
+    schema.text, schema.dates = set(raw.categories), raw.dates
     return schema
 
 
 def _encode_from(
-    n_seen: int, raw: RawTable, options: Options, weights: Floats | None, threads: int
+    n_seen: int, raw: RawTable, options: Options, weights: Floats | None
 ) -> PackedTable | None:
     """Encode with the ranges of the first rows, or return None if they are not enough."""
     schema = _blank_schema(raw)
@@ -61,9 +47,7 @@ def _encode_from(
 
     blocks = [block for block in raw.blocks if _is_worth_bulk(block)]
     plans = [
-        _plan_in_bulk(
-            block, bulk.find_ranges(block.values, n_seen, threads), schema, continuous, n_rows
-        )
+        _plan_in_bulk(block, bulk.find_ranges(block.values, n_seen), schema, continuous, n_rows)
         for block in blocks
     ]
     in_bulk = np.zeros(len(raw.labels), bool)
@@ -83,15 +67,13 @@ def _encode_from(
     for block, plan in zip(blocks, plans, strict=True):
         depth = depth_of(schema.levels[block.positions]) * (plan.spans > 0)
         first = table.first_planes[block.positions]
-        if plan.spans.any() and not bulk.pack(
-            block.values, plan, first, depth, table.planes, threads
-        ):
+        if plan.spans.any() and not bulk.pack(block.values, plan, first, depth, table.planes):
             return None
 
     def store(at: int) -> None:
         table.store(at, schema.codings[at].encode(raw.exact(at)))
 
-    thread_map(store, others, threads)
+    thread_map(store, others)
     _close_gaps(table, np.flatnonzero(in_bulk))
     return table
 
@@ -110,7 +92,7 @@ def _plan_in_bulk(
     low, high, missing, fractions = ranges
     with np.errstate(invalid="ignore", over="ignore"):
         span = high.astype(np.float64) - low + 1
-    most = min(MOST_CODE_LEVELS if block.coded else MOST_PLAIN_LEVELS, n_rows / 2)
+    most = min(_MOST_BULK_LEVELS if block.coded else MOST_PLAIN_LEVELS, n_rows / 2)
     in_bulk = ~fractions & (span >= 1) & (span <= most) & (np.abs(high.astype(np.float64)) < 2**24)
     in_bulk &= ~continuous[block.positions] | block.coded
     plan = bulk.Plan(low, np.where(in_bulk, span, 0).astype(np.uint8), missing)
@@ -124,53 +106,17 @@ def _plan_in_bulk(
 
 
 def _plan_singly(
-    raw: RawTable,
-    positions: list[int],
-    schema: Schema,
-    options: Options,
-    weights: Floats | None,
+    raw: RawTable, positions: list[int], schema: Schema, options: Options, weights: Floats | None
 ) -> None:
-    n_bins = options.bins_for(raw.n_rows if weights is None else weights.sum())
-    suspects: dict[int, Tally] = {}
-
-    def plan(position: int) -> tuple[Coding, Tally | None]:
+    def plan(position: int) -> Coding:
         tally = Tally.of(raw.exact(position), weights)
-        categorical = position in raw.categories or options.is_categorical(position, tally)
         if tally.has_infinity():
             schema.infinite.add(position)
-        coding = choose_coding(tally, categorical, n_bins)
-        if may_be_disguised(tally, coding):
-            suspects[position] = tally
-        return coding, tally if len(tally.values) <= MOST_CODE_LEVELS else None
+        categorical = position in raw.categories or options.categorical.get(position)
+        return choose_coding(tally, categorical, options)
 
-    plans = dict(zip(positions, thread_map(plan, positions, allowed_threads()), strict=True))
-    varied = [*positions, *np.flatnonzero(schema.continuous).tolist()]
-    adopt_codings(schema, plans, options, lambda tallies: are_unordered(raw, tallies, weights))
-    unmask(schema, suspects, options, RowsInMemory(raw, weights, varied))
-
-
-def adopt_codings(
-    schema: Schema,
-    plans: dict[int, tuple[Coding, Tally | None]],
-    options: Options,
-    unordered: Callable[[dict[int, Tally]], bool] = lambda _: False,
-) -> None:
-    """Record each column's coding, but read all as categories if the table is one of codes.
-
-    It is when it holds only small whole numbers, and either most columns are plainly categories
-    or the order of the others' values does not matter: its author has then coded everything.
-    """
-    for position, (coding, _) in plans.items():
+    for position, coding in zip(positions, thread_map(plan, positions), strict=True):
         schema.adopt(position, coding)
-    continuous = np.flatnonzero(schema.continuous).tolist()
-    inferred = [at for at in continuous if at not in options.categorical]
-    tallies = {at: tally for at in inferred if at in plans and (tally := plans[at][1]) is not None}
-    if schema.text - {options.target} or len(tallies) < len(inferred):
-        return
-    mostly_plain = len(tallies) <= (~schema.continuous[schema.usable()]).sum()
-    if could_all_be_codes(list(tallies.values())) and (mostly_plain or unordered(tallies)):
-        for position, tally in tallies.items():
-            schema.adopt(position, choose_coding(tally, True, 0))
 
 
 def _close_gaps(table: PackedTable, columns: Ints) -> None:

@@ -13,9 +13,9 @@ from ..reading.raw import RawTable
 from ..reading.source import MemorySource, Source
 from ..tables.partitioned import PartitionedTable
 from ..tables.table import StoredTable
-from .association import FALSE_ALARMS, Association, count_pairs
+from .association import FALSE_ALARMS, association_p_value
+from .copies import scramble
 from .kinds import CONSTANT, EMPTY
-from .rows import scramble
 
 _MOST_VALUES = 2**14  # enough to see a column explain a few parts in a thousand
 _MOST_CELLS = 2**21
@@ -81,6 +81,12 @@ class _Sample(NamedTuple):
         return _Sample(hashes, values, counts, self.by_absence + other.by_absence)
 
 
+def count_pairs(first: Array, second: Array, shape: tuple[int, int]) -> Floats:
+    """Count the table of two columns of codes."""
+    cells = first.astype(np.intp) * shape[1] + second
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float64)
+
+
 def _least(hashes: Words, n_classes: int) -> tuple[Words, Ints, Ints]:
     """Return the least distinct hashes, where each first occurs, and every hash's rank."""
     distinct, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
@@ -110,7 +116,7 @@ def warn_of_set_aside(source: Source, table: StoredTable, target: int) -> None:
         samples = table.merge_beside(target, _sample_each, _merge_each, columns, n_classes)
 
     def predicts(counts: Floats) -> bool:
-        return Association(counts, table.is_continuous(target)).chance() < level
+        return association_p_value(counts, table.is_continuous(target)) < level
 
     for position, sample in zip(columns, samples, strict=True):
         if finding := _finding(sample, predicts, position in unused):

@@ -10,10 +10,10 @@ from ..._typing import Array, Floats
 from ..tables.quantiles import bin_starts
 from ..tables.schema import MOST_PLAIN_LEVELS, Coding
 
-MOST_CODE_LEVELS = 128  # whole numbers from 0 or 1 to below this may be category codes
 MOST_LEVELS = 1000  # beyond this, the rarest categories share a level
 _FEWEST_IDENTIFIERS = 20
-_FEWEST_ROWS_PER_CODE = 4  # on average; with fewer, little could be learnt about a code
+_ROWS_PER_LEVEL = 4  # on average; with fewer, little could be learnt about a level, or a cell
+_MOST_COUNTED = 32  # levels of whole numbers, beyond which tests that count put them in bins
 
 CONSTANT = "it is constant"
 EMPTY = "it is empty"
@@ -30,19 +30,10 @@ class Options:
     uses_values: bool = True
     uses_absence: bool = True
     reads_order: bool = False  # whether the test uses the order and the values of numbers
-    finds_labels: bool = True  # not among groups, whose rows agree whatever a value means
 
     def __post_init__(self) -> None:
         check_count("n_bins", self.n_bins, 2, optional=True)
         check_between("n_bins", self.n_bins or 2, 2, MOST_LEVELS, closed=True)
-
-    def is_categorical(self, position: int, tally: "Tally") -> bool | None:
-        """Return what is known of a column of numbers, or None to judge by its distinct values."""
-        if position in self.categorical:
-            return self.categorical[position]
-        if position == self.target and tally.could_be_codes():
-            return are_comparable(tally.counts) or None
-        return None
 
     def bins_for(self, n_rows: float) -> int:
         """Choose as many bins, from 3 to 5, as leave five rows a cell in a three-way table."""
@@ -74,33 +65,15 @@ class Tally(NamedTuple):
         """Tell whether a value is infinite."""
         return bool(len(self.values) and np.isinf(self.values[[0, -1]]).any())
 
-    def repeats(self) -> bool:
-        """Tell whether the values occur often enough to be codes."""
-        return bool(len(self.values) * _FEWEST_ROWS_PER_CODE <= self.counts.sum())
 
-    def could_be_codes(self) -> bool:
-        """Tell whether the values are small whole numbers that start at 0 or 1, and repeat."""
-        values = self.values
-        starts_well = len(values) >= 2 and values[0] in (0, 1)
-        return starts_well and self.repeats() and are_small_whole_numbers(values)
+def has_levels(tally: Tally) -> bool:
+    """Tell whether numbers are whole, too many for a rating, and repeat as labels could."""
+    values, most = tally.values, min(MOST_LEVELS, tally.counts.sum() / _ROWS_PER_LEVEL)
+    is_whole = not tally.has_infinity() and bool((values == np.floor(values)).all())
+    return MOST_PLAIN_LEVELS < len(values) <= most and is_whole
 
 
-def are_comparable(counts: Floats) -> bool:
-    """Tell whether values have like shares, as class labels do; counts have thin tails."""
-    return bool(counts.min() >= counts.mean() / 5)
-
-
-def are_small_whole_numbers(values: Array) -> bool:
-    """Tell whether numbers lie where the codes of categories usually do."""
-    return bool(0 <= values.min() <= values.max() < MOST_CODE_LEVELS and not (values % 1).any())
-
-
-def is_plainly_categorical(n_distinct: int, n_rows: float) -> bool:
-    """Tell whether numbers take so few values, each so often, that they are categories."""
-    return n_distinct <= max(2, min(MOST_PLAIN_LEVELS, n_rows / 2))
-
-
-def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding:
+def choose_coding(tally: Tally, categorical: bool | None, options: Options) -> Coding:
     """Choose a column's coding; `categorical` is None when its type is to be inferred."""
     values, counts, missing, n_present = tally
     n_rows, has_missing = counts.sum(), missing > 0
@@ -108,29 +81,32 @@ def choose_coding(tally: Tally, categorical: bool | None, n_bins: int) -> Coding
         return Coding(values[:0], set_aside=CONSTANT if len(values) else EMPTY)
     many = len(values) >= _FEWEST_IDENTIFIERS
     is_unique = len(values) == (n_present or n_rows)  # which weights must not disguise
-
-    if (
-        categorical
-        or len(values) == 1
-        or (categorical is None and is_plainly_categorical(len(values), n_rows))
-    ):
+    is_few = len(values) <= max(2, min(MOST_PLAIN_LEVELS, n_rows / 2))
+    if categorical or len(values) == 1 or (categorical is None and is_few):
         if many and (is_unique or len(values) > max(n_rows, n_present) / 2):
-            return Coding(values[:0], set_aside=IDENTIFIER)
+            return unusable(IDENTIFIER, has_missing, options)
         if len(values) <= MOST_LEVELS:
             return Coding(values, has_missing=has_missing)
         # A threshold on the count, since breaking ties by value would make labels matter.
         common = counts > np.sort(counts)[-MOST_LEVELS]
         if not common.any():
-            return Coding(values[:0], set_aside=f"it has over {MOST_LEVELS} equally rare levels")
+            return unusable(f"it has over {MOST_LEVELS} equally rare levels", has_missing, options)
         return Coding(values[common], pools_the_rest=True, has_missing=has_missing)
-
     numbers_the_rows = is_unique and len(values) == float(values[-1]) - float(values[0]) + 1
     if categorical is None and many and numbers_the_rows and (values % 1 == 0).all():
-        return Coding(values[:0], set_aside=IDENTIFIER)
-    return Coding(bin_starts(values, counts, n_bins), has_missing=has_missing, is_continuous=True)
+        return unusable(IDENTIFIER, has_missing, options)
+    starts, whole = bin_starts(values, counts, options.bins_for(n_rows + missing)), None
+    if categorical is None and has_levels(tally):
+        # Levels need no bins where the rows would fill a table of two such columns. A test that
+        # also regresses can afford more, since it has the order to fall back on.
+        most = min(_MOST_COUNTED, (n_rows / _ROWS_PER_LEVEL) ** 0.5)
+        is_counted = len(values) <= most * (1 + options.reads_order)
+        starts, whole = values if is_counted and not options.n_bins else starts, values
+    return Coding(starts, has_missing=has_missing, is_continuous=True, whole=whole)
 
 
-def could_all_be_codes(tallies: list[Tally]) -> bool:
-    """Tell whether columns hold only small whole numbers, and mostly count from 0 or 1."""
-    are_small = all(are_small_whole_numbers(tally.values) for tally in tallies)
-    return are_small and 2 * sum(tally.could_be_codes() for tally in tallies) > len(tallies)
+def unusable(reason: str, has_missing: bool, options: Options) -> Coding:
+    """Return the coding of a column whose values cannot be used: whether it has one, or nothing."""
+    if has_missing and options.uses_absence:
+        return Coding(np.zeros(1), has_missing=True, only_absence=True)
+    return Coding(np.empty(0), set_aside=reason)

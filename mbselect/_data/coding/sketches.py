@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Sketch:
     text: Counter[Any] | None  # None once there are too many categories
     thinned: bool
     row_numbers: tuple[float, float] | None  # the range, while no partition repeats a whole number
+    is_date: bool
 
     @classmethod
     def of(cls, raw: RawTable, position: int) -> "Sketch":
@@ -40,7 +41,9 @@ class Sketch:
             tally = Tally(values[:0], counts[:0], missing)
         are_numbers = len(tally.values) == raw.n_rows and (values == np.floor(values)).all()
         span = (float(values[0]), float(values[-1])) if are_numbers else None
-        return cls(raw.labels[position], raw.n_rows, tally, text, False, span)._bounded()
+        return cls(
+            raw.labels[position], raw.n_rows, tally, text, False, span, position in raw.dates
+        )._bounded()
 
     @property
     def is_text(self) -> bool:
@@ -63,7 +66,8 @@ class Sketch:
             ends = self.row_numbers + other.row_numbers
             span = min(ends), max(ends)
         tally, thinned = Tally(values, counts, a.missing + b.missing), self.thinned or other.thinned
-        return Sketch(self.label, self.n_rows + other.n_rows, tally, text, thinned, span)._bounded()
+        n_rows, is_date = self.n_rows + other.n_rows, self.is_date or other.is_date
+        return Sketch(self.label, n_rows, tally, text, thinned, span, is_date)._bounded()
 
     def _bounded(self) -> "Sketch":
         values, counts, missing, _ = self.numeric
@@ -78,14 +82,8 @@ class Sketch:
             starts = starts[starts < len(values)]
             counts = np.add.reduceat(counts, starts)
             values = values[total.searchsorted(np.cumsum(counts) - counts / 2)]
-        return Sketch(
-            self.label,
-            self.n_rows,
-            Tally(values, counts, missing),
-            text,
-            self.thinned or thin,
-            self.row_numbers,
-        )
+        tally = Tally(values, counts, missing)
+        return replace(self, numeric=tally, text=text, thinned=self.thinned or thin)
 
     def vocabulary(self) -> dict[Any, int] | None:
         """Return a number for each category, if the column is text."""

@@ -18,7 +18,7 @@ from .kinds import CONSTANT, EMPTY, MOST_LEVELS, Options
 def encode_sparse(raw: RawTable, options: Options, weights: Floats | None) -> SparseTable:
     """Encode a sparse matrix, and the dense columns behind it."""
     schema = Schema.blank(raw.labels)
-    schema.text = set(raw.categories)
+    schema.text, schema.dates = set(raw.categories), raw.dates
     matrix = raw.sparse.tocsc()
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

@@ -1,5 +1,6 @@
 """Numbers as they are written around the world, with their currencies and units."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -54,6 +55,11 @@ class Amount(NamedTuple):
     comma: float
     unit: str = ""
 
+    @property
+    def is_number(self) -> bool:
+        """Whether either mark gives one."""
+        return not (math.isnan(self.point) and math.isnan(self.comma))
+
 
 _NO_AMOUNT = Amount(np.nan, np.nan)
 
@@ -75,12 +81,12 @@ def read_amount(cell: Any) -> Amount:
     return Amount(sign * point, sign * comma, unit)
 
 
-def read_limit(cell: Any) -> Amount | None:
+def read_limit(cell: str) -> Amount | None:
     """Read a cell such as "<0.5" as a number of its own beyond the limit; None for any other.
 
     Half of the limit is the custom for what an assay cannot detect.
     """
-    if not isinstance(cell, str) or not (parts := _LIMIT.fullmatch(narrow(cell))):
+    if not (parts := _LIMIT.fullmatch(narrow(cell))):
         return None
     *limits, unit = read_amount(parts[2])
     step = -0.5 if parts[1] in "<≤" else 0.5

@@ -20,6 +20,8 @@ _NARROW |= {0x2212: ord("-"), 0x2019: ord("'"), 0x3000: ord(" ")}
 
 def tidy(cell: Any) -> Any:
     """Remove differences in text that a reader cannot see. None becomes empty text."""
+    if isinstance(cell, bytes):  # as Hive stores text
+        cell = cell.decode(errors="backslashreplace")
     if not isinstance(cell, str):
         return "" if cell is None else cell
     if cell.isascii() and cell.isprintable():

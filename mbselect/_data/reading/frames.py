@@ -5,7 +5,8 @@ import decimal
 import numbers
 import sys
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from importlib import import_module
 from itertools import takewhile
 from typing import Any
@@ -20,7 +21,7 @@ from ..._typing import Array
 from ...exceptions import DataWarning
 from .amounts import MOST_EXACT
 from .raw import MISSING_CATEGORY, Block, RawTable
-from .text import read_text
+from .text import as_span, read_target_text, read_text, spread
 
 # A sparse matrix this small costs little as a dense one, and then gets the tests for real values.
 _MOST_DENSIFIED_CELLS = 2**23
@@ -28,6 +29,7 @@ _MOST_DENSIFIED_CELLS = 2**23
 # One column: its numbers and None, or its codes and what they mean.
 Column = tuple[Array, Any]
 _NESTED = "its cells hold lists or other containers"  # in place of the meanings, it is set aside
+_DATES = object()  # in their place, the numbers are microseconds since 1970
 
 
 class Undecided(list[Any]):
@@ -108,7 +110,9 @@ def read_target(y: Any, label: Hashable, keep_text: bool = False) -> RawTable:
             f"The target {label!r} has a cell that holds a list or another container. Pass single "
             "values, or a table with a column for each target."
         )
-    column = column if keep_text else _decide(column, label, is_target=True)
+    column = (
+        column if keep_text else _decide(column, label, partial(read_target_text, n_rows=shape[0]))
+    )
     return _gather([label], shape[0], [(0, column)], keep_text=True)
 
 
@@ -182,7 +186,7 @@ def _read_pandas(frame: Any, labels: list[Hashable], keep_text: bool) -> RawTabl
 def _read_pandas_series(series: Any, label: Hashable) -> Column:
     values = series.array
     if hasattr(values, "categories"):
-        return values.codes, values.categories
+        return _as_ranks(values.codes) if values.ordered else (values.codes, values.categories)
     kind = series.dtype.kind
     if kind in "biuf":
         if isinstance(series.dtype, np.dtype) or not series.hasnans:
@@ -221,15 +225,28 @@ def _read_series(series: Any, label: Hashable) -> Column:
         return series.cast(nw.Float64).to_numpy(), None
     if dtype in (nw.Datetime, nw.Date):
         # Arrow itself refuses to round the microseconds of a distant year to a float.
-        return series.dt.timestamp("us").to_numpy().astype(np.float64), None
+        return series.dt.timestamp("us").to_numpy().astype(np.float64), _DATES
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         text = series.cast(nw.String)
-        distinct = text.drop_nulls().unique().sort().to_list()
+        is_ordered = dtype != nw.String and nw.is_ordered_categorical(series)
+        listed = (
+            series.cat.get_categories().cast(nw.String)
+            if is_ordered
+            else text.drop_nulls().unique().sort()
+        )
+        distinct = listed.to_list()
         if distinct:
             codes = text.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
             codes = codes.fill_null(MISSING_CATEGORY).to_numpy()
-            return _interpret(codes, distinct, label) if dtype == nw.String else (codes, distinct)
+            if dtype == nw.String:
+                return _interpret(codes, distinct, label)
+            return _as_ranks(codes) if is_ordered else (codes, distinct)
     return _read_cells(series.to_list(), label)
+
+
+def _as_ranks(codes: Array) -> Column:
+    """Read an ordered categorical as its places in the order, which are tried as any number is."""
+    return np.where(codes == MISSING_CATEGORY, np.nan, codes), None
 
 
 def _read_vector(values: Array, label: Hashable) -> Column:
@@ -237,9 +254,8 @@ def _read_vector(values: Array, label: Hashable) -> Column:
         return _plain_numbers(values), None
     if (kind := values.dtype.kind) in "Mm":
         # In one unit, so that partitions agree and consecutive days do not pass for row numbers.
-        return np.where(
-            np.isnat(values), np.nan, values.astype(f"{kind}8[us]").astype(np.int64)
-        ), None
+        microseconds = values.astype(f"{kind}8[us]").astype(np.int64)
+        return np.where(np.isnat(values), np.nan, microseconds), _DATES if kind == "M" else None
     return _read_cells(values.tolist(), label)
 
 
@@ -271,27 +287,28 @@ def _interpret(codes: Array, distinct: list[Any], label: Hashable) -> Column:
     are_whole = all(isinstance(cell, numbers.Integral) for cell in distinct)
     if are_whole and distinct and len(set(quantities)) <= len(distinct) / 2:
         return codes, Undecided(distinct)  # they differ only in digits that a float drops
-    return np.array([*quantities, np.nan])[codes], None
+    are_dates = bool(distinct) and isinstance(distinct[0], datetime.date | np.datetime64)
+    return np.array([*quantities, np.nan])[codes], _DATES if are_dates else None
 
 
-def _decide(column: Column, label: Hashable, is_target: bool) -> Column:
+def _decide(column: Column, label: Hashable, read: Callable[..., Array | None]) -> Column:
     codes, distinct = column
-    meant = read_text(distinct, label, is_target) if isinstance(distinct, Undecided) else None
-    return column if meant is None else (np.append(meant, np.nan)[codes], None)
+    meant = read(distinct, label) if isinstance(distinct, Undecided) else None
+    return column if meant is None else _read_vector(spread(meant, codes), label)
 
 
 def _quantity(cell: Any) -> float | None:
-    if isinstance(cell, np.datetime64 | np.timedelta64):
-        return float(cell.astype(f"{cell.dtype.kind}8[us]").astype(np.int64)) / 1e6
-    if isinstance(cell, numbers.Real | decimal.Decimal | np.bool_):
-        return float(cell)
+    """Return a number, or the microseconds of a date or a duration."""
     if isinstance(cell, datetime.datetime):
-        return cell.replace(tzinfo=cell.tzinfo or datetime.timezone.utc).timestamp()
-    if isinstance(cell, datetime.date):
-        return _quantity(datetime.datetime.combine(cell, datetime.time()))
-    if isinstance(cell, datetime.time):
-        return _quantity(datetime.datetime.combine(datetime.date(1970, 1, 1), cell))
-    return cell.total_seconds() if isinstance(cell, datetime.timedelta) else None
+        offset = np.timedelta64(cell.utcoffset() or 0, "us")
+        cell = np.datetime64(cell.replace(tzinfo=None), "us") - offset
+    elif isinstance(cell, datetime.date):
+        cell = np.datetime64(cell)
+    elif (span := as_span(cell)) is not None:
+        cell = np.timedelta64(span)
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return float(cell.astype(f"{cell.dtype.kind}8[us]").astype(np.int64))
+    return float(cell) if isinstance(cell, numbers.Real | decimal.Decimal | np.bool_) else None
 
 
 def _plain_numbers(values: Array) -> Array:
@@ -311,7 +328,7 @@ def _gather(
         raise ValueError("The table has no rows (0 samples). Pass at least two.")
     table, alike = RawTable(labels, n_rows), defaultdict(list)
     for position, column in columns:
-        values, categories = column if keep_text else _decide(column, labels[position], False)
+        values, categories = column if keep_text else _decide(column, labels[position], read_text)
         if categories is _NESTED:
             table.unusable[position], categories = _NESTED, None
             warn(
@@ -319,6 +336,9 @@ def _gather(
                 "columns of single values.",
                 DataWarning,
             )
+        if categories is _DATES:
+            table.dates.add(position)
+            categories = None
         if categories is not None:
             table.categories[position] = categories
         alike[values.dtype, categories is not None, n_rows > 50_000 and position + 1].append(

@@ -2,56 +2,51 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..._runtime.optional import require
-from ..._typing import Array, Floats
+from ..._typing import Array
 from .frames import frame_labels
-from .text import read_text
+from .text import read_target_text, read_text, spread
 
 _MOST_WITNESSES = 2**14  # distinct values that decide a column's type; each partition parses them
 
 
 @dataclass(frozen=True)
 class Text:
-    """Some or all of a column's distinct values, and the numbers that they mean, if they do."""
+    """Some or all of a column's distinct values, and any numbers or dates that they mean."""
 
     label: Hashable
-    is_target: bool
     witnesses: list[Any]
-    numbers: Floats | None
+    meanings: Array | None
 
     @classmethod
-    def of(cls, distinct: Array, label: Hashable, is_target: bool) -> "Text":
-        """Decide, as for a column in memory."""
-        witnesses = distinct.tolist()
-        return cls(label, is_target, witnesses, read_text(witnesses, label, is_target))
+    def of(cls, distinct: Array, label: Hashable, n_targets: int) -> "Text":
+        """Decide, as for a column in memory. `n_targets` counts a target's rows, or is 0."""
+        read = partial(read_target_text, n_rows=n_targets) if n_targets else read_text
+        return cls(label, distinct.tolist(), read(distinct.tolist(), label))
 
     def read(self, column: Any) -> Any:
-        """Turn one partition's column into numbers, or into categories that stay so."""
-        pandas = require("pandas", "dask")
-        codes, distinct = column.factorize()
-        if self.numbers is None:
+        """Turn one partition's column into numbers or dates, or into categories that stay so."""
+        pandas, known, meanings = require("pandas", "dask"), self.witnesses, self.meanings
+        if meanings is None:
+            codes, distinct = column.factorize()
             return pandas.Categorical.from_codes(codes, pandas.Index(distinct, dtype=object))
-        meanings = dict(zip(self.witnesses, self.numbers.tolist(), strict=True))
-        cells = distinct.tolist()
-        if unseen := [cell for cell in cells if cell not in meanings]:
-            meanings.update(zip(unseen, self._extend(unseen).tolist(), strict=True))
-        return np.array([*map(meanings.get, cells), np.nan])[codes]
-
-    def _extend(self, unseen: list[Any]) -> Floats:
-        """Read more values beside the witnesses, which hold them to the same format."""
-        assert self.numbers is not None
-        n_known = len(self.witnesses)
-        numbers = read_text(self.witnesses + unseen, self.label, self.is_target)
-        if numbers is None or not np.array_equal(numbers[:n_known], self.numbers, equal_nan=True):
-            raise ValueError(
-                f"Column {self.label!r} holds numbers or dates as text, but one partition has a "
-                "value in another form. Convert it with dask.dataframe.to_numeric or to_datetime."
-            )
-        return numbers[n_known:]
+        codes, distinct = pandas.factorize(
+            np.append(np.array(known, object), column.to_numpy(object))
+        )
+        if len(distinct) > len(known):  # beside the witnesses, which hold them to one format
+            more = read_text(distinct.tolist(), self.label)
+            if more is None or not np.array_equal(more[: len(known)], meanings, equal_nan=True):
+                raise ValueError(
+                    f"Column {self.label!r} holds numbers or dates as text, but one partition has "
+                    "another form. Convert it with dask.dataframe.to_numeric or to_datetime."
+                )
+            meanings = more
+        return spread(meanings, codes[len(known) :])
 
 
 Texts = dict[int, Text]  # by position

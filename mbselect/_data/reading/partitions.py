@@ -52,11 +52,11 @@ def _settle_text(collection: Any, labels: list[Hashable], is_target: bool) -> Te
         return {}
     if frame_labels(collection) is not None:
         collection = collection.iloc[:, positions]
-    gather = require("dask", "dask").delayed(gather_cells)
-    parts = [gather(part) for part in partitions_of(collection, optimise=True)]
-    cells = merge_in_tree(parts, merge_cells).compute()
+    dask, parts = require("dask", "dask"), partitions_of(collection, optimise=True)
+    merged = merge_in_tree(list(map(dask.delayed(gather_cells), parts)), merge_cells)
+    cells, *lengths = dask.compute(merged, *map(dask.delayed(len), parts if is_target else ()))
     return {
-        position: Text.of(distinct, labels[position], is_target)
+        position: Text.of(distinct, labels[position], sum(lengths))
         for position, distinct in zip(positions, cells, strict=True)
         if any(isinstance(cell, str) for cell in distinct)
     }

@@ -1,7 +1,7 @@
 """A table as read, before any column's type is settled."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -55,6 +55,10 @@ class RawTable:
     categories: dict[int, Any] = field(default_factory=dict)  # what a coded column's codes mean
     unusable: dict[int, str] = field(default_factory=dict)
     sparse: Any = None
+    dates: set[int] = field(default_factory=set)  # columns of microseconds since 1970
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"dates": set()} | state)  # which format 3 lacks
 
     @cached_property
     def _places(self) -> Ints:
@@ -98,6 +102,7 @@ class RawTable:
             self.categories | {shift + at: meaning for at, meaning in other.categories.items()},
             self.unusable | {shift + at: why for at, why in other.unusable.items()},
             self.sparse,
+            self.dates | {shift + at for at in other.dates},
         )
 
     def part(self, positions: Sequence[int], rows: Ints) -> "RawTable":
@@ -110,6 +115,8 @@ class RawTable:
                 part.categories[place] = self.categories[at]
             if at in self.unusable:
                 part.unusable[place] = self.unusable[at]
+            if at in self.dates:
+                part.dates.add(place)
         return part
 
     def without(self, reasons: Mapping[int, str]) -> "RawTable":
@@ -129,11 +136,11 @@ class RawTable:
             sparse.eliminate_zeros()
         categories = {at: meaning for at, meaning in self.categories.items() if is_kept[at]}
         unusable = {**self.unusable, **reasons}
-        return RawTable(self.labels, self.n_rows, blocks, categories, unusable, sparse)
+        return replace(self, blocks=blocks, categories=categories, unusable=unusable, sparse=sparse)
 
     def take(self, rows: Ints | slice) -> "RawTable":
         """Keep only some rows."""
         blocks = [Block(block.positions, block.values[rows], block.coded) for block in self.blocks]
         sparse = None if self.sparse is None else self.sparse[rows]
         n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
-        return RawTable(self.labels, n_rows, blocks, self.categories, self.unusable, sparse)
+        return replace(self, n_rows=n_rows, blocks=blocks, sparse=sparse)

@@ -13,8 +13,8 @@ from ..._typing import Array
 from ...exceptions import DataWarning
 from .amounts import MOST_EXACT
 from .frames import Undecided
-from .measures import MOST_LABELS
 from .raw import Block, RawTable
+from .text import MOST_LABELS
 
 # pandas makes up the second on reading such a file, and numbers it if that was saved again.
 _NO_NAME = re.compile(r"|Unnamed: 0(\.\d+)*")

@@ -61,7 +61,7 @@ class PartitionedTable(StoredTable):
         heights = dask.compute(*(dask.delayed(_height)(part) for part in self._packed))
         starts, order = offsets_of(np.array(heights)), rows.argsort()
         wanted = np.split(rows[order], rows[order].searchsorted(starts[1:-1]))
-        parts = self._source.each(_numbers, self._vocabularies)
+        parts = self._source.each(all_numbered, self._vocabularies)
         picks = [
             dask.delayed(np.take)(part, own - start, axis=0)
             for part, own, start in zip(parts, wanted, starts, strict=False)
@@ -144,13 +144,14 @@ def numbered(raw: RawTable, position: int, vocabulary: dict[Any, int] | None) ->
     return numbers
 
 
-def _height(part: PackedTable | None) -> int:
-    return 0 if part is None else part.n_stored
-
-
-def _numbers(raw: RawTable, vocabularies: list[Any]) -> Floats:
+def all_numbered(raw: RawTable, vocabularies: list[Any]) -> Floats:
+    """Do the same for every column, as (rows, columns)."""
     columns = [numbered(raw, position, own) for position, own in enumerate(vocabularies)]
     return np.array(columns, np.float64).T
+
+
+def _height(part: PackedTable | None) -> int:
+    return 0 if part is None else part.n_stored
 
 
 def _with_numbers(raw: RawTable, schema: Schema, vocabularies: list[Any]) -> PackedTable:

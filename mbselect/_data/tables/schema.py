@@ -26,6 +26,7 @@ class Coding:
     is_continuous: bool = False
     set_aside: str | None = None
     only_absence: bool = False  # of a column that would otherwise be set aside
+    whole: Array | None = None  # the values of a continuous column, if they could also be labels
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(upgrade_coding(state))
@@ -63,6 +64,8 @@ class Schema:
     text: set[int] = field(default_factory=set)  # columns whose values have no order
     unordered: set[int] = field(default_factory=set)  # numbers that the caller calls categories
     infinite: set[int] = field(default_factory=set)  # columns with an infinite value
+    dates: set[int] = field(default_factory=set)  # columns of microseconds since 1970
+    whole: dict[int, Array] = field(default_factory=dict)  # as in each `Coding` that has them
     separate_target: int | None = None  # the column passed by itself, as y
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -82,6 +85,8 @@ class Schema:
         self.levels[position] = coding.n_levels
         self.continuous[position] = coding.is_continuous
         self.missing_code[position] = coding.n_levels - 1 if coding.has_missing else NONE_MISSING
+        if coding.whole is not None and position not in self.dates:
+            self.whole[position] = coding.whole
         if coding.set_aside:
             self.set_aside[position] = coding.set_aside
 
@@ -91,10 +96,17 @@ class Schema:
         is_usable[[*self.set_aside, *besides]] = False
         return is_usable.nonzero()[0]
 
+    def is_counted(self) -> Bools:
+        """Tell which continuous columns have a code for each value, and so lose nothing to bins."""
+        n_values = np.zeros(len(self.labels), np.int64)
+        n_values[list(self.whole)] = list(map(len, self.whole.values()))
+        is_counted: Bools = self.continuous & (n_values == self.levels - self.has_missing)
+        return is_counted
+
     def n_grades(self) -> Ints:
         """Return how many levels of each column are in order: a rating's, or any two; else 0."""
         n_values = self.levels - self.has_missing
-        has_order = ~self.continuous & (n_values <= MOST_PLAIN_LEVELS)
+        has_order = ~self.continuous & (n_values <= MOST_PLAIN_LEVELS) | self.is_counted()
         has_order[[*self.text, *self.unordered]] = False
         n_grades: Ints = n_values * (has_order | (self.levels == 2))
         return n_grades

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..._migrations import upgrade_table
-from ..._runtime.workers import allowed_threads, slices, thread_map
+from ..._runtime.workers import slices, thread_map
 from ..._typing import Array, Floats, Ints
 from ..reading.raw import RawTable
 from ..reading.targets import Survival
@@ -136,12 +136,12 @@ class StoredTable(Table):
             ends, order = np.bincount(self.groups).cumsum(), self.groups.argsort(kind="stable")
             cuts = np.unique(ends[ends.searchsorted([piece.stop for piece in pieces])])
             pieces = np.split(order, cuts[:-1])
-        return thread_map(lambda rows: work(self.take(rows)), pieces, allowed_threads())
+        return thread_map(lambda rows: work(self.take(rows)), pieces)
 
     def sum_parts(self, parts: list[Any], work: Callable[[Any], Sums]) -> Sums:
         """Add up the arrays that `work` makes of each of those parts, in a fixed order."""
         batches = (parts[some] for some in slices(len(parts), _PARTS_AT_ONCE))
-        sums = (thread_map(work, batch, allowed_threads()) for batch in batches)
+        sums = (thread_map(work, batch) for batch in batches)
         return reduce(add_sums, chain.from_iterable(sums))
 
     def focus(self, columns: Sequence[int]) -> None:
