@@ -111,7 +111,6 @@ def default_selectors(**parameters: Any) -> dict[str, Any]:
     }
 
 
-@config_context(enable_metadata_routing=False)  # the weights go by their usual names
 def compare(
     X: Any,
     y: Any,
@@ -323,9 +322,13 @@ def _select_all(
     return made
 
 
+def _by_usual_names() -> Any:
+    return config_context(enable_metadata_routing=False)
+
+
 def _select(selector: Any, X: Any, y: Array, metadata: dict[str, Any]) -> _Selection:
     selector, start = clone(selector), time.perf_counter()
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, _by_usual_names():
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", EmptyBlanketWarning)  # it is counted
         selector.fit(X, y, **metadata_for(selector, **metadata))
@@ -340,7 +343,8 @@ def _score(
     model: Any, scorer: Any, X: Floats, y: Array, weights: Floats | None, split: Split
 ) -> float:
     (train, test), model = split, clone(model)
-    model.fit(X[train], y[train], **on_rows(weights_for(model, weights, False), train, len(y)))
-    return float(
-        scorer(model, X[test], y[test], **on_rows(present(sample_weight=weights), test, len(y)))
-    )
+    with _by_usual_names():
+        model.fit(X[train], y[train], **on_rows(weights_for(model, weights, False), train, len(y)))
+        return float(
+            scorer(model, X[test], y[test], **on_rows(present(sample_weight=weights), test, len(y)))
+        )

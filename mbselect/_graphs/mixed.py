@@ -33,25 +33,18 @@ def measured_columns(table: StoredTable) -> Bools:
     """Tell which columns are better regressed than counted.
 
     Whole numbers with a code for each value suit both, and either way their order and their levels
-    are tried. They are counted if, taken together, their trends fit the other columns badly.
+    are tried. They are counted if they are a few among categories, or if their trends fit badly.
     """
     is_counted, is_measured = table.schema.is_counted(), table.schema.continuous
-    if not len(counted := np.flatnonzero(is_counted)):
-        return is_measured
+    is_binned, counted = is_measured & ~is_counted, np.flatnonzero(is_counted)
+    if not len(counted) or not (is_binned.any() or is_counted.mean() > _MOST_BINNED):
+        return is_binned
     sample = table if table.in_memory else table.take(sample_rows(table.n_stored, SAMPLED_ROWS))
     rows, cells = sampled_cells(sample.raw, np.arange(sample.n_stored))
-    cells, counted = (
-        standardised(cells),
-        counted[sample_rows(len(counted), _MOST_CELLS // cells.size + 1)],
-    )
-    excess = sum(excess_lack_of_fit(sample.raw.numbers(x, rows), cells) for x in counted)
-    return is_measured & ~is_counted if excess > 0 else is_measured
-
-
-def regressed_columns(table: StoredTable, is_measured: Bools) -> Bools:
-    """Tell which of those a test regresses. A few among categories get a test of trend."""
-    has_bins = (is_measured & ~table.schema.is_counted()).any()
-    return is_measured & (has_bins or is_measured.mean() > _MOST_BINNED)
+    counted = counted[sample_rows(len(counted), _MOST_CELLS // cells.size + 1)]
+    cells = standardised(cells)
+    excess = sum(excess_lack_of_fit(sample.raw.numbers(x, rows), cells) for x in counted.tolist())
+    return is_binned if excess > 0 else is_measured
 
 
 class MixedScore(DirichletScore):
@@ -73,10 +66,8 @@ class MixedScore(DirichletScore):
 
     def _follow_their_order(self, nodes: Ints) -> bool:
         """Tell whether most nodes are grades, and trends hold much of what those share."""
-        table, n_grades = (
-            self._table,
-            self._table.schema.n_grades() * ~self._table.schema.continuous,
-        )
+        table = self._table
+        n_grades = table.schema.n_grades()
         graded = nodes[n_grades[nodes] >= FEWEST_GRADES]
         if len(graded) <= _LEAST_ORDER * len(nodes):
             return False

@@ -64,10 +64,10 @@ def moments(coder: Coder, part: Part) -> Sums:
 def sum_by_level(factors: list[Factor], part: Part, vector: Floats) -> Floats:
     """Sum a vector over each level of each factor, and then over its missing values."""
     bin_starts = offsets_of(np.array([len(own.values) + 1 for own in factors], np.int64))
-    sums, (starts, *cells) = np.zeros((bin_starts[-1], 2)), part.cells
-    starts, unused = starts[-len(factors) - 1 :], np.zeros((len(factors), 3))
+    sums, unused = np.zeros((bin_starts[-1], 2)), np.zeros((len(factors), 3))
+    cells = part.cells._replace(starts=part.cells.starts[-len(factors) - 1 :])
     vector = np.ascontiguousarray(vector)
-    _kernels.add_moments(starts, *cells, vector, bin_starts, bin_starts, sums, unused)
+    _kernels.add_moments(*cells, vector, bin_starts, bin_starts, sums, unused)
     return sums[:, 0]
 
 

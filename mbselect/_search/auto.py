@@ -103,6 +103,9 @@ def _by_tests(judge: Judge, target: Node, score: Score, dependent: list[Node]) -
     has_numbers = score.is_additive or judge.questions.regresses
     proposed = regression.mean.path if has_numbers else without(joint, *dependent)
     judge.distrust_additive(joint, target)
+    if not has_numbers:  # they were picked from all the nodes, so they must pass among so many
+        pool, among = union(held, proposed), len(judge.questions.nodes)
+        proposed = [x for x in proposed if not judge.separated(x, target, without(pool, x), among)]
     found = settle(judge, target, score, graphs, proposed, joint)
     if judge.exhausted:
         return Evidence(found)

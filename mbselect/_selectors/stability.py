@@ -137,10 +137,10 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             )
             for number, rows in enumerate(_halves(source, self.n_resamples, random))
         )
-        jobs = tracked(jobs, "Stability", "fits", self.n_resamples, self.verbose)
+        counted = tracked(jobs, "Stability", "fits", self.n_resamples, self.verbose)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # it is counted
-            choices = Parallel(n_workers(as_python(self.n_jobs)))(jobs)
+            choices = Parallel(n_workers(as_python(self.n_jobs)))(counted)
         self._remember_columns(X, source.n_features)
         counts, self._counted_for = _count_together(choices, source.n_features)
         self._target = source.labels[-1]

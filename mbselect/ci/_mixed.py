@@ -7,7 +7,7 @@ import numpy as np
 from .._data.tables.queries import Queries, look_up
 from .._data.tables.table import StoredTable
 from .._graphs import Score
-from .._graphs.mixed import MixedScore, measured_columns, regressed_columns
+from .._graphs.mixed import MixedScore, measured_columns
 from .._regression.design import Design
 from .._regression.score_tests import ScoreTests
 from .._regression.subsets import LINES, MOST_ADDITIVE_TERMS, Y_CURVES, Parts, Subsets
@@ -60,7 +60,7 @@ class MixedTest(BatchedTest):
         # Counts cannot allow for groups or weights, and bins would leave some of an effect behind.
         is_counted = table.groups is None and table.has_whole_counts
         self._is_measured = measured_columns(table)
-        self._is_regressed = regressed_columns(table, self._is_measured) | (not is_counted)
+        self._is_regressed = self._is_measured | (not is_counted)
         self._is_plain = is_counted and not table.survival
 
     @cached_property

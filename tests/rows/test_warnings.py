@@ -142,6 +142,6 @@ def test_counts_of_distinct_rows_are_quiet():
 
 
 @pytest.mark.parametrize("n_levels", [2, 3, 5])
-def test_distinct_rows_of_codes_are_no_copies(n_levels):
+def test_distinct_rows_of_codes_have_distinct_hashes(n_levels):
     rows = np.unique(np.random.default_rng(0).integers(n_levels, size=(20_000, 32)), axis=0)
     assert len(np.unique(_row_keys(MemorySource(rows), list(range(32)))[0])) == len(rows)

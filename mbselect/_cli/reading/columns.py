@@ -89,19 +89,15 @@ class _Column:
                 "spreadsheet and save it, which stores their results."
             )
         truths = [_TRUTHS.get(text.lower()) for text in self._texts]
-        if self._verbatim:
-            values = pd.Categorical(np.where(self._is_word, self._texts, None))
-        elif (
-            truths
-            and [own is not None for own in truths] == self.text.is_value.tolist()
-            and self.text.is_value.any()
-        ):
+        is_truth = np.array([own is not None for own in truths], bool)
+        if not self._verbatim and is_truth.any() and (is_truth == self.text.is_value).all():
             values = pd.array(truths, "boolean")
-        elif (measures := self._measure(usual)) is not None:
+        elif not self._verbatim and (measures := self._measure(usual)) is not None:
             values = pd.array(measures) if measures.dtype.kind in "Mm" else _narrowest(measures)
         else:
-            self._note_spellings()
-            values = pd.Categorical(np.where(self._is_word, self._texts, None))
+            values = pd.Categorical(pd.Series(self._texts).where(self._is_word))
+            if not self._verbatim:
+                self._note_spellings()
         return pd.api.extensions.take(values, self._codes, allow_fill=True)
 
     def _measure(self, usual: str | None) -> Any:

@@ -1,5 +1,6 @@
 """From a text file's bytes to its cells. The separator is the one that sets the target apart."""
 
+import codecs
 import csv
 import io
 import re
@@ -19,11 +20,11 @@ from .layout import HEAD_ROWS, Sheet, as_key, find_header, name_rows
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier, since commas also stand inside numbers
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_PADDING = " \t\xa0\u200b\u3000\ufeff\n"
+_PADDING = "\0 \t\xa0\u200b\u3000\ufeff\n"
 
 
-def decode(content: bytes, encoding: str | None) -> str:
-    """Return a file's text, with its lines ended by line feeds."""
+def to_utf8(content: bytes, encoding: str | None) -> bytes:
+    """Return a file's text in UTF-8, with its lines ended by line feeds."""
     if encoding is None:
         detect = require("charset_normalizer", "cli").from_bytes
         # In a table, "charset=..." is a value, not a declaration.
@@ -36,45 +37,52 @@ def decode(content: bytes, encoding: str | None) -> str:
         if (encoding := best.encoding) not in ("ascii", "utf_8") and not best.bom:
             note(f"The file was read as {encoding}. If names look wrong, pass --encoding.")
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding).read().strip("\ufeff\x1a\0")
+        content = content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a")
     except (LookupError, UnicodeError) as error:
         raise ValueError(
-            f"The file is not text in {encoding} ({error}). Pass another --encoding."
+            f"The file is not {encoding} ({error}). Pass another --encoding."
         ) from None
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def read_delimited(text: str, flags: Namespace) -> Sheet:
+def read_delimited(content: bytes, flags: Namespace) -> Sheet:
     """Split the rows below the header into cells. A row's number is that of its first line."""
-    declared = re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE)
+    lines = _first_lines(content)
+    if declared := re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE):
+        lines[0] = ""
     separators = flags.separator or (declared[1] if declared else _SEPARATORS)
-    text = text.removeprefix(declared[0]) if declared else text
-    lines = text.split("\n", HEAD_ROWS)[:HEAD_ROWS]
     heads = {separator: _split_head(lines, separator) for separator in separators}
 
     def merit(separator: str) -> tuple[bool, bool, int]:
         rows, target = heads[separator].values(), as_key(flags.target)
-        naming = [row for row in rows if len(row) > 1 and target in map(as_key, row)]
-        width = max(map(len, naming or rows), default=0)
+        naming = next((row for row in rows if len(row) > 1 and target in map(as_key, row)), [])
+        width = len(naming) or max(map(len, rows), default=0)
         return bool(naming), separator != " " and width > 1, width
 
-    separator = max(separators, key=merit)
-    start = find_header(heads[separator], flags)
-    header, n_above = heads[separator][start], start + "".join(heads[separator][start]).count("\n")
-    body = "".join(text.split("\n", n_above)[n_above:])
-    if not separator.isascii():
+    if not (separator := max(separators, key=merit)).isascii():
         raise ValueError(f"The separator {separator!r} is not in ASCII. Replace it in the file.")
+    start = find_header(heads[separator], flags)
+    header = heads[separator][start]
+    n_above = start + "".join(header).count("\n")
+    body = b"".join(content.split(b"\n", n_above)[n_above:])
     if _is_padded(lines[start - 1 :], separator):
         # To Arrow, a quotation must start its cell, and each space of a run is a separator.
         padding = rf'(?<![^{re.escape(separator)}\n])(?=[ "]) *({_QUOTED})?'
-        body = re.sub(padding, r"\1", body).replace(" \n", "\n")
-    widths = Counter(
-        len(row)
-        for row in _split_head(body.split("\n", HEAD_ROWS)[:HEAD_ROWS], separator, False).values()
-    )
+        body = re.sub(padding.encode(), rb"\1", body).replace(b" \n", b"\n")
+    widths = Counter(map(len, _split_head(_first_lines(body), separator, False).values()))
     width = len(header) + (widths[len(header) + 1] > 0 == widths[len(header)])  # as R writes
-    written = _split(body, separator, width, n_above, flags.skip_row)
-    cells = written.apply(lambda column: column.str.strip(_PADDING))
+    cells = written = _split(body, separator, width, n_above, flags.skip_row)
+    if any(
+        mark.encode()[:1] in body for mark in _PADDING.replace(separator, "").replace("\n", '"')
+    ):
+        cells = written.apply(lambda column: column.str.strip(_PADDING))
     return Sheet(cells, written, header, separator)
+
+
+def _first_lines(content: bytes) -> list[str]:
+    return [
+        line.decode().removesuffix("\n") for line in islice(io.BytesIO(content), HEAD_ROWS)
+    ] or [""]
 
 
 def _is_padded(lines: list[str], separator: str) -> bool:
@@ -91,39 +99,47 @@ def _split_head(lines: list[str], separator: str, strips: bool = True) -> dict[i
     stripped = (line.strip(" " * strips) + "\n" for line in lines)
     reader, rows, number = csv.reader(stripped, delimiter=separator, skipinitialspace=strips), {}, 1
     try:
-        for row in islice(reader, HEAD_ROWS):
+        for row in reader:
             rows[number], number = row, reader.line_num + 1
     except csv.Error:  # a cell is too long, as a whole line is under the wrong separator
         pass
     return rows
 
 
-def _split(body: str, separator: str, width: int, n_above: int, skipped: list[int]) -> Any:
+def _split(body: bytes, separator: str, width: int, n_above: int, skipped: list[int]) -> Any:
     """Return the rows that have so many cells, and refuse any other that may hold data."""
     pandas, arrow, reader = (require(name, "cli") for name in ("pandas", "pyarrow", "pyarrow.csv"))
-    limits.check_size(n_cells=width * body.count("\n"))
-    cut, has_quotes = re.escape(separator), '"' in body
-    if has_quotes and re.search(rf'\\"[^"{cut}\n]', body):
+    cut, has_quotes, height = re.escape(separator), b'"' in body, body.count(b"\n")
+    limits.check_size(n_cells=width * height)
+    if has_quotes and re.search(rf'\\"[^"{cut}\n]'.encode(), body):
         raise ValueError(
             r'The file has \" for a quotation mark. Save it with "", as write.csv does.'
         )
-    names, others = list(map(str, range(width))), []
-    table = reader.read_csv(
-        arrow.BufferReader(f"{body}\n\n".encode()),  # only an open quotation takes in the last line
-        reader.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-        reader.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=has_quotes,
-            ignore_empty_lines=False,
-            invalid_row_handler=lambda row: others.append(row) or "skip",
-        ),
-        reader.ConvertOptions(column_types=dict.fromkeys(names, arrow.string())),
+    names, others = list(map(str, range(width))), list[Any]()
+
+    def put_aside(row: Any) -> str:
+        others.append(row)
+        return "skip"
+
+    parsing = reader.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=has_quotes,
+        ignore_empty_lines=False,
+        invalid_row_handler=put_aside,
     )
+    typing = reader.ConvertOptions(column_types=dict.fromkeys(names, arrow.string()))
+    body += b"\n\n"  # only an open quotation takes in the last line
+    for use_threads in (True, False):  # Arrow numbers the rows that it puts aside on one thread
+        others.clear()
+        options = reader.ReadOptions(use_threads=use_threads, block_size=2**23, column_names=names)
+        table = reader.read_csv(arrow.BufferReader(body), options, parsing, typing)
+        if not others:
+            break
     cells = table.to_pandas(types_mapper=pandas.ArrowDtype).set_axis(range(width), axis=1)
     n_lines, places = np.ones(len(cells) + len(others), int), [row.number - 1 for row in others]
     cells.index, doubtful = np.delete(np.arange(len(n_lines)), places), []
     n_lines[places] += np.array([row.text.count("\n") for row in others], int)
-    for _, column in cells.items() if len(n_lines) < body.count("\n") + 2 else ():
+    for _, column in cells.items() if len(n_lines) < height + 2 else ():
         tall = column[column.str.contains("\n", regex=False)]
         n_lines[tall.index] += tall.str.count("\n").to_numpy(int)
         doubtful += tall.index[tall.str.count(cut) >= width - 1].tolist()

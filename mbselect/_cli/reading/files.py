@@ -13,7 +13,7 @@ from ..._data.reading.cells import tidy
 from ..._runtime.optional import require
 from ..terminal import note
 from . import limits
-from .delimited import decode, read_delimited
+from .delimited import read_delimited, to_utf8
 from .layout import HEAD_ROWS, Sheet, as_key, as_table, find_header, name_rows, name_table
 
 
@@ -33,7 +33,8 @@ def read_cells(flags: Namespace) -> Sheet:
         frame = _read_parquet(io.BytesIO(content))
         frame = name_table(frame.set_axis(range(1, len(frame) + 1)), frame.columns.tolist())
         return Sheet(frame.drop(index=flags.skip_row, errors="ignore"), frame, [])
-    return as_table(read_delimited(decode(content, flags.encoding), flags), flags)
+    content = to_utf8(content, flags.encoding)  # under one name, so that the original is freed
+    return as_table(read_delimited(content, flags), flags)
 
 
 @contextmanager

@@ -111,10 +111,13 @@ def as_key(cell: Any) -> str:
 
 def _rows_like(grid: Any, cells: Sequence[Any] = ()) -> Any:
     """Return the numbers of the rows that start with `cells`, and are blank after them."""
-    is_like = np.ones(len(grid), bool)
+    places = np.arange(len(grid))
     for at in grid:
-        is_like &= grid[at].eq(cells[at] if at < len(cells) else "").to_numpy(bool)
-    return grid.index[is_like]
+        if len(places):  # Arrow would join a whole column's chunks to take a few of its cells
+            span = grid[at].iloc[places[0] : places[-1] + 1]
+            is_like = span.eq(cells[at] if at < len(cells) else "").to_numpy(bool)
+            places = places[is_like[places - places[0]]]
+    return grid.index[places]
 
 
 def _without(grid: Any, numbers: Any, why: str = "") -> Any:

@@ -1,7 +1,5 @@
 """From raw columns to a stored table: the one place that decides types and codes."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..reading.partitions import PartitionedSource
@@ -19,10 +17,8 @@ def encode(source: Source, options: Options) -> StoredTable:
     """Type and code every column."""
     table: StoredTable
     if isinstance(source, MemorySource):
-        if options.target not in (None, *options.categorical) and has_classes(
-            source, options.target
-        ):
-            options = replace(options, categorical={**options.categorical, options.target: True})
+        if (target := options.open_target) is not None and has_classes(source, target):
+            options = options.with_classes(target)
         encode_raw = encode_dense if source.raw.sparse is None else encode_sparse
         table = encode_raw(source.raw, options, source.weights)
         table.schema.set_aside.update(source.raw.unusable)

@@ -1,6 +1,6 @@
 """Decide from a column's distinct values what it is, and how its values become codes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,15 @@ class Options:
     def __post_init__(self) -> None:
         check_count("n_bins", self.n_bins, 2, optional=True)
         check_between("n_bins", self.n_bins or 2, 2, MOST_LEVELS, closed=True)
+
+    @property
+    def open_target(self) -> int | None:
+        """The target, unless its type is declared."""
+        return None if self.target in self.categorical else self.target
+
+    def with_classes(self, target: int) -> "Options":
+        """Declare the target to be classes."""
+        return replace(self, categorical={**self.categorical, target: True})
 
     def bins_for(self, n_rows: float) -> int:
         """Choose as many bins, from 3 to 5, as leave five rows a cell in a three-way table."""

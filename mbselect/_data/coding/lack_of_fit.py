@@ -40,7 +40,8 @@ def standardised(cells: Floats) -> Floats:
         cells -= is_present * (cells.sum(axis=0) / np.maximum(is_present.sum(axis=0), 1))
         deviations = np.sqrt(np.square(cells).mean(axis=0))
         cells = (cells / np.where(deviations > 1e-12, deviations, np.inf)).clip(-_FENCE, _FENCE)
-    return cells - cells.mean(axis=0)
+    cells -= cells.mean(axis=0)
+    return cells
 
 
 def excess_lack_of_fit(values: Array, cells: Floats) -> float:

@@ -21,13 +21,13 @@ def encode_partitions(source: PartitionedSource, options: Options) -> Partitione
     sketches = merge_in_tree(source.each(_sketch_columns), _merge_sketches).compute()
     if sketches is None:
         raise ValueError("The table has no rows (0 samples). Pass at least two.")
-    n_rows, target, schema = sketches[0].n_rows, options.target, Schema.blank(source.labels)
+    n_rows, target, schema = sketches[0].n_rows, options.open_target, Schema.blank(source.labels)
     vocabularies = [sketch.vocabulary() for sketch in sketches]
-    if target not in (None, *options.categorical) and has_levels(sketches[target].numeric):
+    if target is not None and has_levels(sketches[target].numeric):
         samples = source.each(_sample, vocabularies, SAMPLED_ROWS / n_rows)
         cells = merge_in_tree(samples, np.append).compute().reshape(-1, len(sketches))
         if excess_lack_of_fit(cells[:, target], standardised(cells)) > 0:
-            options = replace(options, categorical={**options.categorical, target: True})
+            options = options.with_classes(target)
     schema.text = {at for at, sketch in enumerate(sketches) if sketch.is_text}
     schema.dates = {at for at, sketch in enumerate(sketches) if sketch.is_date}
     schema.infinite = {at for at, sketch in enumerate(sketches) if sketch.numeric.has_infinity()}

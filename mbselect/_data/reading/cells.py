@@ -11,8 +11,8 @@ MISSING_MARKS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#nu
 # These may be categories, so they are missing values only among numbers or dates.
 GAP_MARKS = MISSING_MARKS | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "none", "missing"}
 
-# A terminal's colours, and marks of no width.
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\xad\u200b\u200e\u200f\u2060\ufeff]")
+# A terminal's colours, marks of no width, and the NUL that pads a fixed one.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\0\xad\u200b\u200e\u200f\u2060\ufeff]")
 _OTHER_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u205f]")
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _NARROW |= {0x2212: ord("-"), 0x2019: ord("'"), 0x3000: ord(" ")}

@@ -53,7 +53,7 @@ def read_dates(texts: Sequence[str], is_day_first: bool) -> tuple[Array, set[str
     """Return dates in UTC, with NaT for any other text; and the zones that gave no offset."""
     dateutil, zones = import_module("dateutil.parser"), set()
 
-    class Posix(dateutil.parserinfo):  # type: ignore[name-defined, misc]
+    class Posix(dateutil.parserinfo):  # type: ignore[name-defined]
         def convertyear(self, year: int, century_specified: bool = False) -> int:
             # Two digits are from 1969 to 2068. dateutil's own span would move with today's date.
             return year if year > 99 or century_specified else 1969 + (year - 69) % 100
