@@ -96,9 +96,11 @@ class Binomial(Family):
 
     def at(self, part: Part, predictor: Floats) -> Point:
         signs = np.where(self._outcome(part)[0] > 0, 1.0, -1.0)
-        missed = expit(-(signs * predictor[0]).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+        margins = signs * predictor[0]
+        missed = expit(-margins.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS))
         weighted = part.weights * missed
-        fit = float(part.weights @ np.log1p(-missed))
+        # The loss goes on rising past that bound, or Newton's method could not find its way back.
+        fit = float(part.weights @ (np.log1p(-missed) + np.minimum(margins + _MOST_LOG_ODDS, 0)))
         return Point(fit, (signs * weighted)[None], weighted * (1 - missed))
 
 

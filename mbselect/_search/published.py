@@ -1,7 +1,13 @@
 """Run a published search, and then let the regression check and weigh what it found."""
 
+import math
 from collections.abc import Callable
 
+import numpy as np
+
+from .._stats.power import LOG_P_OF_A_HINT
+from .._stats.tails import log_chi2_tail
+from ..ci._base import LOG_P
 from .evidence import Evidence
 from .judge import Judge
 from .nodes import Node, without
@@ -29,12 +35,24 @@ def published(
         members, evidence.regression = verify(judge, target, found.members)
         evidence.found = Found(*([x for x in nodes if x in members] for nodes in found))
         evidence.interactions = evidence.regression.interactions
-    if weighs:
+    if weighs and (questions.regresses or _any_is_related(judge, target, found.members)):
         design = None if questions.regresses else sampled_design(judge, _ROWS_TO_WEIGH)
         evidence.open_fit = Regression(
             judge, target, evidence.found.members, True, evidence.interactions, design, True
         )
     return evidence
+
+
+def _any_is_related(judge: Judge, target: Node, members: list[Node]) -> bool:
+    """Test the global null that no other node depends on the target.
+
+    Among counts the regression takes several times as long as the search, and pure noise is worth
+    nothing. Bonferroni's test sees one clear effect, and Fisher's many weak ones.
+    """
+    log_p = judge.questions.additive(judge.outside(target, members), target)[:, LOG_P]
+    fisher = log_chi2_tail(-2 * log_p.sum(keepdims=True), np.array([2.0 * len(log_p)]))[0]
+    bonferroni = log_p.min(initial=0) + math.log(max(len(log_p), 1))
+    return bool(min(fisher, bonferroni) + math.log(2) < LOG_P_OF_A_HINT)
 
 
 def _with_joint_nodes(judge: Judge, target: Node, found: Found) -> Found:
