@@ -9,6 +9,7 @@ Read it in this order.
 `families`         the likelihood of each kind of target
 `penalty`          what blocks and columns cost
 `sweeps`           a Gram matrix on which blocks are added and dropped
+`level_sums`       the products of a factor's many terms, from sums over its levels
 `model`            a fit, by iteratively reweighted least squares, and its sandwich variance
 `screens`          score statistics in bulk, which choose the working set
 `deep_screens`     the same by signs and by a tree, for effects that no affordable product shows

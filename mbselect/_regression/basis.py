@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _kernels
+from .._data.tables.sampling import GOLDEN
 from .._data.tables.table import Sums, offsets_of
 from .._kernels.records import CONTINUOUS, CURVES, LANES, LINEAR, N_TIERS, NOMINAL, UNUSED
 from .._runtime.workers import slices
@@ -140,6 +141,11 @@ class Basis:
         self.level_sizes[self.level_sizes < FEWEST_IN_A_LEVEL] = 0
         owners, common = np.arange(len(lengths)).repeat(lengths), np.flatnonzero(self.level_sizes)
         levels = common[1:][np.diff(owners[common]) == 0]
+        # The column's smooth terms make its last few indicators redundant. Were those of adjacent
+        # levels, the smooth terms would be nearly collinear on them, and the sweeps unstable.
+        levels = levels[
+            np.lexsort(((levels - starts[owners[levels]]) * GOLDEN % 1, owners[levels]))
+        ]
         owners, longest = owners[levels], int(lengths.max(initial=0))
         tables = len(self._tables) + longest - (levels - starts[owners])
         layout = [len(self.kinds) + owners, tables, lengths[owners], 0 * owners]
@@ -167,6 +173,15 @@ class Basis:
         offsets = counts.cumsum() - counts
         terms: Ints = np.arange(counts.sum()) + (self.starts[columns] - offsets).repeat(counts)
         return terms
+
+    def bins_of(self, terms: Ints) -> Ints:
+        """Return, for each term: its column or factor, its number of bins, and the bin of 0."""
+        return self._layout[terms].T[[0, 2, 3]]
+
+    def values_at(self, terms: Ints, bins: Ints) -> Floats:
+        """Return each term's value in a bin. Past its last bin stands its slope."""
+        values: Floats = self._tables[self._layout[terms, 1] + bins]
+        return values
 
     def factors(self, block: Block) -> Ints:
         """Return, for each of a block's terms, the terms whose product it is; padded."""

@@ -21,14 +21,14 @@ from .._typing import Floats, Ints
 from .basis import MOST_FACTORS, Basis, Block
 from .coding import Part
 from .design import Design
-from .families import Family
+from .families import Family, Point
+from .level_sums import LevelSums
 from .sweeps import SweptMatrix
 
 Blocks = Mapping[Block, Ints]  # the factors of each block's terms
 
 # Of a response's variance. An exact fit is taken to leave this, so that rounding decides nothing.
 _LEAST_NOISE = 1e-8
-_MOST_NOISE = 100.0  # more is rounding error, from many sweeps of a nearly singular matrix
 _MOST_STEPS, _CONVERGED = 25, 0.5  # Newton's method ends with a step that gains less chi-square
 _FLAT = 0.2  # of the greatest curvature; along a direction with less, the quadratic form may fail
 _KNOWN_SCALE = 1e9  # degrees of freedom at which least squares has the form of any other likelihood
@@ -87,7 +87,14 @@ class Model:
 
     def predictor(self, part: Part) -> Floats:
         """Return the linear predictor, as (responses, rows)."""
-        return self.slopes @ self.terms(part)
+        if not (levels := self._levels):
+            return self.slopes @ self.terms(part)
+        dense = self.terms(part, self.factors[levels.is_dense])
+        return levels.predictor(self.slopes, dense, levels.indicators(part))
+
+    @cached_property
+    def _levels(self) -> LevelSums | None:
+        return LevelSums.of(self.basis, self.factors, self.family.n_baseline)
 
     def gradient(self, part: Part) -> Floats:
         """Return the weighted residuals; for least squares, whitened."""
@@ -135,8 +142,9 @@ class Gram:
         self.design, self.model, self.blocks = design, model, {**model.blocks, **(others or {})}
         family, size = model.family, model.slopes.shape[1]
         self._factors = factors = np.concatenate([model.factors[:0], *self.blocks.values()])
-        work = partial(_products, model, factors, others is not None)
-        fit, information, scores, self._scatter, *meats = design.sum(work)
+        fit, information, scores, self._scatter, *meats = _sum_products(
+            design, model, factors, others is not None
+        )
 
         slopes = (model.whitener @ model.slopes).T
         ridged = np.arange(family.n_baseline, len(scores))
@@ -177,7 +185,7 @@ class Gram:
             change = matrix.columns(np.arange(n_terms, len(matrix.values)))[n_terms:]
             scatter = back @ (self._scatter + change) @ back.T
             sizes, axes = np.linalg.eigh(scatter / max(self.design.n_rows - is_kept.sum(), 1))
-            covariance = axes * (np.abs(sizes).clip(max=_MOST_NOISE) + _LEAST_NOISE) @ axes.T
+            covariance = axes * (np.abs(sizes) + _LEAST_NOISE) @ axes.T
             slopes, whitener = back @ slopes, np.linalg.inv(np.linalg.cholesky(covariance))
         return replace(model, blocks=blocks, slopes=slopes, whitener=whitener)
 
@@ -225,16 +233,62 @@ class Gram:
         self.design_effects = np.where(self.matrix.is_live, effects, 1.0)
 
 
-def _products(model: Model, factors: Ints, is_robust: bool, part: Part) -> Sums:
+def _sum_products(design: Design, model: Model, factors: Ints, is_robust: bool) -> Sums:
     """Return the log likelihood, A, s and the residuals' scatter; and the parts of B that count."""
+    # Risk sets and groups tie rows together, so their products are no sums over single rows.
+    is_rowwise = design.table.groups is None and not design.table.survival
+    levels = LevelSums.of(model.basis, factors, model.family.n_baseline) if is_rowwise else None
+    if not levels:
+        return design.sum(partial(_products, model, factors, is_robust))
+    work, size = (
+        partial(_products_by_level, model, factors, levels, is_robust),
+        model.slopes.shape[1],
+    )
+    fit, information, scores, scatter, *rest, level_scores = design.sum(work)
+    scores = levels.contrasts @ np.vstack([scores, level_scores])
+    if not is_robust:
+        return [fit, levels.expanded(information, *rest), scores, scatter]
+    with_model, squares, _, _, *by_level = rest
+    meat = np.diag(squares)
+    meat[:, : with_model.shape[1]] = with_model
+    information, meat = (
+        levels.expanded(information, *by_level[:2]),
+        levels.expanded(meat, *by_level[2:]),
+    )
+    return [fit, information, scores, scatter, meat[:, :size], meat.diagonal(), *np.ones((2, size))]
+
+
+def _products(model: Model, factors: Ints, is_robust: bool, part: Part) -> Sums:
     terms, size = model.terms(part, factors), model.slopes.shape[1]
     point = model.family.at(part, model.slopes @ terms[:size])
+    return _dense_products(terms, size, point, model.whitener @ point.gradient, is_robust, part)
+
+
+def _products_by_level(
+    model: Model, factors: Ints, levels: LevelSums, is_robust: bool, part: Part
+) -> Sums:
+    """Return the dense terms' products, and then the sums by level of A, of B and of s."""
+    terms, indicators = model.terms(part, factors[levels.is_dense]), levels.indicators(part)
+    size = model.family.n_baseline + int(levels.is_dense[: len(model.factors)].sum())
+    point = model.family.at(part, levels.predictor(model.slopes, terms, indicators))
     gradient = model.whitener @ point.gradient
+    curvature = part.weights if point.curvature is None else point.curvature
+    squares = np.square(part.cluster_sums(gradient)).mean(axis=0)
+    return [
+        *_dense_products(terms, size, point, gradient, is_robust, part),
+        *levels.sums(indicators, terms, [curvature, squares] if is_robust else [curvature]),
+        indicators @ gradient.T,
+    ]
+
+
+def _dense_products(
+    terms: Floats, size: int, point: Point, gradient: Floats, is_robust: bool, part: Part
+) -> Sums:
     scatter = (gradient / part.weights) @ gradient.T
     sums = [point.log_likelihood, point.information(terms), terms @ gradient.T, scatter]
     if not is_robust:
         return sums
-    gradient /= np.sqrt(len(gradient))
+    gradient = gradient / np.sqrt(len(gradient))
     if part.groups is None and len(gradient) > 1:  # then only a row's total square counts
         gradient = np.linalg.norm(gradient, axis=0, keepdims=True)
     meat, squares = np.zeros((len(terms), size)), np.zeros(len(terms))

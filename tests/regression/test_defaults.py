@@ -143,3 +143,10 @@ def test_sure_columns_make_no_room_for_hopeless_ones_under_fdr():
     selector = MarkovBlanketSelector(fdr=0.1).fit(X, random.normal(X[:, :30].sum(axis=1)))
     assert selector.support_[:30].all()
     assert selector.probabilities_[selector.support_].min() > 0.25
+
+
+def test_a_nearly_separable_class_among_collinear_columns_does_not_derail_the_search():
+    X, y = mixed_tables.load(mixed_tables.SOURCES["churn"])
+    members = MarkovBlanketSelector().fit(X, y).blanket_.members
+    assert {"international_plan", "number_customer_service_calls"} < set(members)
+    assert not {"account_length", "total_day_calls", "total_night_calls"} & set(members)

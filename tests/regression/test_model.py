@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy import sparse
+from scipy.special import log_expit
 
+from mbselect._data.reading import frames
+from mbselect._regression import level_sums
 from mbselect._regression.basis import Block
 from mbselect._regression.design import Design
-from mbselect._regression.families import family_of
+from mbselect._regression.families import Binomial, family_of
 from mbselect._regression.model import Gram, Model
 from mbselect.ci import MixedTest
 from tests.rows.samples import follow_up
@@ -94,3 +98,47 @@ def test_a_block_that_separates_some_rows_keeps_its_likelihood_ratio(sample):
         for may_drop in (False, True)
     )
     assert plain < 0.1 * 2 * (fits[0] - fits[1]) < 0.15 * stiffened < 0.3 * 2 * (fits[0] - fits[1])
+
+
+def test_the_logistic_loss_is_exact_however_wrong_the_prediction(sample):
+    random, X = sample
+    part = fitted(X, X[:, 0] > 0, ())[0].sample
+    signs, predictor = np.sign(X[:, 0]), random.normal(0, 200, (1, N_ROWS))
+    point = Binomial(lambda _: signs[None]).at(part, predictor)
+    assert point.log_likelihood == pytest.approx(log_expit(signs * predictor).sum(), rel=1e-4)
+
+
+@pytest.mark.parametrize("weights", ["none", "whole", "sampling"])
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_sums_by_level_are_the_dense_products(monkeypatch, weights, n_classes, is_sparse):
+    monkeypatch.setattr(frames, "_MOST_DENSIFIED_CELLS", 0)
+    random = np.random.default_rng(n_classes)
+    X = random.integers(0, [90, 50, 60], (N_ROWS, 3)) * 1.0
+    y = random.normal(random.normal(size=90)[X[:, 0].astype(int)] + X[:, 1] / 20)
+    y = np.digitize(y, np.arange(1, n_classes)) if n_classes else y
+    w = {"none": None, "whole": random.integers(1, 3, N_ROWS), "sampling": random.random(N_ROWS)}
+    test = MixedTest().fit(
+        sparse.csc_array(X) if is_sparse else X,
+        y=y,
+        sample_weight=w[weights],
+        categorical_features=[0, 2] if is_sparse else "auto",
+    )
+    design = Design(test.table_)
+    blocks = [Block((x,), level) for x in range(3) for level in range(6)] + [Block((0, 1), 1)]
+    blocks = {own: terms for own in blocks if len(terms := design.basis.factors(own))}
+    inside = {own: terms for own, terms in blocks.items() if own.columns in ((0,), (1,))}
+
+    def gram():
+        model = Model.fit(design, family_of(design, 3), inside)
+        return Gram(design, model, {own: blocks[own] for own in blocks if own not in inside})
+
+    summed = gram()
+    assert level_sums.LevelSums.of(design.basis, summed.model.factors, 1)
+    monkeypatch.setattr(level_sums, "_FEWEST_TERMS", 10**6)
+    dense = gram()
+    np.testing.assert_allclose(summed.information, dense.information, atol=1e-3)
+    np.testing.assert_allclose(summed.meat, dense.meat, atol=1e-3)
+    np.testing.assert_allclose(summed.design_effects, dense.design_effects, rtol=1e-3)
+    predictors = (own.model.predictor(design.sample) for own in (summed, dense))
+    np.testing.assert_allclose(*predictors, atol=1e-4)

@@ -6,7 +6,7 @@ from ..._typing import Ints
 from ..reading.source import MemorySource
 
 _MOST_FOR_RARITY = 8  # times the rows that balanced classes would need
-_GOLDEN = (5**0.5 - 1) / 2  # steps of this share of the table follow no period that it may have
+GOLDEN = (5**0.5 - 1) / 2  # steps of this share of the table follow no period that it may have
 
 
 def sample_rows(n_rows: int, count: int) -> Ints:
@@ -16,7 +16,7 @@ def sample_rows(n_rows: int, count: int) -> Ints:
     """
     if 2 * n_rows <= 3 * count:
         return np.arange(n_rows)
-    rows = (np.arange(count) * _GOLDEN % 1 * n_rows).astype(np.int64)
+    rows = (np.arange(count) * GOLDEN % 1 * n_rows).astype(np.int64)
     distinct: Ints = rows[np.sort(np.unique(rows, return_index=True)[1])]
     return distinct
 
