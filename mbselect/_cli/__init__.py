@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
+from .advice import as_flags
 from .arguments import parse
 from .terminal import say
 
@@ -20,8 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     notes: list[str] = []
 
     def keep_note(message: object, *_: object, **__: object) -> None:
-        if str(message) not in notes:
-            notes.append(str(message))
+        if (text := as_flags(str(message))) not in notes:
+            notes.append(text)
 
     try:
         with warnings.catch_warnings():
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
-        say("error", _describe(error))
+        say("error", as_flags(_describe(error)))
         return 1
     for note in notes:
         say("note", note)

@@ -16,13 +16,14 @@ from .._runtime.optional import require
 from .._selectors.blanket import ranker_of, result_of
 from .._selectors.cross_validated import MarkovBlanketSelectorCV
 from .._selectors.searches import MarkovBlanketSelector
+from .advice import as_flags, case_number_notes
 from .costs import read_costs
 from .held_out import Check, on_latest_rows
 from .reading.files import read_cells
 from .reading.layout import find_name
 from .reduced import Reduced
 from .report import make_report
-from .summary import cost_words, not_dropped, stand_ins
+from .summary import cost_words, equivalents_of, not_dropped
 from .task import Task, read_task
 from .terminal import verbosity
 from .writing import check_destinations, replacing, table_writer
@@ -42,6 +43,7 @@ def run(arguments: Namespace, notes: list[str]) -> None:
     task = read_task(arguments, sheet)
     earlier = task.on(np.flatnonzero(~task.latest.rows)) if task.latest else task
     selector = earlier.fit(_selector(arguments, task))
+    notes += case_number_notes(selector, earlier.X)
     ranker, check = ranker_of(selector), None
     if task.latest:
         check = on_latest_rows(selector.support_, not_dropped(selector), task, ranker.target_type_)
@@ -59,7 +61,7 @@ def run(arguments: Namespace, notes: list[str]) -> None:
     print(f"Selected {counts} for {printable(task.name)}, from {len(earlier.y):,} rows.")
     for sentence in filter(None, [cost_words(selector), check]):
         print(printable(str(sentence)))
-    print(f"\n{selector.explain()}")
+    print(as_flags(f"\n{selector.explain()}"))
 
 
 def _selector(flags: Namespace, task: Task) -> Any:
@@ -111,7 +113,7 @@ def _as_json(selector: Any, task: Task, check: Check | None, notes: list[str]) -
         "fdr": ranker.fdr,
         "n_tests": int(ranker.n_tests_),
         "selected": selected,
-        "equivalents": stand_ins(selector),
+        "equivalents": equivalents_of(selector),
         "leaks": task.X.columns[sorted(result.targets[0].leaks.get("column", ()))].tolist(),
         "cost": result.cost,
         "held_out": held_out,

@@ -24,7 +24,7 @@ def not_dropped(selector: Any) -> Bools:
     return ~np.isin(np.arange(selector.n_features_in_), result_of(selector).dropped_leaks)
 
 
-def stand_ins(selector: Any) -> dict[Hashable, list[Hashable]]:
+def equivalents_of(selector: Any) -> dict[Hashable, list[Hashable]]:
     """Return, for each chosen column, the dropped ones that tell the same."""
     kept = selector.get_feature_names_out().tolist()
     equivalents = ranker_of(selector).equivalents_

@@ -1,8 +1,6 @@
 """Select, look for leaks among the chosen columns, and select again without them."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,43 +11,27 @@ from .._explain.adjusted import Kinds
 from .._explain.leaks import Leak, beside_the_rest, exact_by_counts, suspects
 from .._explain.phrases import leak_warning, without_words
 from .._explain.result import NO_NODE, ROLES, Result, as_arrays, as_records
-from .._runtime.progress import Warned, holding_warnings, release, warn
+from .._runtime.progress import Warned, warn
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
 from ..exceptions import LeakageWarning
-from .bundles import read_feature_groups
-from .selection import Selection, choose
+from .selection import Selection
 from .settings import Settings
 from .steps import forced_columns
 
 Leaks = list[dict[int, Leak]]  # for each target
 Choose = Callable[[frozenset[int]], tuple[Selection, list[Warned]]]
 
-_SET_ASIDE = "it may be a leak"
 _MOST_SCANNED = 1024  # columns from the top of the ranking, once one of them is suspected
 _MOST_SEARCHES = 3  # without suspects; a further one shows only where many columns are as good
 _MOST_WARNINGS = 8
 
 
-def choose_with_audit(
-    settings: Settings, sources: list[Source], aside: Mapping[int, str] = {}
-) -> Selection:
-    """Return the selection, whose result names the leaks and what is kept without them.
-
-    The columns in `aside` are left out in any case, each for its reason.
-    """
-    drops = settings.leaks == "drop"
-    if drops and not isinstance(sources[0], MemorySource):
-        raise ValueError(
-            "leaks='drop' cannot be used with Dask input, since the audit reads rows. Fit on a "
-            "sample in memory to find the leaks, and drop those columns."
-        )
-    without = cache(partial(choose_without, settings, sources, aside=aside))
-    if not (drops or settings.explains):
-        selection, warned = without(frozenset())
-        release(warned)
-        return selection
-    first = without(frozenset())[0]
+def audited(
+    settings: Settings, sources: list[Source], without: Choose
+) -> tuple[Selection, list[Warned]]:
+    """Return the final selection, whose result names the leaks, and the warnings that it held."""
+    first, drops = without(frozenset())[0], settings.leaks == "drop"
     in_memory = [source for source in sources if isinstance(source, MemorySource)]
     if in_memory and abilities_of(make_test(settings.ci_test)).reads_data:
         leaks = _find_leaks(in_memory, without)
@@ -65,8 +47,7 @@ def choose_with_audit(
         about.leaks = as_arrays(own)
     for message in leak_warnings(result, sources[0].labels, selection.support):
         warn(message, LeakageWarning)
-    release(warned)
-    return selection
+    return selection, warned
 
 
 def leak_warnings(result: Result, labels: list[Hashable], support: Any) -> list[str]:
@@ -141,24 +122,3 @@ def _likeliest(selection: Selection) -> list[int]:
     first = np.argsort(selection.ranking, kind="stable")[:_MOST_SCANNED].tolist()
     spare = np.flatnonzero(selection.result.targets[0].stands_for != NO_NODE).tolist()
     return sorted({*first, *_needed(selection), *spare})
-
-
-def choose_without(
-    settings: Settings,
-    sources: list[Source],
-    columns: Collection[int],
-    aside: Mapping[int, str] = {},
-) -> tuple[Selection, list[Warned]]:
-    """Select as if some columns were not there, and hold back the warnings."""
-    reasons = {**dict.fromkeys(sorted(columns), _SET_ASIDE), **aside}
-    if reasons:
-        labels = sources[0].features
-        groups = {
-            name: rest
-            for name, group in read_feature_groups(settings.feature_groups, labels).items()
-            if (rest := [labels[at] for at in group if at not in reasons])
-        }
-        settings = replace(settings, feature_groups=groups)
-        sources = [own.without(reasons) for own in sources if isinstance(own, MemorySource)]
-    with holding_warnings() as warned:
-        return choose(settings, sources, sorted(reasons)), warned

@@ -13,8 +13,7 @@ from .._explain.adjusted import AdjustedModel
 from .._explain.result import NO_NODE
 from .._regression.basis import Block
 from .._typing import Bools, Ints
-from .audit import choose_without
-from .selection import Selection
+from .selection import Selection, choose_without
 from .settings import Settings
 
 _MOST_CEILINGS = 3  # searches among ever cheaper columns, each at under half of the last's price

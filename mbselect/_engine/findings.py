@@ -14,6 +14,7 @@ from .._data.reading.source import Source
 from .._data.tables.table import StoredTable
 from .._decide.levels import Decision
 from .._explain.adjusted import as_interactions
+from .._explain.dependence import warn_of_clocks
 from .._explain.leaks import exact_by_counts
 from .._explain.result import NO_NODE, ROLES, TargetResult, as_arrays, as_pairs, by_column
 from .._runtime.progress import announce, warn
@@ -89,6 +90,8 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         )
         most_bits = most_to_tell(table, target) if abilities_of(memo.test).reads_data else math.inf
         columns = plan.spans.columns([*plan.forced, *found.members])
+        if memo.is_series:
+            warn_of_clocks(table, columns + plan.spans.columns(undecided))
         leaks = {} if table.in_memory else exact_by_counts(table, columns, target)
     if budget.exhausted and not search.budget.exhausted:
         warn(

@@ -1,21 +1,22 @@
 """From what was found for each target to what a selector keeps."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._data.reading.source import Source
+from .._data.reading.source import MemorySource, Source
 from .._data.reading.targets import MULTI_OUTPUT
 from .._decide.ladders import first_columns
 from .._explain.adjusted import Kinds, kinds_of
 from .._explain.result import ROLES, Result
-from .._runtime.progress import warn
+from .._runtime.progress import Warned, holding_warnings, warn
 from .._search.nodes import union, without
 from .._search.steps import Found
 from .._typing import Array, Bools, Floats, Ints
 from ..exceptions import DataWarning, EmptyBlanketWarning
 from .blanket import Blanket
+from .bundles import read_feature_groups
 from .findings import Findings, examine
 from .settings import Settings
 from .steps import as_blanket, forced_columns
@@ -43,6 +44,27 @@ class Selection:
     def kinds(self) -> list[Kinds]:
         """What a model of each target starts from."""
         return kinds_of(self.result, self.is_categorical)
+
+
+def choose_without(
+    settings: Settings,
+    sources: list[Source],
+    columns: Collection[int],
+    aside: Mapping[int, str] = {},
+) -> tuple[Selection, list[Warned]]:
+    """Select as if some columns were not there, and hold back the warnings."""
+    reasons = {**dict.fromkeys(sorted(columns), "it may be a leak"), **aside}
+    if reasons:
+        labels = sources[0].features
+        groups = {
+            name: rest
+            for name, group in read_feature_groups(settings.feature_groups, labels).items()
+            if (rest := [labels[at] for at in group if at not in reasons])
+        }
+        settings = replace(settings, feature_groups=groups)
+        sources = [own.without(reasons) for own in sources if isinstance(own, MemorySource)]
+    with holding_warnings() as warned:
+        return choose(settings, sources, sorted(reasons)), warned
 
 
 def choose(settings: Settings, sources: list[Source], last: Sequence[int] = ()) -> Selection:

@@ -1,6 +1,5 @@
 """The stable blanket: select, set aside what would fail in a new environment, and select again."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +13,6 @@ from .._data.reading.source import MemorySource, Source
 from .._data.tables.quantiles import mid_ranks
 from .._data.tables.sampling import sample_rows
 from .._explain.adjusted import Kinds
-from .._explain.dependence import SERIAL_CORRELATION
 from .._explain.phrases import ONLY_THE_ENVIRONMENT, variation_words
 from .._explain.result import ROLES, by_column
 from .._regression.basis import Block
@@ -23,13 +21,13 @@ from .._regression.families import Gaussian
 from .._regression.invariance import Environments, Variation
 from .._regression.selection import Selection as Regression
 from .._regression.selection import Task
-from .._runtime.progress import announce, holding_warnings, release, warn
+from .._runtime.progress import announce, holding_warnings, release
 from .._search.nodes import without
 from .._typing import Array, Bools, Floats, Ints
 from ..ci._base import abilities_of
 from ..ci._names import make_test
-from .audit import choose_with_audit
 from .blanket import Blanket
+from .fit import fit
 from .selection import Selection
 from .settings import Settings
 
@@ -40,19 +38,16 @@ _MOST_ROUNDS = 3  # searches; what fails after the last is left out, with none i
 _NEXT_IN_LINE = 8  # dropped columns that are compared too, since one may take a member's place
 _MOST_COMPARED = 512  # kept columns, the first; the work grows with their square
 _DISJOINT = 0.97  # of the variance of ranks that environments with no overlap would explain
-_IN_ORDER = 0.99  # the rank correlation of a clock with the rows' order
 
 
 def choose_stable(settings: Settings, sources: list[Source], environments: Any) -> Selection:
     """Return a selection whose result says which columns are unstable, and how each varies."""
-    if environments is None:
-        return _choose_naming_clocks(settings, sources)
     readable, labels = _read(settings, sources, environments)
     unstable: dict[int, str] = {}
     varies = np.full(sources[0].n_features, np.nan)
     for _ in range(_MOST_ROUNDS):
         with holding_warnings() as warned:
-            selection = choose_with_audit(settings, sources, unstable)
+            selection = fit(settings, sources, unstable)
         announce("comparing the environments")
         found, p_values = _examine(selection, readable, labels)
         varies[list(p_values)] = list(p_values.values())
@@ -208,31 +203,3 @@ def _standard_ranks(codes: Ints, counts: Ints) -> Floats:
     ranks = mid_ranks(counts)[codes]
     standard: Floats = (ranks - ranks.mean()) / (ranks.std() or 1)
     return standard
-
-
-def _choose_naming_clocks(settings: Settings, sources: list[Source]) -> Selection:
-    """Select, and where the rows prove to be a series, name the kept columns that count time."""
-    with holding_warnings() as warned:
-        selection = choose_with_audit(settings, sources)
-    for message, category in warned:
-        is_series = SERIAL_CORRELATION in message
-        if is_series and (
-            clocks := _clocks(sources[0], np.flatnonzero(selection.support).tolist())
-        ):
-            message += (
-                f" {' and '.join(map(repr, clocks))} only counts time, so it will not hold later. "
-                "Pass environments, such as spans of time, to leave such columns out."
-            )
-        warn(message, category)
-    return selection
-
-
-def _clocks(source: Source, columns: Sequence[int]) -> list[Any]:
-    assert isinstance(source, MemorySource)
-    order = np.arange(source.raw.n_rows)
-    clocks = []
-    for x in (x for x in columns if x not in source.raw.categories):
-        ranks = _standard_ranks(*np.unique(source.raw.numbers(x), False, True, True)[1:])
-        if abs(ranks @ order) / len(order) / order.std() > _IN_ORDER:
-            clocks.append(source.labels[x])
-    return clocks

@@ -69,13 +69,13 @@ def encoded(settings: Settings, source: Source, target: int | None) -> Iterator[
         table = encode(source, options)
         if target is not None and options.uses_values:
             check_target(table, target, settings.target_type)
-        blocks, warning = examine_rows(source, table, test, target)
+        warning, is_series, blocks = examine_rows(source, table, test, target)
         if blocks is not None:
             series = copy(source)
             series.groups = blocks
             table = encode(series, options)
         omits = settings.missing == "omit" and table.schema.has_missing.any()
-        return Memo(bind(CompleteRows(test) if omits else test, table), warning)
+        return Memo(bind(CompleteRows(test) if omits else test, table), warning, is_series)
 
     choices = options, settings.missing, settings.target_type, source.n_copies
     with (

@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,10 @@ from .._regression.design import Design
 from .._regression.families import family_of
 from .._regression.penalty import block_cost
 from .._regression.selection import Selection, Task
+from .._runtime.progress import warn
 from .._typing import Array, Floats, Ints
 from ..ci._base import CITest, abilities_of
+from ..exceptions import DependentRowsWarning
 
 # The checks see a sample, so that they cost next to nothing beside a fit.
 _ROWS, _COLUMNS, _PAIRED_COLUMNS = 4096, 32, 8
@@ -34,7 +37,8 @@ _MEMORIES_PER_BLOCK, _FEWEST_BLOCKS = 4, 20
 _STIFFNESS = 5  # times the usual cost of a term, which is about what such rows inflate a test by
 _FEWEST_GROUPS = 10  # with fewer, a column needs a t of over 5 to stand out among ten at 0.01
 
-SERIAL_CORRELATION = (
+_IN_ORDER = 0.99  # the rank correlation of a clock with the rows' order
+_SERIAL_CORRELATION = (
     "What the columns leave unexplained shows strong serial correlation from row to row"
 )
 _NOISE = "Each row counts as fresh evidence, so columns of noise may be selected."
@@ -62,43 +66,69 @@ _REPEATS = (
     f"each patient, customer or site. {_NOISE} Pass groups, with a label for what the rows share."
 )
 _BLOCKS = (
-    f"{SERIAL_CORRELATION}, so the "
+    f"{_SERIAL_CORRELATION}, so the "
     "rows were cut into {} blocks, each counted as one piece of evidence. To choose for yourself, "
     "pass groups: the subject that each row belongs to or, for a series, blocks of time."
 )
 _SERIES = (
-    f"{SERIAL_CORRELATION}. "
+    f"{_SERIAL_CORRELATION}. "
     f"{_NOISE} Pass groups: the subject that each row belongs to or, for a series, blocks of time."
 )
 
 
+class Dependence(NamedTuple):
+    """What was seen of the rows: a warning, and if they are a series, any blocks that it needs."""
+
+    warning: str = ""
+    is_series: bool = False
+    blocks: Ints | None = None
+
+
 def examine_rows(
     source: Source, table: StoredTable, test: CITest, target: int | None
-) -> tuple[Ints | None, str]:
-    """Return blocks of rows, if they are a series that the test can allow for; and any warning."""
+) -> Dependence:
+    """Return the first sign of dependence. A series gets blocks if the test can allow for them."""
     abilities = abilities_of(test)
     if not isinstance(source, MemorySource) or not abilities.reads_data:
-        return None, ""
+        return Dependence()
     if source.groups is not None:
         count = source.groups.max() + 1
-        return None, _FEW_GROUPS.format(count) if count < _FEWEST_GROUPS else ""
+        return Dependence(_FEW_GROUPS.format(count) if count < _FEWEST_GROUPS else "")
     if source.n_copies:
-        return None, _MERGED.format(source.n_copies)
+        return Dependence(_MERGED.format(source.n_copies))
     if target is not None and _are_class_weights(table, target):
-        return None, _CLASS_WEIGHTS
+        return Dependence(_CLASS_WEIGHTS)
     if not (abilities.regresses and table.schema.continuous.any()) and _has_copies(source):
-        return None, _COPIES
+        return Dependence(_COPIES)
     if target is None:
-        return None, ""
+        return Dependence()
     rows = _Stretches(table, target)
     if length := rows.memory():
         if not abilities.regresses:
-            return None, _SERIES
+            return Dependence(_SERIES, True)
         n_blocks = max(int(table.n_stored / (_MEMORIES_PER_BLOCK * length)), _FEWEST_BLOCKS)
-        return np.arange(table.n_stored) * n_blocks // table.n_stored, _BLOCKS.format(n_blocks)
+        blocks = np.arange(table.n_stored) * n_blocks // table.n_stored
+        return Dependence(_BLOCKS.format(n_blocks), True, blocks)
     if shared := rows.repeated_measurements():
-        return None, _REPEATS.format(" and ".join(repr(table.labels[column]) for column in shared))
-    return None, ""
+        return Dependence(
+            _REPEATS.format(" and ".join(repr(table.labels[column]) for column in shared))
+        )
+    return Dependence()
+
+
+def warn_of_clocks(table: StoredTable, kept: list[int]) -> None:
+    """Name the kept columns of a series that rise or fall with the order of its rows."""
+    order, clocks = np.arange(table.n_stored), []
+    for x in (x for x in kept if x not in table.raw.categories):
+        ranks = _outcome(table.raw.numbers(x), is_continuous=True)
+        if abs(ranks @ order) / len(order) / order.std() > _IN_ORDER:
+            clocks.append(repr(table.labels[x]))
+    if clocks:
+        warn(
+            f"In this series, {' and '.join(clocks)} only counts time, so it will not hold later. "
+            "Pass environments, such as spans of time, to leave such columns out.",
+            DependentRowsWarning,
+        )
 
 
 def _has_copies(source: MemorySource) -> bool:

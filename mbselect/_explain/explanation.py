@@ -58,7 +58,7 @@ class Explanation:
       upper quartile, or from its commonest level to the one that differs most, and the other kept
       columns stay as they are. It is in the target's units, for classes a change of probability,
       and for survival a hazard ratio. It is an association, and NaN for a dropped column.
-    - ``acts_with``: the kept columns with which this one has a joint term
+    - ``acts_with``: the kept columns with which this one has an interaction
     - ``varies``, only after a fit with ``environments``: the p-value of the test that the column
       acts alike in all of them; NaN for one that only names them, or ranks too low to be tested
 

@@ -27,6 +27,8 @@ def effect_words(effect: Effect, target: Hashable, target_type: str) -> str:
     subject = "the rate of events" if target_type == SURVIVAL else str(target)
     if effect.of_class is not None:
         subject = f"the chance of {target} being {effect.of_class}"
+        if effect.of_class.casefold() == str(target).casefold():
+            subject = f"the chance of the outcome {effect.of_class!r}"
     start, end = effect.start, effect.end
     words = f"{subject} does not clearly differ between {start} and {end}"
     if effect.is_clear:
@@ -41,8 +43,8 @@ def _ratio(log_ratio: float) -> float:
     return math.exp(min(log_ratio, 700))
 
 
-def _points(chance: float) -> str:
-    number = figure(100 * chance, 2)
+def _points(probability: float) -> str:
+    number = figure(100 * probability, 2)
     return f"{number} percentage point{'s' * (number != '1')}"
 
 

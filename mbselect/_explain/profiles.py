@@ -73,6 +73,8 @@ class Outcome:
         shown = order[1:] if len(classes) == 2 else by_size[:_MOST_CLASSES]
         self._values, self.target_type = 1.0 * (values == classes[shown, None]), "multiclass"
         self.measure = f"share of rows where {name} is {names[shown[0]]}"
+        if names[shown[0]].casefold() == str(name).casefold():
+            self.measure = f"share of rows with the outcome {names[shown[0]]!r}"
         if len(shown) > 1:
             self.measure = f"share of each class of {name}"
             self.curves = [names[at] for at in shown]

@@ -17,6 +17,7 @@ from .result import NO_NODE, ROLES, Result, TargetResult, as_records
 from .spelling import joined, listed
 
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine")
+_TOO_WEAK = "but the evidence is too weak to select it"
 _LEAST_BITS = 0.00005  # less would be printed as 0
 _WORTH_A_WORD = 0.1  # a lesser probability says no more than the column's test does
 # Of the target's variance. A test that cannot rule out the first has not shown independence.
@@ -28,7 +29,7 @@ Row = dict[str, Any]
 class Wording:
     """The evidence about one target. It is stored by node, which is a column or a feature group.
 
-    With `is_plain`, a dropped column's reason has no p-value, and names no parameter.
+    With `is_plain`, a dropped column's reason names no parameter.
     """
 
     def __init__(
@@ -48,7 +49,7 @@ class Wording:
         return role
 
     def probability(self, column: int) -> float:
-        """Return the chance that the column is in the blanket, or NaN if the search gave none."""
+        """Return the column's inclusion probability, or NaN if the search gave none."""
         return float(self._own.probability[self._own.node[column]])
 
     def row(self, column: int, verdict: str = "") -> Row:
@@ -138,14 +139,14 @@ class Wording:
 
     def _why_dropped(self, node: int) -> str:
         evidence, target = self._own, self.target
-        chance, log_p = self.probability(node), evidence.log_p[node]
-        is_hinted = chance >= _WORTH_A_WORD or (chance >= 0 and log_p < LOG_P_OF_A_HINT)
+        probability, log_p = self.probability(node), evidence.log_p[node]
+        is_hinted = probability >= _WORTH_A_WORD or (probability >= 0 and log_p < LOG_P_OF_A_HINT)
         if evidence.fdr and is_hinted and not evidence.negligible[node]:
-            reason = f"is in the blanket with probability {_as_chance(chance)}"
+            reason = f"is in the blanket with probability {_as_probability(probability)}"
             return f"{reason}, which is too little at this false discovery rate"
         log_level = evidence.log_level[node]
         if evidence.fell_short[node] and not log_level < log_p < LOG_P_OF_A_HINT:
-            return f"may tell about {target}, but the evidence fell short"
+            return f"may tell about {target}, {_TOO_WEAK}"
         if not evidence.parted[node]:
             related = f"is related to {target}, but only through the selected columns"
             return str(evidence.note[node] or related)
@@ -159,9 +160,7 @@ class Wording:
             reason = f"tells about {target}{once}, yet the search ruled it out by another test"
             return reason if self._is_plain else f"{reason}; always_include would keep it"
         if log_level < log_p < LOG_P_OF_A_HINT:
-            reason = f"may tell about {target}{once}, but the evidence fell short"
-            figures = f"p = {math.exp(log_p):.2g}, and {math.exp(log_level):.2g} was needed"
-            return reason if self._is_plain else f"{reason}: {figures}"
+            return f"may tell about {target}{once}, {_TOO_WEAK}"
         if doubt := self._doubt(node, once):
             return doubt
         return (
@@ -180,12 +179,12 @@ class Wording:
         share = largest_share(effect, net, n_rows, min(count, n_rows))
         if not share > _SHARES_RULED_OUT[0]:
             return ""
-        doubt = f"too few {what} to tell whether it says anything about {self.target}{once}"
+        doubt = f"shows no link to {self.target}{once}, but there are too few {what} to be sure"
         bounds = [bound for bound in _SHARES_RULED_OUT if bound >= share]
         if not bounds:
             return doubt
-        left = "what is left to explain" if once else "how it varies"
-        return f"{doubt}; they rule out that it explains over {bounds[0]:.0%} of {left}"
+        variance = "the remaining variance" if once else "the variance"
+        return f"{doubt}: it could explain up to {bounds[0]:.0%} of {variance}"
 
     def _why_kept(self, node: int) -> str:
         evidence, target = self._own, self.target
@@ -196,7 +195,9 @@ class Wording:
         if others and evidence.log_p[node] > LOG_P_OF_A_HINT and not self._partners[node]:
             why = note or "was not ruled out by the search"
             if evidence.fdr or (not note and self.probability(node) >= 0):
-                why = f"is in the blanket with probability {_as_chance(self.probability(node))}"
+                why = (
+                    f"is in the blanket with probability {_as_probability(self.probability(node))}"
+                )
             return f"{why}, though no single test shows that it adds to {others}"
         if not bits >= _LEAST_BITS:
             unknown = f", but the rows cannot show how much it adds to {others}"
@@ -220,10 +221,10 @@ class Wording:
         """Name the rest of a credible set, and give its probability."""
         nodes = np.flatnonzero(self._own.credible_set == self._own.credible_set[node])
         count = _COUNTS[len(nodes) - 2] if len(nodes) - 2 < len(_COUNTS) else len(nodes)
-        chance = _as_chance(self._own.credible_probability[node])
+        probability = _as_probability(self._own.credible_probability[node])
         return (
             f"it is much like {self._names(nodes[nodes != node].tolist())}, and one of these "
-            f"{count} is in the blanket with probability {chance}"
+            f"{count} is in the blanket with probability {probability}"
         )
 
     @cached_property
@@ -285,7 +286,7 @@ def _lists(pairs: Ints) -> dict[int, list[int]]:
     return lists
 
 
-def _as_chance(probability: float) -> str:
+def _as_probability(probability: float) -> str:
     """Write a probability, which is too rough ever to be 0 or 1."""
     if probability > 0.99:
         return "over 0.99"

@@ -21,8 +21,9 @@ class Memo:
     side by side; a row is NaN until its result arrives, and whoever needs it first computes it.
     """
 
-    def __init__(self, test: CITest, warning: str = "") -> None:
-        self.test, self.warning = test, warning  # about the rows, for every fit that uses it
+    def __init__(self, test: CITest, warning: str = "", is_series: bool = False) -> None:
+        self.test = test
+        self.warning, self.is_series = warning, is_series  # about the rows, for every fit on them
         self.size, self._has_additive = 0, shortcuts_of(test).additive is not None
         self.results: Floats = np.empty((0, len(CIResult._fields)))
         self._tokens = np.random.PCG64(0).random_raw((2, len(test.table_.labels), 4))

@@ -163,8 +163,11 @@ def check_columns(selector: TableSelector, labels: list[Hashable] | None, n_feat
     selector._check_columns(labels, n_features)
 
 
-def column_labels(selector: TableSelector) -> list[Hashable]:
-    """Return the labels of the columns that a selector was fitted on, or else their positions."""
+def column_labels(selector: TableSelector, input_features: Any = None) -> list[Hashable]:
+    """Return the names that are given, or else the labels seen in ``fit``, or else positions."""
+    if input_features is not None:
+        selector.get_feature_names_out(input_features)  # which checks them
+        return list(np.asarray(input_features, object).tolist())
     return selector._labels or list(range(selector.n_features_in_))
 
 

@@ -12,6 +12,7 @@ from .._data.reading.frames import frame_labels
 from .._data.reading.source import Source, open_targets
 from .._data.reading.targets import MULTI_OUTPUT, SURVIVAL
 from .._engine.confirmation import confirm
+from .._engine.fit import fit
 from .._engine.selection import Selection
 from .._engine.settings import Settings
 from .._engine.stable import choose_stable
@@ -80,7 +81,10 @@ class BlanketSelector(TableSelector):
         explains: bool = True,
     ) -> Selector:
         settings, sources = self._open(X, y, sample_weight, groups, explains)
-        selection = choose_stable(settings, sources, environments)
+        if environments is None:
+            selection = fit(settings, sources)
+        else:
+            selection = choose_stable(settings, sources, environments)
 
         self._remember_columns(X, sources[0].n_features)
         self.support_, self.equivalents_ = selection.support, selection.equivalents
@@ -97,8 +101,14 @@ class BlanketSelector(TableSelector):
             self._result.seen_rows = remember_rows(sources[0])
         return self
 
-    def explain(self) -> Explanation:
+    def explain(self, input_features: Any = None) -> Explanation:
         """Say why each column was kept or dropped, from the record of the search.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The columns' names, as ``get_feature_names_out`` takes them. After a transformer that
+            returns an array, pass that transformer's ``get_feature_names_out()``.
 
         Returns
         -------
@@ -115,7 +125,7 @@ class BlanketSelector(TableSelector):
         >>> selector.explain()[1]["reason"]
         'tells nothing more about y once column 0 is known'
         """
-        return explanation_of(self)
+        return explanation_of(self, input_features)
 
     def confirm(self, X_new: Any, y_new: Any, *, groups: Any = None) -> Explanation:
         """Test the selection on rows that ``fit`` never saw.
@@ -207,11 +217,13 @@ def result_of(selector: Any) -> Result:
     return result
 
 
-def explanation_of(selector: Any, is_plain: bool = False) -> Explanation:
+def explanation_of(
+    selector: Any, input_features: Any = None, is_plain: bool = False
+) -> Explanation:
     """Explain either of those."""
     support, ranker = selector.get_support(), ranker_of(selector)
     ranking, scores = (getattr(ranker, name, None) for name in ("ranking_", "scores_"))
-    labels = column_labels(selector)
+    labels = column_labels(selector, input_features)
     return explain(result_of(selector), labels, support, ranking, scores, is_plain)
 
 

@@ -207,8 +207,14 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
             )
         return self
 
-    def explain(self) -> Explanation:
+    def explain(self, input_features: Any = None) -> Explanation:
         """Say why each column was kept or dropped, by the selector's tests and the chosen size.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The columns' names, as ``get_feature_names_out`` takes them. After a transformer that
+            returns an array, pass that transformer's ``get_feature_names_out()``.
 
         Returns
         -------
@@ -226,7 +232,7 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
         'direct'
         """
         check_is_fitted(self, "support_")
-        return explanation_of(self)
+        return explanation_of(self, input_features)
 
     def get_metadata_routing(self) -> Any:
         """Return how ``fit`` routes metadata: to the selector, splitter, estimator and scorer.

@@ -157,8 +157,14 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
             )
         return self
 
-    def explain(self) -> Explanation:
+    def explain(self, input_features: Any = None) -> Explanation:
         """Say how often each column was chosen, and for which other an equivalent was counted.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The columns' names, as ``get_feature_names_out`` takes them. After a transformer that
+            returns an array, pass that transformer's ``get_feature_names_out()``.
 
         Returns
         -------
@@ -175,7 +181,7 @@ class StabilitySelector(MetaEstimatorMixin, TableSelector):
         'chosen on 100% of the halves'
         """
         check_is_fitted(self, "support_")
-        labels, counted_for = column_labels(self), self._counted_for
+        labels, counted_for = column_labels(self, input_features), self._counted_for
         ranks, rows = 1 + np.argsort(np.argsort(-self.frequencies_, kind="stable")), []
         for column, (label, share) in enumerate(zip(labels, self.frequencies_, strict=True)):
             reason = f"chosen on {share:.0%} of the halves" if share else "chosen on no half"

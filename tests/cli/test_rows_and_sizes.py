@@ -23,7 +23,7 @@ def test_groups(run, tmp_path):
     X.assign(spend=y, customer=[f"{group:03}" for group in groups]).to_csv(
         path := tmp_path / "t.csv", index=False
     )
-    assert "pass groups" in run("select", path, "--target", "spend", "--ignore", "customer").err
+    assert "pass --group" in run("select", path, "--target", "spend", "--ignore", "customer").err
     flags = path, "--target", "spend", "--group", "customer"
     outcome = run("select", *flags, "--json", "--output", reduced := tmp_path / "r.csv")
     assert (selected(outcome), outcome.err) == (["a"], "")

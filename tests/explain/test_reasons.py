@@ -4,12 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import entropy, ncx2
+from sklearn.compose import ColumnTransformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks import mixed_tables
 from benchmarks.systems import make_system
-from mbselect import MarkovBlanketSelector, STMBSelector
+from mbselect import MarkovBlanketSelector, MarkovBlanketSelectorCV, StabilitySelector, STMBSelector
 from mbselect._search import ALGORITHMS
 from mbselect._stats.power import largest_share
 from mbselect.ci import GTest, MixedTest, Queries, RegressionTest
@@ -126,9 +130,9 @@ def assert_true_reasons(selector, X, y):
             assert np.isclose(p_value, np.exp(either), rtol=1e-3, atol=1e-300).any()
         if reason.startswith(("appears independent", "tells nothing more")):
             assert p_value >= 0.05
-        if shortfall := re.search(r"fell short: p = (.+), and (.+) was needed", reason):
-            assert float(shortfall[1]) == pytest.approx(p_value, rel=0.06)
-            assert float(shortfall[2]) <= float(shortfall[1])
+        if "is known, but the evidence is too weak" in reason:
+            assert 1e-12 < p_value < 0.05
+            assert not row["selected"]
         if re.match("tells about .* beyond", reason):
             assert p_value <= 0.05
         if row["role"] in ("direct", "spouse") and row["adds"] > 0:
@@ -173,7 +177,6 @@ def test_a_member_that_no_test_would_keep_cites_the_graphs():
 @pytest.mark.filterwarnings("ignore::mbselect.exceptions.DependentRowsWarning")
 @pytest.mark.parametrize("name", ["alzheimer", "churn", "meats", "spam"])
 def test_reasons_are_true_on_raw_tables(name):
-    """Spam and alzheimer have numbers that only the target shows to be labels."""
     assert_true_reasons(MarkovBlanketSelector(), *mixed_tables.load(mixed_tables.SOURCES[name]))
 
 
@@ -227,7 +230,9 @@ def test_a_small_table_says_how_large_an_effect_it_rules_out():
         row = STMBSelector().fit(np.column_stack([strong, weak]), 2 * strong + 0.3 * weak + e)
         reason = row.explain()[1]["reason"]
         assert "independent" not in reason
-        if bound := re.match(r"too few rows to tell .* over (\d+)% of how it varies", reason):
+        if bound := re.match(
+            r"shows no link .* too few rows .* up to (\d+)% of the variance", reason
+        ):
             bounds.append(int(bound[1]))
     assert len(bounds) >= 15
     assert min(bounds) > 100 * 0.09 / 5.09  # the true share
@@ -242,3 +247,43 @@ def test_the_bound_is_that_of_the_noncentral_chi_square(statistic, dof):
     per_bit = 2 * np.log(2) * 200
     share = largest_share(statistic / per_bit, (statistic - dof) / per_bit, 200, 200)
     assert ncx2.cdf(statistic, dof, -200 * np.log1p(-share)) == pytest.approx(0.05, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        MarkovBlanketSelector(),
+        MarkovBlanketSelectorCV(LinearRegression()),
+        StabilitySelector(STMBSelector(), n_resamples=2, random_state=0),
+    ],
+)
+def test_reasons_take_the_names_that_a_transformer_gives(selector):
+    cause, e, f = np.random.default_rng(0).normal(size=(3, 500))
+    X = pd.DataFrame({"cause": cause, "proxy": cause + e})
+    prepare = ColumnTransformer([("scaled", StandardScaler(), ["cause", "proxy"])])
+    pipeline = make_pipeline(prepare, selector).fit(X, cause + f)
+    rows = selector.explain(names := pipeline[:-1].get_feature_names_out())
+    assert rows.to_dict()["feature"] == ["scaled__cause", "scaled__proxy"]
+    if not isinstance(selector, StabilitySelector):
+        assert rows[1]["reason"].endswith("once scaled__cause is known")
+        assert rows[1]["given"] == ("scaled__cause",)
+    assert selector.explain()[0]["feature"] == 0
+    with pytest.raises(ValueError, match="input_features should have length"):
+        selector.explain(names[:1])
+    with pytest.raises(ValueError, match="not equal to feature_names_in_"):
+        selector.fit(X, cause + f).explain(names)
+
+
+def test_a_class_that_has_the_targets_name_is_named_once():
+    x, e = np.random.default_rng(0).normal(size=(2, 500))
+    y = pd.Series(np.where(x + e > 0, "dead", "alive"), name="dead")
+    reason = MarkovBlanketSelector().fit(x[:, None], y).explain()[0]["reason"]
+    assert "the chance of the outcome 'dead' is" in reason
+
+
+def test_among_groups_the_rows_are_still_counted_as_rows():
+    random, groups = np.random.default_rng(0), np.arange(30).repeat(20)
+    X = np.column_stack([random.normal(size=(600, 2)), random.normal(size=30)[groups]])
+    y = random.normal(X[:, 0] + random.normal(size=30)[groups])
+    rows = MarkovBlanketSelector().fit(X, y, groups=groups).explain()
+    assert rows.to_dict()["n_rows"] == [600] * 3

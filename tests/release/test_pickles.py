@@ -77,6 +77,23 @@ def with_released_repr(found):
     )
 
 
+def as_worded_today(found):
+    """Restate the sentence about a test of little power, with the same figures."""
+    if isinstance(found, list):
+        return list(map(as_worded_today, found))
+    if isinstance(found, dict):
+        return {key: as_worded_today(part) for key, part in found.items()}
+    if not isinstance(found, str):
+        return found
+    return re.sub(
+        r"too few (\w+) to tell whether it says anything about (.+?); they rule out that it "
+        r"explains over (\d+%) of what is left to explain",
+        r"shows no link to \2, but there are too few \1 to be sure: it could explain up to \3 of "
+        "the remaining variance",
+        found,
+    )
+
+
 def without_sentences(found):
     """Drop the wording, which is always today's. The figures that it quotes are in the rows."""
     if isinstance(found, list):
@@ -106,7 +123,7 @@ def test_the_answers_are_the_same(release, name):
     # A network's scores go through NumPy's exp and log, whose last bits depend on the CPU.
     scores = ("score", "score_samples") if name in LEARNERS else ()
     exact = {key: answer for key, answer in ANSWERS[release, name].items() if key not in scores}
-    exact = exact if release == THIRD else without_sentences(exact)
+    exact = as_worded_today(exact) if release == THIRD else without_sentences(exact)
     for thing in load_twice(release, name):
         found = with_released_repr(answers(name, thing))
         assert_as_recorded(found, exact)

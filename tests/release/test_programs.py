@@ -31,7 +31,7 @@ def test_a_signature_gains_only_optional_keywords(release, owner):
             new = parameters_of(thing)
             if release != THIRD:
                 new = interactions_default.undo_in_signature(path, new)
-            assert positional(new) == positional(old), path
+            assert positional(new)[: len(positional(old))] == positional(old), path
             assert [parameter for parameter in old if parameter not in new] == [], path
             added = [parameter for parameter in new if parameter not in old]
             assert all(default or kind == "VAR_KEYWORD" for _, kind, default in added), path

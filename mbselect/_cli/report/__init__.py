@@ -21,8 +21,9 @@ from ...plot import (
     SizeDisplay,
     StabilityDisplay,
 )
+from ..advice import as_flags
 from ..held_out import Check, on_random_rows
-from ..summary import cost_words, not_dropped, stand_ins
+from ..summary import cost_words, equivalents_of, not_dropped
 from ..task import Task
 from .page import alert, items, page, picture, table, tag
 
@@ -35,7 +36,7 @@ _TERMS = {
     "Direct": "A column of the blanket whose link to the target no other columns account for.",
     "Spouse": "A column of the blanket that some others seem to account for, or that tells "
     "nothing alone, yet that adds something once the rest of the blanket is known.",
-    "Undecided": "A column that is kept because the rows are too few to rule it out.",
+    "Undecided": "A column outside the blanket, kept because a model is likely to gain from it.",
     "Probability": "The chance that a column is in the blanket, if the fitted model is about "
     "right. Columns that are much alike share one chance among them.",
     "p-value": "How often chance alone would give a link as strong as the one seen in the test "
@@ -49,7 +50,6 @@ _TERMS = {
     "Graphs": "Diagrams of which columns depend directly on which. A column is kept if most of "
     "the graphs that fit best put it in the blanket, so it may have a larger p-value than one "
     "that was dropped.",
-    "min_effect": "On a long table, the fewest bits that make a column worth keeping.",
     "Stability index": "1 if every half of the rows gives the same columns, and near 0 if the "
     "choice is random.",
     "Score": "The share of the squared error that a model of boosted trees removes: R² for "
@@ -64,6 +64,7 @@ def make_report(
     ranker = ranker_of(selector)
     rows = by_importance(explanation_of(selector, is_plain=True))
     leaks = leak_warnings(result_of(selector), task.X.columns.tolist(), ranker.support_)
+    leaks = [as_flags(message) for message in leaks]
     others = [note for note in notes if note not in leaks]
     # Fewer rows could otherwise pass for another type of target.
     same = clone(ranker).set_params(verbose=0, cache=None, target_type=ranker.target_type_)
@@ -79,7 +80,7 @@ def make_report(
             *_environments(selector, task, rows),
             *_costs(selector),
             *_probabilities(ranker),
-            *_stand_ins(selector),
+            *_equivalents(selector),
             *_dropped(rows, task.name),
             *[tag("h2", "Warnings"), items("ul", (("", note) for note in others))] * bool(others),
             *_stability(ranker, same, task),
@@ -182,10 +183,10 @@ def _probabilities(selector: Any) -> list[str]:
     ]
 
 
-def _stand_ins(selector: Any) -> list[str]:
+def _equivalents(selector: Any) -> list[str]:
     found = [
         (str(kept), ": " + ", ".join(map(str, others)))
-        for kept, others in stand_ins(selector).items()
+        for kept, others in equivalents_of(selector).items()
         if others
     ]
     heading = tag("h2", "What could stand in")
@@ -249,7 +250,7 @@ def _stability(selector: Any, same: Any, task: Task) -> list[str]:
         "Half of the rows show less than all of them, so a weak column is found less often here."
     )
     if any(equivalents.values()):
-        verdict += " A column and its stand-ins share one bar, which may bear any of their names."
+        verdict += " A column and its equivalents share one bar, which may bear any of their names."
     return [
         heading,
         tag("p", verdict),
@@ -259,7 +260,8 @@ def _stability(selector: Any, same: Any, task: Task) -> list[str]:
 
 def _detail(selector: Any, ranker: Any, task: Task) -> list[str]:
     explanation = selector.explain()
-    (heading, *cells), _ = as_cells(explanation, limit=None, has_terms=True)
+    (heading, *rows), _ = as_cells(explanation, limit=None, has_terms=True)
+    cells = [[*figures, as_flags(reason)] for *figures, reason in rows]
     path = AlphaPathDisplay.from_estimator(
         clone(ranker).set_params(fdr=None), task.X, task.y, groups=task.groups, alphas=_ALPHAS
     )
