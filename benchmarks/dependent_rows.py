@@ -37,7 +37,7 @@ from scipy.signal import lfilter
 from scipy.stats import chi2, norm
 
 from mbselect._data.reading.source import open_targets
-from mbselect._engine.settings import Settings
+from mbselect._engine.plan import Settings
 from mbselect._engine.steps import encoded
 from mbselect._typing import Array, Floats, Ints
 from mbselect.ci import MixedTest, Queries

@@ -56,9 +56,9 @@ from threadpoolctl import threadpool_limits
 
 from mbselect import MarkovBlanketSelector
 from mbselect._data.reading.source import open_targets
-from mbselect._engine.settings import Settings
+from mbselect._engine.plan import Settings
 from mbselect._engine.steps import encoded
-from mbselect._stats.power import LINEAR_SHARE
+from mbselect._stats.significance import LINEAR_SHARE
 from mbselect._typing import Array, Floats, Ints
 from mbselect.ci import CIResult, Queries
 

@@ -23,7 +23,7 @@ import pandas as pd
 from scipy.special import expit
 
 from mbselect._data.reading.source import open_targets
-from mbselect._engine.settings import Settings
+from mbselect._engine.plan import Settings
 from mbselect._engine.steps import encoded
 from mbselect._typing import Array, Floats
 from mbselect.ci import Queries

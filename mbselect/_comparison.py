@@ -41,8 +41,8 @@ from ._evaluation.resampling import (
     row_weights,
 )
 from ._evaluation.routing import metadata_for, on_rows, present, weights_for
+from ._selectors.blanket import IPCMBSelector, STMBSelector
 from ._selectors.jmi import JMISelector
-from ._selectors.searches import IPCMBSelector, STMBSelector
 from ._typing import Array, Bools, Floats, Ints
 from .exceptions import BudgetWarning, EmptyBlanketWarning
 

@@ -202,8 +202,8 @@ def upgrade_table(state: State) -> State:
     """Up to format 3, every column had its codes, and some attributes had other names."""
     state = _renamed(state, _schema="schema", _is_whole="has_whole_counts", _first="first_planes")
     state = _renamed(state, _planes="planes", _height="n_stored", _raw="raw")
-    height = state["raw"].n_rows if "raw" in state else state["n_rows"]
-    return {"n_stored": height, "unbinned": np.zeros(len(state["labels"]), bool)} | state
+    n_stored = state["raw"].n_rows if "raw" in state else state["n_rows"]
+    return {"n_stored": n_stored, "unbinned": np.zeros(len(state["labels"]), bool)} | state
 
 
 # The modules that earlier formats name: where their classes are now, or None if those are derived.
@@ -213,7 +213,8 @@ _OLD_MODULES = {
     ("_data", "raw"): "_data.reading.raw",
     ("_data", "scale terms tables.scale"): None,
     ("_stats", "design gram groups hazards regression terms"): None,
-    ("_io", "measures pairing partitioned_text partitions raw source targets"): "_data.reading.{}",
+    ("_io", "pairing partitioned_text partitions raw source targets"): "_data.reading.{}",
+    ("_io", "measures"): "_data.reading.text",
     ("_io", "reading"): "_data.reading.frames",
     ("_table", "packed partitioned queries schema sparse table"): "_data.tables.{}",
     ("_table", "scale"): None,

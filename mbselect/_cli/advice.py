@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from .._regression.factors import LEVELS
+from .._regression.coding import LEVELS
 from .._selectors.blanket import result_of
 
 # Whole phrases, so that a user's column called "groups" or "alpha" keeps its name.

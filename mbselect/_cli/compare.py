@@ -9,7 +9,7 @@ from .._comparison import Score, compare, default_selectors
 from .._data.reading.source import MemorySource
 from .._evaluation.resampling import read_outcome
 from .._runtime.progress import progress
-from .._selectors.searches import MarkovBlanketSelector
+from .._selectors.blanket import MarkovBlanketSelector
 from .task import read_task
 from .terminal import print_table, verbosity
 

@@ -13,9 +13,8 @@ from .. import __version__
 from .._engine.cache import FitCache
 from .._explain.explanation import printable
 from .._runtime.optional import require
-from .._selectors.blanket import ranker_of, result_of
+from .._selectors.blanket import MarkovBlanketSelector, ranker_of, result_of
 from .._selectors.cross_validated import MarkovBlanketSelectorCV
-from .._selectors.searches import MarkovBlanketSelector
 from .advice import as_flags, case_number_notes
 from .costs import read_costs
 from .held_out import Check, on_latest_rows

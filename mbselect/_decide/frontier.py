@@ -1,4 +1,8 @@
-"""The sets than which none is both cheaper and better, by Pareto local search."""
+"""The Pareto frontier of cost against loss, by local search over sets of items.
+
+Greedy paths up from none and down from all give the first sets. Each set that no other dominates is
+then explored by adding, dropping and swapping one item.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias

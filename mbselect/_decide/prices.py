@@ -58,7 +58,7 @@ class Prices:
         """Return what some columns cost together."""
         return math.fsum(self._exact[np.unique(self.item_of[support])])
 
-    def height(self, support: Bools) -> float:
+    def budget(self, support: Bools) -> float:
         """Return the same with the trifles."""
         return math.fsum(self.costs[np.unique(self.item_of[support])])
 

@@ -1,11 +1,15 @@
-"""Select, look for leaks among the chosen columns, and select again without them."""
+"""The audit for target leakage: suspect, select again without the suspects, and compare.
+
+A selected column that gives the target almost without error is a suspect. It is named as a leak if
+a model of the selection without all suspects does far worse. `_explain.leaks` has those two tests.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._data.coding.declared import type_of_target
+from .._data.coding.kinds import type_of_target
 from .._data.reading.source import MemorySource, Source
 from .._explain.adjusted import Kinds
 from .._explain.leaks import Leak, beside_the_rest, exact_by_counts, suspects
@@ -15,8 +19,8 @@ from .._runtime.progress import Warned, warn
 from ..ci._base import CITest, abilities_of
 from ..ci._names import make_test
 from ..exceptions import LeakageWarning
+from .plan import Settings
 from .selection import Selection
-from .settings import Settings
 from .steps import forced_columns
 
 Leaks = list[dict[int, Leak]]  # for each target

@@ -1,4 +1,9 @@
-"""The best set that each budget buys, as far as one fitted model can tell."""
+"""Cost-sensitive selection: the best set that each budget buys, as far as one model can tell.
+
+The selector runs again without its dearest columns, to meet their cheap substitutes. The tops of
+those rankings enter one regression, whose Gram matrix gives the loss of any subset at once, and
+`_decide.frontier` searches the subsets.
+"""
 
 from collections.abc import Sequence
 from itertools import chain, zip_longest
@@ -7,14 +12,14 @@ import numpy as np
 
 from .._data.reading.source import MemorySource, Source
 from .._decide.frontier import Items, frontier
-from .._decide.ladders import Ladder, first_columns
+from .._decide.paths import SetPath, first_columns
 from .._decide.prices import Prices
 from .._explain.adjusted import AdjustedModel
 from .._explain.result import NO_NODE
 from .._regression.basis import Block
 from .._typing import Bools, Ints
+from .plan import Settings
 from .selection import Selection, choose_without
-from .settings import Settings
 
 _MOST_CEILINGS = 3  # searches among ever cheaper columns, each at under half of the last's price
 _MOST_ITEMS, _ROWS_PER_ITEM = 40, 8  # that are traded freely; the others follow in rank
@@ -29,7 +34,7 @@ def by_budget(
     barred: Bools,
     sizes: Ints,
     bounds: tuple[int, int],
-) -> Ladder:
+) -> SetPath:
     """Return sets from the cheapest to all columns but the `barred`, which `selection` lacks."""
     fixed = frozenset(prices.item_of[forced].tolist())
     selections = _under_ceilings(selection, settings, sources, prices, fixed, barred)
@@ -62,11 +67,11 @@ def by_budget(
     sets += [(last | first_columns(ranking, size)) & ~barred for size in sizes]
     # The caller's model may make less of some cheap columns than this one does.
     plain = [first_columns(ranking, k) & ~barred for k in sizes if k <= selections[0].support.sum()]
-    distinct = sorted({own.tobytes(): own for own in sets + plain}.values(), key=prices.height)
-    heights = np.array([prices.height(own) for own in distinct])
+    distinct = sorted({own.tobytes(): own for own in sets + plain}.values(), key=prices.budget)
+    budgets = np.array([prices.budget(own) for own in distinct])
     apart = {own.tobytes() for own in plain}
     rising = [at for at, own in enumerate(distinct) if own.tobytes() not in apart]
-    return Ladder(heights, distinct, True, rising)
+    return SetPath(budgets, distinct, True, rising)
 
 
 def _under_ceilings(

@@ -20,7 +20,7 @@ from .._data.reading.raw import RawTable
 from .._data.reading.source import MemorySource, Source
 from .._runtime.progress import warn
 from .._runtime.workers import slices
-from .._search.memo import Memo
+from .._search.questions import Memo
 from .._typing import Array
 from ..ci._base import CITest
 from ..exceptions import CacheWarning

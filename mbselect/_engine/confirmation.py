@@ -1,4 +1,9 @@
-"""Test a finished selection on rows that had no part in it."""
+"""Valid inference after selection, by sample splitting.
+
+The selection is fixed before the new rows are seen, so their p-values are ordinary ones. Half of
+the error rate goes to the selected columns and half to the dropped, and within each half the
+p-values are adjusted by Holm's (1979) step-down method.
+"""
 
 import math
 from collections.abc import Hashable
@@ -31,9 +36,8 @@ from ..ci._base import (
     shortcuts_of,
 )
 from ..exceptions import DependentRowsWarning
-from .bundles import Bundles, read_feature_groups
-from .plan import DEFAULT_ALPHA, make_plan
-from .settings import Settings
+from .feature_groups import FeatureGroups, read_feature_groups
+from .plan import DEFAULT_ALPHA, Settings, make_plan
 from .steps import encoded
 
 _CORE = ("direct", "spouse", "forced")
@@ -113,20 +117,20 @@ def _test_all(settings: Settings, source: Source, selected: list[int], core: lis
     results = np.full((len(source.labels), len(CIResult._fields)), np.nan)
     with encoded(settings, source, target) as memo:
         table = memo.test.table_
-        bundles = Bundles(groups, table)
-        plan = make_plan(replace(settings, interactions=False), memo, [], target, bundles.spans)
-        judge = plan.judge(memo, Budget(settings.max_tests))
-        kept = without(bundles.nodes(selected), *table.schema.set_aside)
-        members = without(bundles.nodes(core), *table.schema.set_aside)
+        grouping = FeatureGroups(groups, table)
+        plan = make_plan(replace(settings, interactions=False), memo, [], target, grouping.spans)
+        tester = plan.tester(memo, Budget(settings.max_tests))
+        kept = without(grouping.nodes(selected), *table.schema.set_aside)
+        members = without(grouping.nodes(core), *table.schema.set_aside)
         if kept:
             sets = [without(members if x in members else kept, x) for x in kept]
-            results[kept] = judge.questions.results(kept, target, pad(sets))
-        if len(dropped := judge.outside(target, kept)):
-            results[dropped] = judge.questions.results(dropped, target, kept)
-        alike = _near_copies(memo.test, without(kept, *bundles.spans.nodes()))
+            results[kept] = tester.questions.results(kept, target, pad(sets))
+        if len(dropped := tester.outside(target, kept)):
+            results[dropped] = tester.questions.results(dropped, target, kept)
+        alike = _near_copies(memo.test, without(kept, *grouping.spans.nodes()))
         if abilities_of(memo.test).reads_data:
             results[:, EFFECT_SIZE] = results[:, EFFECT_SIZE].clip(max=most_to_tell(table, target))
-    return _Tests(results[bundles.node_of[:target]], bundles.node_of[:target], alike)
+    return _Tests(results[grouping.node_of[:target]], grouping.node_of[:target], alike)
 
 
 def _near_copies(test: CITest, kept: list[int]) -> dict[int, list[int]]:

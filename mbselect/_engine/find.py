@@ -11,15 +11,12 @@ from .._data.reading.source import open_source
 from .._runtime.progress import tracked
 from .._runtime.workers import n_workers
 from .._search import ALGORITHMS, Algorithm, Found
-from .._search.auto import settle
+from .._search.auto import complete_blanket
 from .._search.graphs import graphs_of
-from .._search.memo import Memo
-from .._search.questions import Budget
-from .._search.reconcile import reconcile
+from .._search.questions import Budget, Memo
 from .audit import warn_if_determined
 from .blanket import Blanket, Blankets
-from .plan import DEFAULT_ALPHA, Plan, make_plan
-from .settings import Settings
+from .plan import DEFAULT_ALPHA, Plan, Settings, make_plan
 from .steps import as_blanket, encoded, fitting, forced_columns, select_nodes, warn_of_budget
 
 
@@ -153,13 +150,13 @@ def find_all_blankets(
     source = open_source(data, None, sample_weight, groups)
     with encoded(settings, source, None) as memo:
         plan = make_plan(settings, memo, [], None)
-        search_one, judge = ALGORITHMS[algorithm], plan.judge(memo, Budget(plan.rules.max_tests))
-        columns = judge.questions.nodes.tolist()
+        search_one, tester = ALGORITHMS[algorithm], plan.tester(memo, Budget(plan.rules.max_tests))
+        columns = tester.questions.nodes.tolist()
         if plan.score and columns:
             # One set of graphs speaks for all columns; what a test adds to either end then stands.
             score = plan.score.suited_to(columns)
-            graphs = graphs_of(judge, score, columns)
-            search_one, symmetry = partial(settle, score=score, graphs=graphs), "or"
+            graphs = graphs_of(tester, score, columns)
+            search_one, symmetry = partial(complete_blanket, score=score, graphs=graphs), "or"
         outcomes = _search_all(search_one, plan, memo, columns, settings)
 
     if any(outcome.exhausted for outcome in outcomes.values()):
@@ -169,6 +166,19 @@ def find_all_blankets(
     for column, found in agreed.items():
         blankets[source.labels[column]] = as_blanket(found, source.labels, outcomes[column].n_tests)
     return Blankets(blankets)
+
+
+def reconcile(blankets: dict[int, Found], symmetry: str) -> dict[int, Found]:
+    """Join two columns if both their searches do, or with `symmetry` "or" if either does."""
+    rule = all if symmetry == "and" else any
+    members = {x: {*found.direct, *found.spouses} for x, found in blankets.items()}
+    agreed = {x: Found([], []) for x in blankets}
+    for a, b in sorted({(min(x, z), max(x, z)) for x in members for z in members[x]}):
+        if rule((a in members[b], b in members[a])):
+            is_direct = rule((a in blankets[b].direct, b in blankets[a].direct))
+            for x, z in ((a, b), (b, a)):
+                (agreed[x].direct if is_direct else agreed[x].spouses).append(z)
+    return agreed
 
 
 class _Outcome(NamedTuple):
@@ -196,8 +206,8 @@ def _search_each(
 ) -> dict[int, _Outcome]:
     outcomes = {}
     for target in targets:
-        judge = plan.judge(memo, Budget(plan.rules.max_tests))
+        tester = plan.tester(memo, Budget(plan.rules.max_tests))
         outcomes[target] = _Outcome(
-            search_one(judge, target), judge.questions.n_asked, judge.exhausted
+            search_one(tester, target), tester.questions.n_asked, tester.exhausted
         )
     return outcomes

@@ -1,4 +1,8 @@
-"""All that a selector learns about one target: the blanket, the reasons and the ranking."""
+"""All that a selector learns about one target.
+
+`examine` runs the search and the decision, and then the tests that give each column its reason,
+its equivalents and its rank. It returns plain arrays, which hold nothing of the table.
+"""
 
 import math
 from copy import copy
@@ -9,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from .._data.coding.declared import type_of_target
+from .._data.coding.kinds import type_of_target
 from .._data.reading.source import Source
 from .._data.tables.table import StoredTable
-from .._decide.levels import Decision
+from .._decide.thresholds import Decision
 from .._explain.adjusted import as_interactions
 from .._explain.dependence import warn_of_clocks
 from .._explain.leaks import exact_by_counts
@@ -20,22 +24,20 @@ from .._explain.result import NO_NODE, ROLES, TargetResult, as_arrays, as_pairs,
 from .._runtime.progress import announce, warn
 from .._search.equivalents import find_equivalents
 from .._search.evidence import Evidence
-from .._search.judge import Judge
-from .._search.memo import Memo
 from .._search.nodes import Node, Nodes, union, without
-from .._search.questions import Budget
+from .._search.questions import Budget, Memo
 from .._search.ranking import Tiers, rank
 from .._search.reasons import by_tests, complete_record, contributions, likeliest_children, part
 from .._search.record import Record
 from .._search.regression import Regression
 from .._search.steps import Found
+from .._search.tester import CITester
 from .._stats.information import most_to_tell
 from .._typing import Array, Bools, Floats, Ints
 from ..ci._base import abilities_of
 from ..exceptions import BudgetWarning
-from .bundles import Bundles, read_feature_groups
-from .plan import Plan, make_plan
-from .settings import Settings
+from .feature_groups import FeatureGroups, read_feature_groups
+from .plan import Plan, Settings, make_plan
 from .steps import Search, fitting, forced_columns, select_nodes
 
 _IDLE_KEY = "it looks like an identifier, and whether it is missing adds nothing"
@@ -64,15 +66,15 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     forced = forced_columns(settings, source, target)
     with fitting(settings, source, target) as (memo, report):
         table = memo.test.table_
-        bundles = Bundles(groups, table)
-        forced = bundles.nodes(forced)
-        plan = make_plan(settings, memo, forced, target, bundles.spans, n_targets)
+        grouping = FeatureGroups(groups, table)
+        forced = grouping.nodes(forced)
+        plan = make_plan(settings, memo, forced, target, grouping.spans, n_targets)
         search, decision = select_nodes(plan, memo, target, report)
         evidence, found, budget = search.evidence, decision.found, copy(search.budget)
         regression = evidence.regression
         if regression and not regression.covers(found.members):  # as after the graphs have spoken
-            judge = plan.judge(memo, budget)
-            regression = Regression(judge, target, found.members, False, evidence.interactions)
+            tester = plan.tester(memo, budget)
+            regression = Regression(tester, target, found.members, False, evidence.interactions)
         equivalents, reasons = _find_reasons(
             plan, memo, budget, search, decision, regression, settings.explains
         )
@@ -80,13 +82,13 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         announce("ranking the columns")
         spare = union(*equivalents.values())
         undecided, n_wanted = without(decision.undecided, *spare), settings.min_features_to_select
-        n_lacking = n_wanted - len(bundles.columns([*forced, *found.members, *undecided]))
+        n_lacking = n_wanted - len(grouping.columns([*forced, *found.members, *undecided]))
         padding = list(
             islice((x for x in decision.next_in_line if x not in spare), max(n_lacking, 0))
         )
         tiers = Tiers(list(plan.forced), found.members, undecided, padding, spare)
         ranking = rank(
-            replace(plan, forced=()).judge(memo, budget), target, tiers, regression, n_wanted
+            replace(plan, forced=()).tester(memo, budget), target, tiers, regression, n_wanted
         )
         most_bits = most_to_tell(table, target) if abilities_of(memo.test).reads_data else math.inf
         columns = plan.spans.columns([*plan.forced, *found.members])
@@ -112,9 +114,9 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
     if evidence.probabilities is not None:
         probabilities = np.where(roles == ROLES.index("forced"), np.nan, evidence.probabilities)
     absences = (at for at, own in table.schema.codings.items() if own.only_absence)
-    idle = {at: _IDLE_KEY for at in absences if not roles[bundles.node_of[at]]}
+    idle = {at: _IDLE_KEY for at in absences if not roles[grouping.node_of[at]]}
     n_independent, unit = _n_independent(table)
-    features = bundles.node_of[:target]
+    features = grouping.node_of[:target]
     result = TargetResult(
         target=source.labels[target],
         target_type=type_of_target(table, target),
@@ -125,16 +127,16 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         n_independent=n_independent,
         independent_unit=unit,
         role=roles,
-        node=bundles.node_of,
+        node=grouping.node_of,
         probability=probabilities,
         set_aside=by_column(table.schema.set_aside | idle, width),
-        group_name=by_column(bundles.names, width),
+        group_name=by_column(grouping.names, width),
         leaks=as_arrays(leaks),
         **reasons,
-        **_company(evidence, bundles, [*forced, *found.members], width),
+        **_relations(evidence, grouping, [*forced, *found.members], width),
     )
     return Findings(
-        found=Found(*map(bundles.columns, found)),
+        found=Found(*map(grouping.columns, found)),
         n_tests=search.n_tests,
         roles=roles[features],
         places=places[features],
@@ -142,9 +144,9 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         probabilities=probabilities[features] if plan.is_default else None,
         is_categorical=~table.schema.continuous[:target],
         equivalents={
-            column: bundles.columns(others)
+            column: grouping.columns(others)
             for node, others in equivalents.items()
-            for column in bundles.columns([node])
+            for column in grouping.columns([node])
         },
         result=result,
     )
@@ -161,17 +163,19 @@ def _n_independent(table: StoredTable) -> tuple[float, str]:
     return min(counts)
 
 
-def _company(evidence: Evidence, bundles: Bundles, kept: list[Node], width: int) -> dict[str, Any]:
+def _relations(
+    evidence: Evidence, grouping: FeatureGroups, kept: list[Node], width: int
+) -> dict[str, Any]:
     """Return the fields that say how nodes act, and which may replace each other."""
     partners: dict[Node, list[Node]] = {}
-    for nodes in (bundles.nodes(block.columns) for block in evidence.interactions):
+    for nodes in (grouping.nodes(block.columns) for block in evidence.interactions):
         if set(nodes) <= set(kept):
             partners |= {x: union(partners.get(x, ()), without(nodes, x)) for x in nodes}
-    firsts, chances = np.full(width, NO_NODE), np.full(width, np.nan)
-    for rivals, probability in evidence.credible_sets:
-        free = [x for x in rivals if firsts[x] == NO_NODE]
-        if len(free) == len(rivals):
-            firsts[free], chances[free] = rivals[0], probability
+    firsts, probabilities = np.full(width, NO_NODE), np.full(width, np.nan)
+    for alike, probability in evidence.credible_sets:
+        free = [x for x in alike if firsts[x] == NO_NODE]
+        if len(free) == len(alike):
+            firsts[free], probabilities[free] = alike[0], probability
     factors: dict[int, list[str]] = {}
     for factor in (
         fit.mean.selection.factors if (fit := evidence.regression or evidence.open_fit) else ()
@@ -182,7 +186,7 @@ def _company(evidence: Evidence, bundles: Bundles, kept: list[Node], width: int)
         "acts_with": as_pairs(partners),
         "interactions": as_interactions(evidence.interactions),
         "credible_set": firsts,
-        "credible_probability": chances,
+        "credible_probability": probabilities,
     }
 
 
@@ -198,25 +202,25 @@ def _find_reasons(
     """Run the tests that speak of the chosen nodes; return their equivalents, and the figures."""
     record = search.record.at_level(math.log(plan.alpha / plan.rules.alpha))
     plan, evidence, width = plan.at_callers_alpha(), search.evidence, len(memo.test.table_.labels)
-    recorder, judge = plan.judge(memo, budget, record), plan.judge(memo, budget)
+    recorder, tester = plan.tester(memo, budget, record), plan.tester(memo, budget)
     target, found = record.target, decision.found
     leading, added, equivalents = {}, {}, {}
     if explains:
         announce("finding a reason for each column")
-        beside: Any = partial(by_tests, judge, target, found.members)
+        beside: Any = partial(by_tests, tester, target, found.members)
         doubted = []
-        if regression and not judge.questions.omits_rows:
+        if regression and not tester.questions.omits_rows:
             beside = regression.results(found.members).__getitem__
             doubted = without(
                 np.flatnonzero(regression.strongest("probabilities") > _WORTH_A_TEST).tolist(),
                 *found.members,
             )
         leading = complete_record(recorder, record, found.members, beside, doubted)
-        added = contributions(judge, target, found, beside)
+        added = contributions(tester, target, found, beside)
     if abilities_of(memo.test).reads_data:
         announce("looking for equivalent columns")
-        unforced = replace(plan, forced=()).judge(memo, budget)
-        equivalents = _equivalents(judge, unforced, record, decision)
+        unforced = replace(plan, forced=()).tester(memo, budget)
+        equivalents = _equivalents(tester, unforced, record, decision)
 
     stored = record.evidence(found.members, plan.rules.min_effect)
     # The default search goes by its own levels, and any other by the test that is recorded.
@@ -237,18 +241,18 @@ def _find_reasons(
 
 
 def _equivalents(
-    judge: Judge, unforced: Judge, record: Record, decision: Decision
+    tester: CITester, unforced: CITester, record: Record, decision: Decision
 ) -> dict[Node, list[Node]]:
     """Find each selected node's equivalents, and record that it is the reason for their drop."""
     found, undecided = decision.found, decision.undecided
-    target, members = record.target, [] if judge.exhausted else found.members
-    children = likeliest_children(judge, target, found) if members else {}
+    target, members = record.target, [] if tester.exhausted else found.members
+    children = likeliest_children(tester, target, found) if members else {}
     contexts: dict[Node, Nodes] = {x: (children[x],) if x in children else () for x in members}
-    equivalents = find_equivalents(judge, target, contexts, undecided, decision.irreplaceable)
+    equivalents = find_equivalents(tester, target, contexts, undecided, decision.irreplaceable)
     for member, context in contexts.items():
         if others := equivalents.get(member):
-            part(judge, record, np.array(others), [*context, member])
-    if forced := list(judge.forced):  # beside themselves they tell nothing, so they are set free
+            part(tester, record, np.array(others), [*context, member])
+    if forced := list(tester.forced):  # beside themselves they tell nothing, so they are set free
         copies = find_equivalents(
             unforced,
             target,

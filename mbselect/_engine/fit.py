@@ -5,7 +5,7 @@
 `selection`        joins what `findings` learns about each target into one support and ranking
 `findings`         for one target: the search, and then each column's role, reason and rank
 `steps`            encodes the table, binds the test to it, runs the search and decides
-`plan`             which search, test and decision rule the `settings` call for
+`plan`             the settings, and which search, score and decision rule they call for
 `audit`            looks for leaks; only if it has suspects does it select again, without them
 `stable`           with environments, calls `fit` until no selected column is unstable
 =================  ================================================================================
@@ -17,8 +17,8 @@ from functools import cache, partial
 from .._data.reading.source import MemorySource, Source
 from .._runtime.progress import release
 from .audit import audited
+from .plan import Settings
 from .selection import Selection, choose_without
-from .settings import Settings
 
 
 def fit(settings: Settings, sources: list[Source], aside: Mapping[int, str] = {}) -> Selection:

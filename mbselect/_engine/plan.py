@@ -1,27 +1,106 @@
-"""The one place that decides what a fit will run, from the settings and the test's abilities."""
+"""The settings of a fit, checked before any data is read, and the plan that follows from them.
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+`make_plan` is the one place that chooses the search, the score and the decision rule. It goes by
+what the test declares that it can do, and never by the test's type.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from sklearn.utils import check_random_state
 
-from .._decide.levels import Decision, by_alpha, by_fdr, for_prediction
+from .._checks import as_python, check_between, check_choice, check_count, check_jobs, check_verbose
+from .._decide.thresholds import Decision, by_alpha, by_fdr, for_prediction
 from .._graphs import Score
 from .._search import ALGORITHMS
 from .._search.auto import auto
 from .._search.evidence import Evidence
-from .._search.judge import Judge, Rules
-from .._search.memo import Memo
 from .._search.nodes import Node, Nodes, Spans
 from .._search.published import published
-from .._search.questions import Budget, Questions
+from .._search.questions import Budget, Memo, Questions
 from .._search.record import Record
+from .._search.tester import CITester, Rules
 from ..ci._base import abilities_of, shortcuts_of
 from ..ci._names import make_test
-from .settings import Settings
+from .cache import FitCache
 
 DEFAULT_ALPHA = 0.01  # the usual level in the literature on blankets
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The parameters of `MarkovBlanketSelector`, which describes them."""
+
+    algorithm: str = "auto"
+    alpha: float | str = "auto"
+    ci_test: Any = "auto"
+    max_conditioning_size: int | None = 3
+    categorical_features: Any = "auto"
+    missing: str = "level"
+    correction: str | None = "bonferroni"
+    max_tests: int = 1_000_000
+    n_jobs: int | None = None
+    verbose: int = 0
+    symmetry: str = "and"
+    target_type: str = "auto"
+    always_include: Any = None
+    min_features_to_select: int = 0
+    max_features: int | None = None
+    feature_groups: Mapping[Hashable, Any] | None = None
+    min_effect: float | str = 0.0
+    interactions: bool | str = False
+    fdr: float | None = None
+    random_state: Any = 0
+    leaks: str = "warn"
+    cache: FitCache | None = None
+    explains: bool = True  # False spares the work on reasons and leaks, and changes no choice
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> "Settings":
+        """Take the settings from among other named values, such as a function's arguments."""
+        return cls(**{at.name: values[at.name] for at in fields(cls) if at.name in values})
+
+    def __post_init__(self) -> None:
+        vars(self).update({name: as_python(value) for name, value in vars(self).items()})
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        if not (isinstance(self.alpha, str) and self.alpha == "auto"):
+            check_between("alpha", self.alpha, 0, 1)
+        if self.fdr is not None:
+            check_between("fdr", self.fdr, 0, 1)
+            if self.alpha != "auto":
+                raise ValueError(
+                    f"alpha={self.alpha} and fdr={self.fdr} would both decide which columns to "
+                    "keep. Leave alpha at its default, or pass fdr=None."
+                )
+        check_random_state(self.random_state)
+        if not (isinstance(self.min_effect, str) and self.min_effect == "auto"):
+            check_between("min_effect", self.min_effect, 0, math.inf, closed=True)
+        make_test(self.ci_test)
+        check_count("max_conditioning_size", self.max_conditioning_size, 0, optional=True)
+        check_choice("leaks", self.leaks, ("warn", "drop"))
+        check_choice("missing", self.missing, ("level", "omit"))
+        check_choice("correction", self.correction, ("bonferroni", None))
+        check_count("max_tests", self.max_tests, 1)
+        check_jobs(self.n_jobs)
+        check_verbose(self.verbose)
+        check_choice("symmetry", self.symmetry, ("and", "or"))
+        check_count("min_features_to_select", self.min_features_to_select, 0)
+        check_count("max_features", self.max_features, 1, optional=True)
+        if self.min_features_to_select > (self.max_features or math.inf):
+            raise ValueError(
+                f"min_features_to_select={self.min_features_to_select} is more than "
+                f"max_features={self.max_features}. Lower the one, or raise the other."
+            )
+        if not isinstance(self.feature_groups, Mapping | None):
+            raise TypeError(
+                "feature_groups must map each group's name to its columns, as in "
+                f"{{'colour': ['red', 'green']}}, not be a {type(self.feature_groups).__name__}."
+            )
+        check_choice("interactions", self.interactions, ("auto", False, True))
+        if not isinstance(self.cache, FitCache | None):
+            raise TypeError(f"cache must be a FitCache or None, not {self.cache!r}.")
 
 
 @dataclass(frozen=True)
@@ -48,12 +127,12 @@ class Plan:
         """All that the evidence depends on, besides the table and the test."""
         return self.rules, self.forced, tuple(self.spans.by_node.values())
 
-    def search(self, judge: Judge, target: Node) -> Evidence:
+    def search(self, tester: CITester, target: Node) -> Evidence:
         """Run the search."""
         if self.is_default:
-            return auto(judge, target, self.score)
+            return auto(tester, target, self.score)
         return published(
-            judge, target, ALGORITHMS[self.algorithm], self.is_lenient, self.finds_joint
+            tester, target, ALGORITHMS[self.algorithm], self.is_lenient, self.finds_joint
         )
 
     def decide(self, evidence: Evidence) -> Decision:
@@ -61,22 +140,24 @@ class Plan:
         if self.fdr is not None:
             return by_fdr(evidence, self.fdr)
         if self.is_lenient and (fit := evidence.open_fit):
-            return for_prediction(evidence, self.alpha, fit.worths, fit.design.n_rows)
+            return for_prediction(evidence, self.alpha, fit.predictive_gains, fit.design.n_rows)
         return by_alpha(evidence, self.alpha)
 
     def at_callers_alpha(self) -> "Plan":
         """Return the plan by whose level the reasons are found."""
         return replace(self, rules=replace(self.rules, alpha=self.alpha))
 
-    def judge(
+    def tester(
         self,
         memo: Memo,
         budget: Budget,
         record: Record | None = None,
         report: Callable[[int], object] = int,
-    ) -> Judge:
-        """Return a judge that asks under this plan."""
-        return Judge(Questions(memo, budget, self.forced, self.spans, report), self.rules, record)
+    ) -> CITester:
+        """Return a tester that asks under this plan."""
+        return CITester(
+            Questions(memo, budget, self.forced, self.spans, report), self.rules, record
+        )
 
     def describe(self, notes: Sequence[str]) -> str:
         """Name the steps that ran, and then, each after a semicolon, what was left unsearched."""

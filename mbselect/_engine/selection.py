@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.reading.source import MemorySource, Source
 from .._data.reading.targets import MULTI_OUTPUT
-from .._decide.ladders import first_columns
+from .._decide.paths import first_columns
 from .._explain.adjusted import Kinds, kinds_of
 from .._explain.result import ROLES, Result
 from .._runtime.progress import Warned, holding_warnings, warn
@@ -16,9 +16,9 @@ from .._search.steps import Found
 from .._typing import Array, Bools, Floats, Ints
 from ..exceptions import DataWarning, EmptyBlanketWarning
 from .blanket import Blanket
-from .bundles import read_feature_groups
+from .feature_groups import read_feature_groups
 from .findings import Findings, examine
-from .settings import Settings
+from .plan import Settings
 from .steps import as_blanket, forced_columns
 
 # Of the ranking. A column with roles for several targets has the first of these.
@@ -92,7 +92,7 @@ def choose(settings: Settings, sources: list[Source], last: Sequence[int] = ()) 
     support = _cut(roles != ROLES.index(None), ranking, settings.max_features)
     equivalents = {}
     for column in np.flatnonzero(support).tolist():
-        # A stand-in must serve every target that needs the column.
+        # An equivalent must serve every target that needs the column.
         lists = [set(own.equivalents.get(column, ())) for own in findings if own.roles[column]]
         others = sorted(set.intersection(*lists)) if lists else []
         equivalents[labels[column]] = tuple(labels[at] for at in others if not support[at])

@@ -1,4 +1,8 @@
-"""The stable blanket: select, set aside what would fail in a new environment, and select again."""
+"""The stable blanket (Pfister and others 2021): the columns whose use holds across environments.
+
+Select; test each selected column for invariance, by `_regression.invariance`; set aside those that
+fail; and select again, since others may take their place.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -8,8 +12,7 @@ import numpy as np
 
 from .._data.coding import encode
 from .._data.coding.kinds import Options
-from .._data.reading.groups import read_environments
-from .._data.reading.source import MemorySource, Source
+from .._data.reading.source import MemorySource, Source, read_environments
 from .._data.tables.quantiles import mid_ranks
 from .._data.tables.sampling import sample_rows
 from .._explain.adjusted import Kinds
@@ -19,8 +22,7 @@ from .._regression.basis import Block
 from .._regression.design import SAMPLED_ROWS, Design
 from .._regression.families import Gaussian
 from .._regression.invariance import Environments, Variation
-from .._regression.selection import Selection as Regression
-from .._regression.selection import Task
+from .._regression.selection import ModelSelection, Task
 from .._runtime.progress import announce, holding_warnings, release
 from .._search.nodes import without
 from .._typing import Array, Bools, Floats, Ints
@@ -28,8 +30,8 @@ from ..ci._base import abilities_of
 from ..ci._names import make_test
 from .blanket import Blanket
 from .fit import fit
+from .plan import Settings
 from .selection import Selection
-from .settings import Settings
 
 _FEWEST_ENVIRONMENTS = 3  # two cannot show how far a third may lie
 # An environment is compared with the others if it has so many rows, and this share of the median.
@@ -161,7 +163,7 @@ def _compare(
     family = Gaussian(partial(basis.evaluate, factors=responses), len(responses))
     members = [at for at in usable if is_member[kept[at]]]
     start = [block for block in kinds.blocks if {*block.columns} <= {*members}]
-    fitted, others = Regression(design, family, Task(members), start), without(usable, *members)
+    fitted, others = ModelSelection(design, family, Task(members), start), without(usable, *members)
     lines = {own: basis.factors(own) for own in (Block((at,), 0) for at in others)}
     blocks, gram = {**fitted.model.blocks, **lines}, fitted.working_set.gram
     needs = np.zeros((1 + len(blocks), len(kept)), bool)
@@ -175,7 +177,7 @@ def _compare(
         coded.weights,
         1.0 if design.is_simple else max(float(np.median(gram.design_effects)), 1.0),
     )
-    variations, unstable = environments.judge(members, others)
+    variations, unstable = environments.unstable_columns(members, others)
     return {kept[at]: (own, at in unstable) for at, own in variations.items()}
 
 

@@ -7,17 +7,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .._data.coding import encode
-from .._data.coding.declared import check_target, declared_types
 from .._data.coding.identifiers import warn_of_set_aside
+from .._data.coding.kinds import check_target, declared_types
 from .._data.reading.labels import positions_of
 from .._data.reading.source import Source
-from .._decide.levels import Decision
+from .._decide.thresholds import Decision
 from .._explain.dependence import examine_rows
 from .._runtime.progress import announce, progress, warn
 from .._runtime.workers import using_threads
 from .._search.evidence import Evidence
-from .._search.memo import Memo
-from .._search.questions import Budget
+from .._search.questions import Budget, Memo
 from .._search.record import Record
 from .._search.steps import Found
 from ..ci._base import as_taken, bind, options_for
@@ -26,8 +25,7 @@ from ..ci._names import make_test
 from ..exceptions import BudgetWarning, DependentRowsWarning
 from .blanket import Blanket
 from .cache import borrow
-from .plan import Plan
-from .settings import Settings
+from .plan import Plan, Settings
 
 Report = Callable[[int], object]
 
@@ -96,8 +94,8 @@ def select_nodes(plan: Plan, memo: Memo, target: int, report: Report) -> tuple[S
     kept, key = memo.searches if plan.is_default else {}, (target, plan.search_key)
     if key not in kept:
         budget, record = Budget(plan.rules.max_tests), Record(target, len(memo.test.table_.labels))
-        judge = plan.judge(memo, budget, record, report)
-        kept[key] = Search(plan.search(judge, target), record, judge.questions.n_asked, budget)
+        tester = plan.tester(memo, budget, record, report)
+        kept[key] = Search(plan.search(tester, target), record, tester.questions.n_asked, budget)
     search: Search = kept[key]
     decision = plan.decide(search.evidence)
     announce(f"{len(decision.found.members)} columns kept after {search.n_tests} tests")

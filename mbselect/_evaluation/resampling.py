@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.coding import encode, has_classes
-from .._data.coding.declared import check_target, declared_types
-from .._data.coding.kinds import Options
+from .._data.coding.kinds import Options, check_target, declared_types
 from .._data.reading.frames import as_array, is_dask, is_pandas, read_table
 from .._data.reading.raw import RawTable
 from .._data.reading.source import MemorySource, read_weights

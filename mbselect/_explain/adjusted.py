@@ -1,4 +1,9 @@
-"""The target in its own units, regressed on the kept columns; and what that fit expects."""
+"""Average adjusted predictions, also called predictive margins, from a model of the kept columns.
+
+The target is fitted in its own units: by least squares, or by logistic or Cox regression. Every row
+is then given one value in one column, and the fitted outcomes are averaged. Standard errors come
+from the delta method, with the greater of the model's variance and the sandwich's.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from functools import cached_property
@@ -12,11 +17,11 @@ from .._data.coding.kinds import Options
 from .._data.reading.source import MemorySource
 from .._data.tables.sampling import informative_rows
 from .._regression.basis import MANY_LEVELS, MOST_FACTORS, NUMBER_WIDTHS, Block
+from .._regression.coding import LEVELS
 from .._regression.design import Design
-from .._regression.factors import LEVELS
 from .._regression.families import Binomial, Cox, Family, Gaussian
 from .._regression.model import Gram
-from .._regression.selection import Selection, Task
+from .._regression.selection import ModelSelection, Task
 from .._typing import Bools, Floats, Ints
 from .result import NO_NODE, Result
 from .spelling import spell
@@ -93,7 +98,7 @@ class AdjustedModel:
     rows : ndarray of int
         The source's rows that were fitted. The methods count rows among these.
     classes : list of str
-        The classes whose chances are the outcomes. Of two, it is the later in sorted order.
+        The classes whose probabilities are the outcomes. Of two, it is the later in sorted order.
     """
 
     def __init__(
@@ -119,7 +124,7 @@ class AdjustedModel:
         # The parts of a long or a grouped table are in another order than its outcomes.
         design.keep_together(self._part)
         task = Task(forced=usable, fixed=start if keeps_blocks else ())
-        self._model = Selection(design, family, task, start).model.refit(design)
+        self._model = ModelSelection(design, family, task, start).model.refit(design)
 
     @property
     def blocks(self) -> list[Block]:
@@ -215,8 +220,8 @@ class AdjustedModel:
     def _fit(self) -> tuple[Floats, Floats, Floats]:
         """The slopes, the covariances of them for unit noise, and each outcome's deviation.
 
-        An average over the rows reaches combinations of values that no row has, where a surface is
-        unknown. So its slopes get a normal prior, as wide as what it adds among the rows.
+        An average over the rows reaches combinations of values that no row has, where an
+        interaction is unknown. So its slopes get a normal prior, as wide as what it adds.
         """
         model, terms = self._model, self._terms
         gram = Gram(self._design, model, {})

@@ -1,4 +1,10 @@
-"""Recognise rows that are plainly not independent: copies, a series, or repeated measurements."""
+"""Diagnostics for rows that are not independent: copies, a series, or repeated measurements.
+
+Serial correlation is that of a coarse regression's residuals at lag 1. With the correlation r, a
+series has a memory of (1 + r) / (1 - r) rows, and is cut into blocks several times that long, which
+count as clusters. Repeated measurements show as values that repeat far beyond chance, in rows whose
+residuals are alike. Each check sees a sample, so silence does not prove independence.
+"""
 
 import math
 from functools import cached_property
@@ -16,7 +22,7 @@ from .._regression.basis import Block
 from .._regression.design import Design
 from .._regression.families import family_of
 from .._regression.penalty import block_cost
-from .._regression.selection import Selection, Task
+from .._regression.selection import ModelSelection, Task
 from .._runtime.progress import warn
 from .._typing import Array, Floats, Ints
 from ..ci._base import CITest, abilities_of
@@ -170,7 +176,7 @@ class _Stretches:
         design = Design(table)
         columns = table.schema.usable(besides=[self._target])
         task = Task(candidates=columns, finds_pairs=False, cost=_stiff_cost, allows=_is_coarse)
-        model = Selection(design, family_of(design, self._target), task).model
+        model = ModelSelection(design, family_of(design, self._target), task).model
         residuals: Floats = model.gradient(design.sample)[0] / design.sample.weights
         is_noise = residuals.any() and not model.is_exact
         return residuals / residuals.std() if is_noise else 0 * residuals

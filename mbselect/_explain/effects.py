@@ -1,4 +1,8 @@
-"""Which way each kept column acts, and by how much, with the others held fixed."""
+"""Each kept column's effect: the difference of two average adjusted predictions.
+
+A continuous column goes from its lower to its upper quartile, and a category from its commonest
+level to the one that differs most. A further value is named where it belies that direction.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

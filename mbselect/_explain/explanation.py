@@ -70,7 +70,7 @@ class Explanation:
         The target's name.
     plan : str or None
         The search, the test, the score and the closing steps that ran, and any joint effects that
-        the table was too wide to search for; None if fitted by 0.1.0.
+        the table was too wide to search for; None if fitted by the first release.
 
     Examples
     --------

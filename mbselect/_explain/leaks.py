@@ -1,4 +1,9 @@
-"""Find columns that give the target away: alone, and far better than all the others together."""
+"""Find target leakage: columns that give the target alone, and far better than all others do.
+
+A column is scored by a rule too stiff to fit noise: a category predicts its commonest class or
+mean rank, and a continuous column predicts by its order alone. Being filled, blank or not zero is
+tried as well. The error is the share of wrong classes, or of the variance of a number's ranks.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import compress
@@ -7,15 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.reading.source import MemorySource
+from .._data.tables.quantiles import mid_ranks
 from .._data.tables.queries import Queries
 from .._data.tables.sampling import informative_rows
 from .._data.tables.table import StoredTable
-from .._stats.contingency import summarise
-from .._stats.power import has_power
-from .._stats.summary import Wanted
+from .._stats.contingency import Wanted, summarise
+from .._stats.significance import has_power
 from .._typing import Bools, Floats, Ints
 from .adjusted import AdjustedModel, Kinds
-from .misses import Outcome
 
 # Of the rows' classes, or of a number's variance. A copy with typing errors stays within it, and
 # the strongest honest columns of the tables that we know do not.
@@ -26,9 +30,76 @@ _FEWEST_ROWS = 20  # with fewer, a perfect fit is easily chance
 # With more suspects than this, and other columns that miss less than that, the target is just easy.
 _MOST_AS_GOOD, _EASY = 4, 0.1
 _NONE = 1e-9  # misses, but for rounding
-_GLANCE = 2**10  # rows, which clear nearly every column
+_SCREENED_ROWS = 2**10  # rows, which clear nearly every column
 
 VALUES, FILLED, BLANK, NOT_ZERO = "values", "filled", "blank", "not zero"
+
+
+class Outcome(NamedTuple):
+    """Classes or numbers, on some rows. Numbers go by rank, so that no outlier decides."""
+
+    levels: Ints
+    weights: Floats
+    is_number: bool
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats, is_number: bool) -> "Outcome":
+        """Give each distinct value a level, in their order."""
+        return cls(np.unique(values, return_inverse=True)[1], weights, is_number)
+
+    def misses(self, x: Floats, is_category: bool) -> Floats:
+        """Return each row's error: 1 for a wrong class, or its share of a number's variance.
+
+        A category is given its commonest class or mean rank. A continuous x is cut where the
+        outcome's levels would change, were they laid out along it.
+        """
+        is_present = ~np.isnan(x)
+        codes = np.zeros(len(x), np.int64)  # a missing value is a level
+        codes[is_present] = 1 + np.unique(x[is_present], return_inverse=True)[1]
+        if is_category or not is_present.any():
+            return self._misses_by(codes if has_power(len(x), codes.max()) else 0 * codes)
+        present = Outcome(self.levels[is_present], self.weights[is_present], self.is_number)
+        places = mid_ranks(np.bincount(codes[is_present], present.weights))
+        laid_out = present._laid_out(places[codes[is_present]])
+        if not self.is_number:
+            codes[is_present] = 1 + laid_out
+            return self._misses_by(codes)
+        misses = self._misses_by(1 * is_present)
+        misses[is_present] = (self._ranks[present.levels] - self._ranks[laid_out]) ** 2
+        return misses
+
+    @property
+    def _ranks(self) -> Floats:
+        """Each level's, standardised."""
+        shares = np.bincount(self.levels, self.weights) / self.weights.sum()
+        ranks = mid_ranks(shares) - 0.5
+        standard: Floats = ranks / max(np.sqrt(shares @ ranks**2), 1e-300)
+        return standard
+
+    def _misses_by(self, codes: Ints) -> Floats:
+        if self.is_number:
+            ranks, sizes = self._ranks[self.levels], np.bincount(codes, self.weights)
+            means = np.bincount(codes, self.weights * ranks) / np.maximum(sizes, 1e-300)
+            n_left = 1 - np.count_nonzero(sizes) / len(codes)
+            misses: Floats = (ranks - means[codes]) ** 2 / max(n_left, 0.5)
+            return misses
+        n_classes = self.levels.max() + 1
+        cells = np.bincount(
+            codes * n_classes + self.levels, self.weights, (codes.max() + 1) * n_classes
+        )
+        guesses = cells.reshape(-1, n_classes).argmax(axis=1)
+        return np.asarray(guesses[codes] != self.levels, np.float64)
+
+    def _laid_out(self, places: Floats) -> Ints:
+        """Return the level that falls to each row, by its place from 0 to 1 along a column."""
+        sizes = np.bincount(self.levels, self.weights)
+        if self.is_number:
+            rises = (self.weights * (places - 0.5)) @ self._ranks[self.levels] >= 0
+            order = np.arange(len(sizes))[:: 1 if rises else -1]
+        else:
+            order = np.argsort(np.bincount(self.levels, self.weights * places) / (sizes + 1e-300))
+        levels: Ints = order[(sizes[order].cumsum() / sizes.sum()).searchsorted(places)]
+        return levels
 
 
 class Leak(NamedTuple):
@@ -51,9 +122,9 @@ def suspects(
     source: MemorySource, target: int, columns: Collection[int], kinds: Kinds
 ) -> dict[int, Leak]:
     """Return the columns that alone give the target with few misses."""
-    glance, n_rows = informative_rows(source, target, _GLANCE), source.raw.n_rows
-    if len(glance) < n_rows and columns:
-        columns = _suspects_on(source, target, glance, columns, kinds, _MARGIN * _FEW_MISSES)
+    sample, n_rows = informative_rows(source, target, _SCREENED_ROWS), source.raw.n_rows
+    if len(sample) < n_rows and columns:
+        columns = _suspects_on(source, target, sample, columns, kinds, _MARGIN * _FEW_MISSES)
     if not columns:
         return {}
     return _suspects_on(source, target, np.arange(n_rows), columns, kinds, _FEW_MISSES)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._stats.power import LOG_P_OF_A_HINT, largest_share
+from .._stats.significance import LOG_P_OF_A_HINT, largest_share
 from .._typing import Ints
 from .effects import Effect
 from .leaks import Leak

@@ -1,4 +1,9 @@
-"""Scores of how well a set of parents explains a node, which weigh whole graphs."""
+"""Score-based learning of Bayesian networks: local scores, and a sampler over orders.
+
+A graph's log posterior is the sum of its families' scores, less a penalty for each edge. A family
+is a child with its parents. `dirichlet` scores categories, `regression` scores numbers, `mixed`
+chooses between them, and `orders` searches under either.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -59,7 +64,7 @@ class Score(ABC):
     name: str
     n_rows: float
     is_additive = False
-    fewest_rivals = 1
+    fewest_nodes = 1
 
     @abstractmethod
     def supports(self, nodes: Sequence[int] | Ints) -> Bools:

@@ -1,4 +1,12 @@
-"""How well each set of parents explains a categorical column."""
+"""The Bayesian Dirichlet score of a categorical column given its parents.
+
+With counts n(j, k) of the child's level k in the parents' stratum j, and prior counts a(k) that sum
+to a, the marginal likelihood is the product over j of
+
+    Gamma(a) / Gamma(a + n(j)) * product over k of Gamma(a(k) + n(j, k)) / Gamma(a(k)).
+
+It is averaged over a few values of a.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,8 +19,7 @@ from .._data.tables.queries import NO_COLUMN, Queries
 from .._data.tables.table import StoredTable, offsets_of
 from .._regression.penalty import price
 from .._runtime.workers import thread_map
-from .._stats.contingency import is_countable, pieces, summarise, table_sizes
-from .._stats.summary import Wanted
+from .._stats.contingency import Wanted, is_countable, pieces, summarise, table_sizes
 from .._stats.ties import rounded
 from .._typing import Bools, Floats, Ints
 from . import Blocks, Score, distinct_in_order

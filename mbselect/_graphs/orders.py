@@ -54,14 +54,14 @@ class Chain:
         most_terms = min(int(score.n_rows / _ROWS_PER_TERM), n_terms)
         log = np.empty(3 * (n_nodes + 8) * (n_blocks + 8), np.int64)
         self._buffers = np.empty((4 + most_terms, n_terms)), log, np.empty(n_nodes)
-        self.settle()
+        self.fit_families()
 
     @property
     def score(self) -> float:
         """The graph's log posterior, up to a constant."""
         return float(self._scores[self._state[0]].sum() - self.penalty * self.is_in.sum())
 
-    def settle(self) -> None:
+    def fit_families(self) -> None:
         """Give every node the best family that the order allows."""
         while self._move(self.order[:0], 1.0):
             pass
@@ -93,11 +93,11 @@ class Chain:
                 return 0.0
             free, order, is_in = self.score, self.order.copy(), self.is_in.copy()
             self.order = order[np.argsort(is_own[order], kind="stable")]
-            self.settle()
+            self.fit_families()
             self.climb(len(order) - 1)
             last = self.score
         self.order, self.is_in = order, is_in
-        self.settle()
+        self.fit_families()
         return free - last
 
     def edges(self) -> Floats:
@@ -153,7 +153,7 @@ class Chain:
             )  # fmt: skip
             if self._size[0] == len(self._keys):
                 self._slots[:], self._size[0] = 0, 1
-                self.settle()
+                self.fit_families()
             elif not len(blocks.products) and self._size[0] > known:
                 new, has_waited = known + self._children[known : self._size[0]].argsort(), True
                 is_in = self._gains[new] > 0

@@ -1,4 +1,8 @@
-"""How well an additive regression on each set of parents explains a column."""
+"""A penalised Gaussian score of a column given its parents, by additive regression.
+
+A family scores -n / 2 times the log of the share of the child's variance that is left, less a cost
+for each parent's coefficients, as in the BIC. All families come from one correlation matrix.
+"""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +24,7 @@ from . import Blocks, Score, distinct_in_order
 # correlation of about 0.3, and by its curves.
 _LINE_SIZE, _CURVE_SIZE = 0.1, 0.05
 # Two columns are copies if neither has more of its own than ten rows' worth, nor than a hundredth.
-# No effect could then show which is the parent, and they would split the vote.
+# No effect could then show which is the parent, and they would split each edge.
 _COPY_ROWS, _COPY_SHARE = 10, 0.01
 _SHAPES = 5  # of a fitted value: as many as span the curves that a column is tested by
 _CHANCE_EXCESS = 1.0  # of kurtosis, which a few hundred normal rows seldom pass
@@ -37,7 +41,7 @@ class RegressionScore(Score):
     name = "regression"
     is_additive = True
     # A line costs less than a table does, so among fewer columns chance would often draw an edge.
-    fewest_rivals = 40
+    fewest_nodes = 40
 
     def __init__(self, design: Design) -> None:
         self._basis, self._sample = basis, sample = design.basis, design.sample
@@ -129,9 +133,9 @@ class RegressionScore(Score):
         nodes = nodes[places]
         is_whole = basis.kinds[nodes] != CONTINUOUS
         lengths[is_whole] = np.outer(lengths[is_whole].sum(axis=1), [1, 0])
-        owners, is_bend = lengths.nonzero()
-        widths = lengths[owners, is_bend]
-        costs = self._costs(np.outer(lengths[:, 0], widths), is_bend)
+        owners, is_curve = lengths.nonzero()
+        widths = lengths[owners, is_curve]
+        costs = self._costs(np.outer(lengths[:, 0], widths), is_curve)
         costs += self._surcharge(nodes, nodes[owners])
         return Blocks(
             nodes, original_of, owners.copy(), products[np.ix_(terms, terms)], offsets_of(widths),
@@ -154,12 +158,12 @@ class RegressionScore(Score):
         values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None] + 1e-300
         return values
 
-    def _costs(self, dof: Ints, is_bend: Ints) -> Floats:
+    def _costs(self, dof: Ints, is_curve: Ints) -> Floats:
         """Return what coefficients cost: half the log of the factor by which rows narrow them.
 
         None costs less than under Akaike's criterion, however many share one effect.
         """
-        sizes = self.n_rows * np.where(is_bend, _CURVE_SIZE, _LINE_SIZE) / dof
+        sizes = self.n_rows * np.where(is_curve, _CURVE_SIZE, _LINE_SIZE) / dof
         costs: Floats = dof / 2 * np.log(math.e**2 + sizes)
         return costs
 

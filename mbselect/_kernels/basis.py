@@ -213,10 +213,10 @@ def evaluate_terms(
             table = layout[factors[at, place], 1]
             n_bins = layout[factors[at, place], 2]
             zero_bin = layout[factors[at, place], 3]
-            first, heights = starts[column], pointer(tables)
-            n_cells, slope = starts[column + 1] - first, heights[table + n_bins]
+            first, tabulated = starts[column], pointer(tables)
+            n_cells, slope = starts[column + 1] - first, tabulated[table + n_bins]
             for cell in range(n_cells):
-                values[cell] = heights[table + pointer(codes)[first + cell]]
+                values[cell] = tabulated[table + pointer(codes)[first + cell]]
             if slope:
                 for cell in range(n_cells):
                     values[cell] += slope * pointer(standard)[first + cell]
@@ -224,7 +224,7 @@ def evaluate_terms(
                 cell = n_cells - 1
                 for row in range(n_rows - 1, -1, -1):
                     is_stored = cell >= 0 and pointer(rows)[first + cell] == row
-                    values[row] = values[cell] if is_stored else heights[table + zero_bin]
+                    values[row] = values[cell] if is_stored else tabulated[table + zero_bin]
                     cell -= is_stored
             if place:
                 for row in range(n_rows):
@@ -281,6 +281,6 @@ def multiply_terms(
         table = layout[term_starts[column], 1]
         for b in range(n_bins + 1):
             for k in range(n_terms):
-                height = pointer(tables)[table + k * (n_bins + 1) + b]
-                add_lanes(result, LANES * (place + k), sums, LANES * b, height)
+                value = pointer(tables)[table + k * (n_bins + 1) + b]
+                add_lanes(result, LANES * (place + k), sums, LANES * b, value)
         place += n_terms

@@ -12,13 +12,10 @@ Read it in this order.
 `level_sums`       the products of a factor's many terms, from sums over its levels
 `model`            a fit, by iteratively reweighted least squares, and its sandwich variance
 `screens`          score statistics in bulk, which choose the working set
-`deep_screens`     the same by signs and by a tree, for effects that no affordable product shows
-`stepwise`         the search of the working set's Gram matrix
-`selection`        the loop of screening, searching and refitting
-`inference`        probabilities, levels, the ranking and p-values, all from the last matrix
-`worth`            what each other column would bring to a user's model
+`selection`        the loop of screening, stepwise search and refitting
+`inference`        inclusion probabilities, the ranking and p-values, all from the last matrix
+`predictive_gain`  what each other column would bring to a user's model
 `invariance`       which columns make the fit differ between environments
-`spread`           the same selection, for the size of a number's residuals
 `score_tests`      tests of columns beside a fitted model, for the default test
 `subsets`          many small additive regressions, for the published searches and for graphs
 =================  ================================================================================

@@ -1,18 +1,18 @@
 """Each column's terms: a series basis that is orthonormal over the table's weighted rows.
 
 =============  ====================================================================================
-a number       its *line* (the value, or its normal score if the tails are heavy); a *flag* for
+continuous     its *line* (the value, or its normal score if the tails are heavy); a *flag* for
                missing values and for each sentinel; and *curves*: the squared normal score, then
                cos(k pi u) of the rank u. A heavy-tailed column has its value among the curves.
-a rating       its place in the order, the same flags, and as many curves as span all its levels
-a category     Helmert's contrasts of its levels, the commonest first
+ordinal        its place in the order, the same flags, and as many curves as span all its levels
+nominal        Helmert's contrasts of its levels, the commonest first
 =============  ====================================================================================
 
-Whole numbers and dates also have the indicators of their `factors`. Any other
-term is ``table[bin] + slope * value``, so its product with any vector follows from a histogram.
+Whole numbers and dates also have the indicators of their factors. Any other term is
+``table[bin] + slope * value``, so its product with any vector follows from a histogram.
 Terms are numbered across the table, column by column. A *block* is a set of terms that enters a
-model together: one tier of a column's terms, or what one depth adds to the tensor product of up
-to four columns' terms.
+model together: one tier of a column's terms, or what one step in basis size adds to the tensor
+product of up to four columns' terms.
 """
 
 from itertools import product
@@ -26,22 +26,21 @@ from .._data.tables.table import Sums, offsets_of
 from .._kernels.records import CONTINUOUS, CURVES, LANES, LINEAR, N_TIERS, NOMINAL, UNUSED
 from .._runtime.workers import slices
 from .._typing import Array, Bools, Floats, Ints
-from .coding import FEWEST_IN_A_LEVEL, Coder, Part
-from .factors import Factor
+from .coding import FEWEST_IN_A_LEVEL, Coder, Factor, Part
 
 NO_TERM, MOST_FACTORS = -1, 4
 BOTH_LINES = -1  # the level of a block with two close columns' lines, whose difference may tell
 MANY_LEVELS = 32  # a category with more is left out of graphs, and has no effect for its rarer ones
-# How many terms of a number, and of a category, an interaction has at each depth. Each depth about
-# doubles its degrees of freedom.
+# How many terms of a number, and of a category, an interaction has at each basis size. Each step
+# about doubles its degrees of freedom.
 NUMBER_WIDTHS, _CATEGORY_WIDTHS = np.array([1, 2, 3, 5, 8]), np.array([4, 7, 10, 14, 18])
 FEWEST_ROWS = 20  # that a term must rest on, or a chance overlap with another would seem real
-N_DEPTHS = len(NUMBER_WIDTHS)
+N_BASIS_SIZES = len(NUMBER_WIDTHS)
 _MOST_CURVES = 8  # by which point a smooth effect is all but removed
 
 
 class Block(NamedTuple):
-    """A tier of one column, or a depth of the interaction of several, in ascending order."""
+    """A tier of one column, or a basis size of the interaction of several, in ascending order."""
 
     columns: tuple[int, ...]
     level: int
@@ -87,7 +86,7 @@ class Basis:
     kurtoses : ndarray
         The fourth moment of each term, by its number.
     widths : ndarray of shape (n_columns, N_DEPTHS)
-        How many of its first terms a column brings to an interaction of each depth.
+        How many of its first terms a column brings to an interaction of each basis size.
     derived : list of Factor
         The factors. Their terms are numbered after all those above.
     level_sizes, level_starts : ndarray
@@ -229,8 +228,8 @@ class Basis:
         return np.hstack(products)
 
 
-def _aligned(height: int) -> Floats:
+def _aligned(n_samples: int) -> Floats:
     """Return zeros in `LANES` columns, each row in one cache line, which is thrice as fast."""
-    spare = np.zeros(LANES * (height + 1))
+    spare = np.zeros(LANES * (n_samples + 1))
     start = -spare.ctypes.data // 8 % LANES
-    return spare[start : start + LANES * height].reshape(height, LANES)
+    return spare[start : start + LANES * n_samples].reshape(n_samples, LANES)

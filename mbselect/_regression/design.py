@@ -29,11 +29,11 @@ class Design:
 
     def __init__(self, table: StoredTable, is_linear: bool = False) -> None:
         self.table, self.n_rows = table, table.n_rows
-        height = np.clip(_SAMPLED_CELLS // len(table.labels), FEWEST_SAMPLED_ROWS, SAMPLED_ROWS)
-        rows = sample_rows(table.n_stored, height)
+        n_samples = np.clip(_SAMPLED_CELLS // len(table.labels), FEWEST_SAMPLED_ROWS, SAMPLED_ROWS)
+        rows = sample_rows(table.n_stored, n_samples)
         is_whole = len(rows) == table.n_stored and table.in_memory
         sample = table if is_whole else table.take(rows)
-        self.coder = Coder(table, _as_repeats(table, height) or sample, is_linear)
+        self.coder = Coder(table, _as_repeats(table, n_samples) or sample, is_linear)
         self._parts = table.map_parts(self.coder.code)
         is_coded = is_whole and len(self._parts) == 1
         self.sample: Part = self._parts[0] if is_coded else self.coder.code(sample)
@@ -66,11 +66,11 @@ class Design:
         return self.table.groups is None and self.table.has_whole_counts
 
 
-def _as_repeats(table: StoredTable, height: int) -> StoredTable | None:
+def _as_repeats(table: StoredTable, n_samples: int) -> StoredTable | None:
     """Return a sample of the rows that whole weights stand for, if a table in memory has those."""
     if not table.in_memory or table.weights is None or not table.has_whole_counts:
         return None
-    repeats = sample_rows(int(table.n_rows), height)
+    repeats = sample_rows(int(table.n_rows), n_samples)
     return table.take(table.weights.cumsum().searchsorted(repeats, "right"))
 
 

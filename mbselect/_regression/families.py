@@ -175,7 +175,7 @@ def family_of(design: Design, column: int) -> Family:
         terms = terms[: basis.n_leading[column]]
     elif len(terms) == 1:
         return Binomial(partial(basis.evaluate, factors=terms))
-    else:  # least squares would fit a contrast of a few rows with surfaces of noise
+    else:  # least squares would fit a contrast of a few rows with interactions of noise
         most = max(design.n_rows / FEWEST_ROWS, 2 * len(terms), basis.kurtoses[terms[0]])
         terms = terms[basis.kurtoses[terms] <= most][:_MOST_RESPONSES]
     family = Gaussian(partial(basis.evaluate, factors=terms), len(terms))

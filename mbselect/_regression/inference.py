@@ -1,13 +1,13 @@
-"""What the last Gram matrix says about each column: its probability, its level and its effect.
+"""What the last Gram matrix says about each column: its probability and its adjusted p-value.
 
 **Probabilities** are a local form of Bayesian model averaging. A member's is its share of the
 posterior among the models that have it, lack it, or have one other column in its place, much as in
 SuSiE (Wang, Sarkar, Carbonetto and Stephens 2020). Those others make up its *credible set*.
 
-**Levels** come from one path. The members are dropped, the weakest first, and the other columns
-added, the strongest first. Each step has a statistic, net of what its blocks cost beyond a line.
-Those are made to fall along the path, by pooling adjacent violators, so columns that tell only
-together pass together, and a stricter level never keeps more.
+**Adjusted p-values** come from one path. The members are dropped, the weakest first, and the other
+columns added, the strongest first. Each step has a statistic, net of what its blocks cost beyond a
+line. Those are made to fall along the path, by pooling adjacent violators, so columns that tell
+only together pass together, and a smaller alpha never keeps more.
 """
 
 import math
@@ -20,13 +20,13 @@ from scipy.special import expit
 from .._typing import Bools, Floats
 from .basis import Block
 from .penalty import CURVE, LINE
-from .selection import Selection
+from .selection import ModelSelection
 from .sweeps import SweptMatrix
 
 _MOST_ADDED = 16  # steps of the path beyond the model; few other columns reach any level
 _LEAST_NAMED = 0.05  # the least probability with which a column is named in a credible set
 _BEYOND_BIAS = 150.0  # a chi-square that the errors of a model do not reach
-ALIKE = 0.5  # the share of their variance that two columns have in common if they are rivals
+ALIKE = 0.5  # the share of their variance that two columns of one credible set have in common
 # Beyond this share, two columns are readings of one quantity, and either is a true discovery.
 _NEAR_COPIES = 0.98
 
@@ -62,7 +62,7 @@ class Inference:
     credible_sets : list of CredibleSet
     """
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: ModelSelection) -> None:
         self.selection, self._set = selection, selection.working_set
         self.statistics = selection.gains.clip(0)
         self.probabilities = expit((selection.gains - LINE - self._set.entry) / 2)
@@ -86,7 +86,7 @@ class Inference:
         ]
         return [block for block in blocks if len(block.columns) > 1]
 
-    def worth(self, is_spared: Callable[[Block], bool]) -> float:
+    def posterior_loss(self, is_spared: Callable[[Block], bool]) -> float:
         """Return how far the log posterior falls with only some blocks, and the best of those."""
         ws = self._set
         is_allowed = np.array([True, *map(is_spared, ws.gram.blocks)])
@@ -169,10 +169,10 @@ class Inference:
             if shares[node] > 1 - _LEAST_NAMED:
                 continue
             shared = screen.shared_variance(int(ws.nodes[node]), ws.nodes)
-            rivals = np.flatnonzero(
+            others = np.flatnonzero(
                 (shares >= _LEAST_NAMED) & ((shared > ALIKE) | (shares[node] < 0.5))
             )
-            named = [node, *(at for at in rivals[np.argsort(-shares[rivals])] if at != node)]
+            named = [node, *(at for at in others[np.argsort(-shares[others])] if at != node)]
             if named[1:]:
                 self.credible_sets.append(
                     CredibleSet(tuple(ws.nodes[named].tolist()), shares[named].sum())

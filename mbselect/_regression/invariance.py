@@ -20,8 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._stats.power import LOG_P_OF_A_HINT
-from .._stats.tails import log_chi2_tail
+from .._stats.significance import LOG_P_OF_A_HINT, log_chi2_tail
 from .._typing import Bools, Floats, Ints
 
 _RIDGE = 0.1  # rows' worth, for a term that an environment lacks
@@ -104,10 +103,10 @@ class Environments:
         serial = np.clip(residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300), 0, 0.99)
         self._design_effect = max(design_effect, (1 + serial) / (1 - serial))
 
-    def judge(
+    def unstable_columns(
         self, members: Sequence[int], others: Sequence[int]
     ) -> tuple[dict[int, Variation], list[int]]:
-        """Return how each column acts beside the most stable set of members, and which unsettle it.
+        """Return how each column acts beside the most stable set, and which are unstable.
 
         That set ends a path on which the most harmful member is dropped, again and again. One echo
         can hide another, so the path goes on past a step that gains nothing.

@@ -21,7 +21,7 @@ from .families import Gaussian, Point, family_of
 from .model import Gram, Model
 from .penalty import nuisance_cost, price
 from .screens import ColumnScreen
-from .selection import Selection, Task
+from .selection import ModelSelection, Task
 from .subsets import Parts
 
 _MOST_PRODUCTS = 32  # with more, an interaction would have to be plain to see
@@ -70,7 +70,7 @@ class ScoreTests:
         family, basis = family_of(design, y), design.basis
         has_room = basis.n_terms[list(given)].sum() * _ROWS_PER_PRODUCT <= design.n_clusters
         if len(given) > 1 or not has_room:
-            model = Selection(design, family, Task(given, cost=nuisance_cost)).model
+            model = ModelSelection(design, family, Task(given, cost=nuisance_cost)).model
         else:
             tiers = (Block((x,), tier) for x in given for tier in range(N_TIERS))
             blocks = {own: basis.factors(own) for own in tiers if len(basis.factors(own))}
@@ -84,7 +84,7 @@ class ScoreTests:
 
     def with_terms_of(self, x: int) -> "ScoreTests":
         """Add the terms that another column's own regression has, as in double selection."""
-        own = Selection(
+        own = ModelSelection(
             self._design, family_of(self._design, x), Task(self._given, cost=nuisance_cost)
         )
         if own.model.blocks.keys() <= self._model.blocks.keys():

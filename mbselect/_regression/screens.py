@@ -3,6 +3,10 @@
 They ignore most of what a block shares with the model, and so only choose the working set. Single
 columns are screened on all the rows, through histograms. Interactions are screened on the design's
 sample, by matrix products in single precision, within a budget of work.
+
+Past that budget, `by_signs` reduces terms to their signs, and compares all their pairs by
+population counts, as BOOST does (Wan and others 2010). `in_strata` grows one oblivious tree on the
+gradient, and tests every column within its leaves. Arrays have the shape (terms, rows).
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,15 +14,14 @@ from functools import partial, reduce
 
 import numpy as np
 
+from .. import _kernels
 from .._data.tables.table import Sums, offsets_of
 from .._kernels.records import CONTINUOUS, N_TIERS
 from .._runtime.workers import CACHED_CELLS, slices
 from .._typing import Array, Floats, Ints
-from .basis import BOTH_LINES, N_DEPTHS, Block, sum_by_level
-from .coding import Part
-from .deep_screens import by_signs, in_strata
+from .basis import BOTH_LINES, N_BASIS_SIZES, Block, sum_by_level
+from .coding import LEVELS, N_BLOCKS, Part
 from .design import FEWEST_SAMPLED_ROWS, Design
-from .factors import LEVELS, N_BLOCKS
 from .model import Model
 from .penalty import CURVE, LINE, price
 
@@ -33,6 +36,10 @@ _MOST_ALIKE = 1 - 1e-6  # the share of a line that others explain, beyond which 
 _HEAVY = 6.0  # a kurtosis that no number has in its line, but a rare level does
 # The correlation from which two lines' difference is screened, and rows enough to show so much.
 _LINES_ALIKE, _ROWS_TO_COMPARE = 0.8, 128
+_WORD = 64  # rows
+_RESCORED = 256  # pairs, on all rows; among so many, the signs of a few rows rank a real one
+_ROWS_PER_LEAF = 64  # with fewer, a leaf shows no effect
+_CLEAR = 5.0  # standard deviations, by which a split must pass chance among some hundred columns
 
 
 class ColumnScreen:
@@ -152,7 +159,7 @@ class InteractionScreen:
 
     def among(self, kept: Ints, least: float) -> Iterator[Block]:
         """Yield the likeliest interactions of kept columns, if they pass their price by `least`."""
-        yield from self._pairs(kept, kept, N_DEPTHS, self._afford / 8, 12, least)
+        yield from self._pairs(kept, kept, N_BASIS_SIZES, self._afford / 8, 12, least)
         yield from self._triples(kept, kept, self._afford / 8, 6)
 
     def beside(self, kept: Ints) -> Iterator[Block]:
@@ -214,9 +221,9 @@ class InteractionScreen:
         for at in largest(statistics, 4, 4 * np.log(len(factors)) + price(len(self._gradient))):
             yield from self._blocks(owners[found[at]], 1)
 
-    def _terms(self, columns: Ints, depth: int) -> Array:
+    def _terms(self, columns: Ints, size: int) -> Array:
         """Return some columns' terms on the sample. Those of all partners are kept."""
-        terms = self._basis.terms(columns, self._basis.widths[columns, depth])
+        terms = self._basis.terms(columns, self._basis.widths[columns, size])
         rows = self._values(terms)
         if columns is self._partners:
             self._last = terms.tobytes(), rows
@@ -247,20 +254,20 @@ class InteractionScreen:
         return bool(self._basis.kurtoses[lines].max() > _HEAVY)
 
     def _pairs(
-        self, firsts: Ints, seconds: Ints, n_depths: int, afford: float, count: int, least: float
+        self, firsts: Ints, seconds: Ints, n_sizes: int, afford: float, count: int, least: float
     ) -> Iterator[Block]:
-        widths = [self._basis.widths[columns, :n_depths] for columns in (firsts, seconds)]
+        widths = [self._basis.widths[columns, :n_sizes] for columns in (firsts, seconds)]
         sizes = widths[0].sum(axis=0) * widths[1].sum(axis=0)
-        deepest = max(int((sizes <= afford).sum()) - 1, 0)
-        is_robust = sizes[deepest] < self._afford / 8 or self._has_heavy_tails(firsts)
+        largest_size = max(int((sizes <= afford).sum()) - 1, 0)
+        is_robust = sizes[largest_size] < self._afford / 8 or self._has_heavy_tails(firsts)
         squares = self._squares(
-            self._terms(firsts, deepest), self._terms(seconds, deepest), is_robust
+            self._terms(firsts, largest_size), self._terms(seconds, largest_size), is_robust
         )
-        gains = np.empty((deepest + 1, len(firsts), len(seconds)), np.float32)
-        for depth, gain in enumerate(gains):
-            a, b = (own[:, depth] for own in widths)
-            by_first = _sum_rows(squares, widths[0][:, deepest], a)
-            gain[:] = _sum_rows(by_first.T, widths[1][:, deepest], b).T
+        gains = np.empty((largest_size + 1, len(firsts), len(seconds)), np.float32)
+        for size, gain in enumerate(gains):
+            a, b = (own[:, size] for own in widths)
+            by_first = _sum_rows(squares, widths[0][:, largest_size], a)
+            gain[:] = _sum_rows(by_first.T, widths[1][:, largest_size], b).T
             prices = price(np.outer(np.arange(a.max() + 1), b) * len(self._gradient))
             gain -= prices.astype(np.float32)[a]
         best = gains.max(axis=0)
@@ -311,8 +318,8 @@ class InteractionScreen:
         for i, k in _largest(gains, count, least):
             yield from self._blocks((a[i, 0], b[i, 0], third[k]), int(gains[i, k] > 2 * least))
 
-    def _blocks(self, columns: Sequence[int], depth: int) -> Iterator[Block]:
-        return (Block(tuple(sorted(map(int, columns))), level) for level in range(depth + 1))
+    def _blocks(self, columns: Sequence[int], size: int) -> Iterator[Block]:
+        return (Block(tuple(sorted(map(int, columns))), level) for level in range(size + 1))
 
 
 def _sum_rows(values: Array, lengths: Ints, counts: Ints) -> Array:
@@ -331,3 +338,82 @@ def largest(values: Array, count: int, least: float) -> Ints:
 
 def _largest(values: Array, count: int, least: float) -> Iterator[tuple[int, ...]]:
     return zip(*np.unravel_index(largest(values, count, least), values.shape), strict=True)
+
+
+def by_signs(terms: Array, gradient: Array, factors: Ints, n_words: int) -> tuple[Ints, Floats]:
+    """Return the likeliest products of two rows of `factors`, each of which names some terms.
+
+    They come as such rows themselves, with their score statistics. The signs are those of so many
+    words of rows, at both ends of the gradient's first response.
+    """
+    half = _WORD // 2 * min(n_words, terms.shape[1] // _WORD)
+    if not half or len(factors) < 2:
+        return np.empty((0, 2 * factors.shape[1]), np.int64), np.empty(0)
+    order = gradient[0].argsort(kind="stable")
+    rows = np.sort(np.append(order[:half], order[-half:]))
+    is_high = np.isin(rows, order[-half:])
+    signs = np.packbits(terms.take(rows, axis=1) > 0, axis=1).view(np.uint64)
+    signs = np.ascontiguousarray(np.bitwise_xor.reduce(signs[factors], axis=1).T)
+    counts, keys = np.zeros((2, len(factors)), np.int64)
+    _kernels.best_partners(signs, np.packbits(is_high).view(np.uint64), counts, keys)
+    # Each of the others has as good a partner by chance, or nearly.
+    is_hinted = (keys >> 32) ** 2 > half * np.log(len(factors)) * 2
+    firsts = np.argsort(-keys, kind="stable")[: min(_RESCORED, is_hinted.sum())]
+    found = np.hstack([factors[firsts], factors[keys[firsts] % 2**32]])
+    products = terms[found].prod(axis=1)
+    variances = np.maximum(np.square(products) @ np.square(gradient).mean(axis=0), terms.shape[1])
+    return found, np.square(products @ gradient.T).sum(axis=1) / variances
+
+
+def in_strata(lines: Array, gradient: Array) -> tuple[Floats, Floats]:
+    """Return each line's score statistic, summed over a tree's leaves, and its dof.
+
+    Each level splits all leaves by the sign of one line: that whose products with all the others
+    hold the most. So the tree looks one step ahead, and finds the switches of a multiplexer, which
+    tell nothing themselves. A line that splits has the statistic that chose it.
+    """
+    leaves: list[tuple[Array, ...]] = [(lines, gradient)]
+    splits: dict[int, tuple[float, float]] = {}
+    while 2 * len(leaves) * _ROWS_PER_LEAF <= lines.shape[1]:
+        squares = np.sum([_product_statistics(*leaf) for leaf in leaves], axis=0)
+        np.fill_diagonal(squares, 0)
+        dof = max(len(lines) - len(splits) - 1, 1) * len(leaves) * len(gradient)
+        totals = squares.sum(axis=1)
+        if totals[best := int(totals.argmax())] < dof + _CLEAR * np.sqrt(2 * dof):
+            break
+        splits[best] = totals[best], dof
+        sides = ((own, residuals, own[best] > 0) for own, residuals in leaves)
+        leaves = [
+            _standardised(own[:, side], residuals[:, side])
+            for own, residuals, is_high in sides
+            for side in (is_high, ~is_high)
+            if side.any()
+        ]
+    statistics, dofs = np.zeros((2, len(lines)))
+    for own, residuals in leaves if splits else ():
+        statistics += np.square(own @ residuals.T).sum(axis=1) / own.shape[1]
+        dofs += own.any(axis=1) * len(residuals)
+    if splits:  # what a line tells alone may be why it is here
+        statistics -= np.square(lines @ gradient.T).sum(axis=1) / lines.shape[1]
+        statistics, dofs = statistics.clip(0), (dofs - len(gradient)).clip(0)
+    for line, (total, count) in splits.items():
+        statistics[line], dofs[line] = total, count
+    return statistics, dofs
+
+
+def _product_statistics(lines: Array, gradient: Array) -> Array:
+    """Return the score statistic of each product of two lines, against its sandwich variance."""
+    squares = sum(np.square((lines * own) @ lines.T) for own in gradient)
+    scaled = np.square(lines) * np.sqrt(np.square(gradient).mean(axis=0))
+    statistics: Array = squares / np.maximum(scaled @ scaled.T, lines.shape[1])
+    return statistics
+
+
+def _standardised(*arrays: Array) -> tuple[Array, ...]:
+    """Give each row a mean of 0 and a variance of 1, or make it 0 if it is constant."""
+    centred = [own - own.mean(axis=1, keepdims=True) for own in arrays]
+    variances = [np.square(own).mean(axis=1, keepdims=True) for own in centred]
+    return tuple(
+        own * ((variance > 1e-6) / np.sqrt(variance + 1e-12))
+        for own, variance in zip(centred, variances, strict=True)
+    )

@@ -23,7 +23,7 @@ from .sweeps import TOLERANCE
 # The parts of a relation: between the leading terms, and with the curves of x, of y and of both.
 LINES, X_CURVES, Y_CURVES, BOTH_CURVES = range(4)
 # The forms of a column, whose terms are its leading ones, those tested, all, or the tested curves.
-LEADING, TESTED, WHOLE, BENDS = range(4)
+LEADING, TESTED, WHOLE, TESTED_CURVES = range(4)
 MOST_ADDITIVE_TERMS = 64  # of a column, where the rows will check the verdict; the work is cubic
 _ROWS_PER_TERM = 6  # of a conditioning set, or else its columns lose curves
 _SMALL_WORK = 1e7  # cells read, which take a few milliseconds
@@ -98,7 +98,7 @@ class Subsets:
         runs = self.form(given, form)
         # The longest run costs least where it comes first.
         runs = np.take_along_axis(runs, np.argsort(-self._run_lengths[runs], 1, "stable"), 1)
-        runs = np.column_stack([runs, self.form(x, LEADING), self.form(x, BENDS)])
+        runs = np.column_stack([runs, self.form(x, LEADING), self.form(x, TESTED_CURVES)])
         left = self.unexplained(y, self.lengths[TESTED, y], runs, n_steps=3)
 
         logs = np.stack([left["leading_log"], left["total_log"] - left["leading_log"]], axis=1)
@@ -168,15 +168,15 @@ class Subsets:
 
         new, grown = np.flatnonzero(is_new), np.flatnonzero(n_more)
         terms = basis.terms(grown, n_more[grown]) + self._n_slots[grown].repeat(n_more[grown])
-        (height, width), offsets = self._products.shape, offsets_of(basis.n_terms[new])
-        products = np.empty((height + offsets[-1], width + len(terms)))
-        products[:height, :width] = self._products
+        (n_known, width), offsets = self._products.shape, offsets_of(basis.n_terms[new])
+        products = np.empty((n_known + offsets[-1], width + len(terms)))
+        products[:n_known, :width] = self._products
         if len(new) and width:
-            products[height:, :width] = design.products(new, self._terms)
+            products[n_known:, :width] = design.products(new, self._terms)
         self._columns, self._terms = np.append(self._columns, new), np.append(self._terms, terms)
         if len(terms):
             products[:, width:] = design.products(self._columns, terms)
-        self._products, self._rows[new] = products, height + offsets[:-1]
+        self._products, self._rows[new] = products, n_known + offsets[:-1]
         self._slots = np.append(self._slots, np.full(offsets[-1], -1))
         shifts = (self._rows - basis.starts[:-1])[grown].repeat(n_more[grown])
         self._slots[terms + shifts] = width + np.arange(len(terms))

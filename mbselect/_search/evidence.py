@@ -31,7 +31,7 @@ class Evidence:
     """
 
     found: Found
-    log_levels: Floats | None = None
+    log_adjusted_p: Floats | None = None
     probabilities: Floats | None = None
     pooled_probabilities: Floats | None = None
     credible_sets: Sequence[CredibleSet] = ()

@@ -17,9 +17,9 @@ from .._graphs.orders import Chain
 from .._runtime.progress import announce
 from .._stats.empirical_bayes import break_even
 from .._typing import Floats
-from .judge import Judge
 from .nodes import Node, union, without
 from .steps import Found
+from .tester import CITester
 
 _RUNS, _SAMPLES = 4, 5  # with half as many, the seed would often change a blanket
 _REHEATING = (10.0, 5.0, 2.0, 1.0)  # the temperatures of the sweeps before a run
@@ -35,7 +35,7 @@ _RELATED = 6.63  # the chi-square of p = 0.01
 # Where the network misses something, the gain from children varies with the root of its misfit. It
 # must pass so many times that, and the log odds of 20 to 1 that a single member needs.
 _MARGIN, _LEAST_EVIDENCE = 5.0, 3.0
-_LIKELY = 0.2  # a probability well under half, since a region may still lack a witness
+_LIKELY = 0.2  # a probability well under half, since a region may still lack a relative
 
 
 @dataclass
@@ -86,22 +86,26 @@ class Graphs:
         return Found(direct, without(members, *direct))
 
 
-def graphs_of(judge: Judge, score: Score, columns: Sequence[Node]) -> Graphs:
+def graphs_of(tester: CITester, score: Score, columns: Sequence[Node]) -> Graphs:
     """Average the graphs over a whole table, whose pairs also tell how common weak edges are."""
     n_pairs = math.comb(len(columns), 2)  # so noise gets graphs no more often than alpha
-    is_related = any(judge.dependent(judge.outside(x), x, (), n_pairs, True) for x in columns)
-    if not is_related or (chain := _start(judge, score, columns)) is None:
+    is_related = any(tester.dependent(tester.outside(x), x, (), n_pairs, True) for x in columns)
+    if not is_related or (chain := _start(tester, score, columns)) is None:
         return Graphs()
     chain.climb()
     if score.is_additive:
-        (z, cost), usual = chain.z_statistics(), max(len(chain.order), score.fewest_rivals) / 2
+        (z, cost), usual = chain.z_statistics(), max(len(chain.order), score.fewest_nodes) / 2
         learnt = break_even(z, 1 / usual, math.exp(cost)) ** 2 / 2 - cost
         chain.penalty = max(chain.penalty + learnt - math.log(usual), _LEAST_PENALTY)
     return Graphs.of(chain, _sample(chain))
 
 
 def graphs_around(
-    judge: Judge, score: Score, target: Node, members: Sequence[Node], bonus: float | None = None
+    tester: CITester,
+    score: Score,
+    target: Node,
+    members: Sequence[Node],
+    bonus: float | None = None,
 ) -> Graphs:
     """Average the graphs over a region, which grows for as long as the target's blanket does.
 
@@ -110,25 +114,25 @@ def graphs_around(
     to its score. Children must win by a margin that grows with the network's misfit, or there are
     no graphs.
     """
-    relatives, centre = _Relatives(judge, score, target), union([target], members)
+    relatives, centre = _Relatives(tester, score, target), union([target], members)
     region, chain, evidence, room = list[Node](), None, math.inf, 0
-    if not score.supports([target])[0] or judge.exhausted:
+    if not score.supports([target])[0] or tester.exhausted:
         return Graphs()
     if bonus is not None:
-        chain = _start(judge, score, region := relatives.around(centre, _FEW_RELATIVES))
+        chain = _start(tester, score, region := relatives.around(centre, _FEW_RELATIVES))
         evidence = chain.gain_from_children(target) - bonus if chain else 0.0
         # What a small region leaves out adds to its misfit.
         if chain is None or not _is_clear(evidence, chain, _MARGIN / 2):
             return Graphs()
         room = max(int(_ROOM / (1 + chain.n_terms().mean()) ** 2), 2 * len(region))
-    while not judge.exhausted:
+    while not tester.exhausted:
         if chain:
             likely = Graphs.of(chain, [chain.edges()]).blanket(target, _LIKELY)
             centre = union(centre, likely.members)
         wider, room = union(region, relatives.around(centre, _RELATIVES, room)), 0
         if len(wider) == len(region):
             break
-        region, chain = wider, _start(judge, score, wider, chain)
+        region, chain = wider, _start(tester, score, wider, chain)
         if chain is None:
             break
         chain.climb()
@@ -140,8 +144,8 @@ def graphs_around(
 class _Relatives:
     """The candidates that each node depends on most, looked up once."""
 
-    def __init__(self, judge: Judge, score: Score, target: Node) -> None:
-        outside = judge.outside(target)
+    def __init__(self, tester: CITester, score: Score, target: Node) -> None:
+        outside = tester.outside(target)
         self._score, self._candidates = score, outside[score.supports(outside)]
         self._nearest: dict[Node, list[Node]] = {}
         self._n_related: dict[Node, int] = {}
@@ -169,20 +173,20 @@ def _is_clear(evidence: float, chain: Chain, margin: float = _MARGIN) -> bool:
 
 
 def _start(
-    judge: Judge, score: Score, columns: Sequence[Node], earlier: Chain | None = None
+    tester: CITester, score: Score, columns: Sequence[Node], earlier: Chain | None = None
 ) -> Chain | None:
     """Start a chain over the columns that can be scored, if any two can."""
-    columns = sorted(without(union(columns, judge.forced), *judge.questions.spans.nodes()))
+    columns = sorted(without(union(columns, tester.forced), *tester.questions.spans.nodes()))
     if len(nodes := np.compress(score.supports(columns), columns)) < 2:
         return None
-    n_nodes = max(len(judge.questions.nodes) if judge.rules.correction else 0, score.fewest_rivals)
+    n_nodes = max(len(tester.questions.nodes) if tester.rules.correction else 0, score.fewest_nodes)
     # Minus the log prior odds of an edge: at alpha 0.01, a node expects two parents.
-    penalty = max(math.log(n_nodes / (200 * judge.rules.alpha)), _LEAST_PENALTY)
+    penalty = max(math.log(n_nodes / (200 * tester.rules.alpha)), _LEAST_PENALTY)
     blocks = score.blocks(nodes)
     places = {x: at for at, x in enumerate(blocks.nodes.tolist())}
     first = earlier.blocks.nodes[earlier.order].tolist() if earlier else []
     order = np.array([places[x] for x in union(first, places) if x in places])
-    return Chain(score, blocks, order, penalty, judge.rules.seed)
+    return Chain(score, blocks, order, penalty, tester.rules.seed)
 
 
 def _sample(chain: Chain) -> Iterator[Floats]:

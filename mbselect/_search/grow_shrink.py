@@ -1,4 +1,8 @@
-"""Searches that grow a superset of the blanket, always given all of it, and then shrink it."""
+"""Grow-Shrink and the IAMB family: forward selection by tests, then backward elimination.
+
+Each test is given the whole blanket so far. So they need few tests, but a table of counts needs
+rows that grow exponentially with the blanket. They differ in which dependent node they admit next.
+"""
 
 import math
 from collections.abc import Callable
@@ -6,48 +10,48 @@ from collections.abc import Callable
 import numpy as np
 
 from ..ci._base import HAS_POWER
-from .judge import Judge
 from .nodes import Node, union
 from .steps import Found, assign_roles, shrink, still_dependent
+from .tester import CITester
 
 _KIAMB_SHARE = 0.8  # the authors' recommended K
 
 
-def grow_shrink(judge: Judge, target: Node) -> Found:
+def grow_shrink(tester: CITester, target: Node) -> Found:
     """GS (Margaritis and Thrun 1999): admit the first dependent column in one fixed order."""
-    order = {x: place for place, x in enumerate(judge.ranked(judge.outside(target), target))}
+    order = {x: place for place, x in enumerate(tester.ranked(tester.outside(target), target))}
     return _grow_and_shrink(
-        judge, target, lambda dependent, _: [min(dependent, key=order.__getitem__)]
+        tester, target, lambda dependent, _: [min(dependent, key=order.__getitem__)]
     )
 
 
-def iamb(judge: Judge, target: Node) -> Found:
+def iamb(tester: CITester, target: Node) -> Found:
     """IAMB (Tsamardinos et al. 2003): admit the column that is strongest given those admitted."""
-    return _grow_and_shrink(judge, target, lambda dependent, _: dependent[:1])
+    return _grow_and_shrink(tester, target, lambda dependent, _: dependent[:1])
 
 
-def inter_iamb(judge: Judge, target: Node) -> Found:
+def inter_iamb(tester: CITester, target: Node) -> Found:
     """Inter-IAMB: shrink after each admission, to keep the conditioning set small."""
-    return _grow_and_shrink(judge, target, lambda dependent, _: dependent[:1], interleaved=True)
+    return _grow_and_shrink(tester, target, lambda dependent, _: dependent[:1], interleaved=True)
 
 
-def fast_iamb(judge: Judge, target: Node) -> Found:
+def fast_iamb(tester: CITester, target: Node) -> Found:
     """Fast-IAMB (Yaramakala and Margaritis 2005): admit columns while tests still have power."""
 
     def admit(dependent: list[Node], members: list[Node]) -> list[Node]:
         count = 1
         while count < len(dependent):
-            if not judge.questions.additive(dependent[count], target, members + dependent[:count])[
+            if not tester.questions.additive(dependent[count], target, members + dependent[:count])[
                 0, HAS_POWER
             ]:
                 break
             count += 1
         return dependent[:count]
 
-    return _grow_and_shrink(judge, target, admit, interleaved=True)
+    return _grow_and_shrink(tester, target, admit, interleaved=True)
 
 
-def kiamb(judge: Judge, target: Node) -> Found:
+def kiamb(tester: CITester, target: Node) -> Found:
     """KIAMB (Peña et al. 2007): admit the strongest of a seeded random share of the dependent."""
     random = np.random.default_rng(0)
 
@@ -57,11 +61,11 @@ def kiamb(judge: Judge, target: Node) -> Found:
         ]
         return [dependent[drawn.min()]]
 
-    return _grow_and_shrink(judge, target, admit)
+    return _grow_and_shrink(tester, target, admit)
 
 
 def _grow_and_shrink(
-    judge: Judge,
+    tester: CITester,
     target: Node,
     admit: Callable[[list[Node], list[Node]], list[Node]],
     interleaved: bool = False,
@@ -71,10 +75,10 @@ def _grow_and_shrink(
     visited = set()  # on finite data, interleaving can go round in a circle
     while frozenset(members) not in visited:
         visited.add(frozenset(members))
-        if judge.exhausted and members:
+        if tester.exhausted and members:
             return Found(union(members, dependent), [])
-        if dependent := still_dependent(judge, target, members, dependent):
+        if dependent := still_dependent(tester, target, members, dependent):
             members += admit(dependent, members)
         if interleaved:
-            members = shrink(judge, target, members)
-    return assign_roles(judge, target, shrink(judge, target, members))
+            members = shrink(tester, target, members)
+    return assign_roles(tester, target, shrink(tester, target, members))

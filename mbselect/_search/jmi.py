@@ -1,4 +1,8 @@
-"""Forward selection by joint mutual information (Yang and Moody 1999)."""
+"""Forward selection by joint mutual information (Yang and Moody 1999).
+
+With S chosen and T the target, the next column is the x with the greatest sum of I(x, s; T) over
+s in S. Each step adds one pass of three-way tables to a running sum.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""Nodes: what a search keeps or drops as one. Most are a single column."""
+"""Nodes, which a search keeps or drops as one: single columns, or feature groups.
+
+A group (x1, ..., xk) is independent of y given S exactly when each xi is, given S and x1 to xi-1.
+Under that null the k p-values are independent, so Fisher's method joins them: minus twice the sum
+of their logarithms is a chi-square with 2k degrees of freedom.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
@@ -6,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._data.tables.queries import NO_COLUMN, Queries
-from .._stats.tails import log_chi2_tail
+from .._stats.significance import log_chi2_tail
 from .._typing import Floats, Ints
 from ..ci._base import DOF, HAS_POWER, LOG_P, N_ROWS
 

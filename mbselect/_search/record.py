@@ -1,4 +1,7 @@
-"""The record of which test decided each column's fate."""
+"""The deciding test of each column: the one that separated it from the target, or the weakest link.
+
+Searches report whole batches, and only places in them are noted, so that recording costs little.
+"""
 
 from collections.abc import Iterator
 from copy import copy
@@ -22,7 +25,7 @@ class Record:
     def __init__(self, target: int, n_columns: int) -> None:
         self.target = target
         self.notes: dict[int, str] = {}  # reasons that no single test gives
-        self.unsettled = np.zeros(n_columns, bool)  # a test lacked the power to remove it
+        self.lacked_power = np.zeros(n_columns, bool)  # a test lacked the power to remove it
         self._batches: list[tuple[Ints, Floats, float]] = []  # sets, results and the log level
         self._parted = np.full((n_columns, 2), NO_TEST)
         self._linked = np.full((n_columns, 2), NO_TEST)
@@ -72,7 +75,7 @@ class Record:
         if (column := self._other(queries)) is None:
             return
         links = linked.nonzero()[0]
-        self.unsettled[column] |= len(links) < len(linked)
+        self.lacked_power[column] |= len(links) < len(linked)
         if len(links):
             weakest, self._is_apart[column] = links[results[links, LOG_P].argmax()], False
             if results[weakest, LOG_P] >= self._weakest[column]:
@@ -144,7 +147,7 @@ class Record:
             "parted": parted,
             "negligible": parted & (net_effects(results) < min_effect) & (min_effect > 0),
             "note": self.notes,
-            "lacked_power": np.where(kept, self.unsettled, results[:, HAS_POWER] == 0),
+            "lacked_power": np.where(kept, self.lacked_power, results[:, HAS_POWER] == 0),
             "given": np.column_stack([owners, given]),
         }
 

@@ -1,4 +1,8 @@
-"""The regression engine as a search sees it: by nodes, and with results like a test's."""
+"""The target's regression as a search sees it: by nodes, and with results like a test's.
+
+A continuous target has a second regression, of the size of its residuals, since a column that
+changes only the spread is in the blanket too. A node has the stronger of its two results.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -13,18 +17,16 @@ from .._regression.design import SAMPLED_ROWS, Design
 from .._regression.families import family_of
 from .._regression.inference import Inference
 from .._regression.penalty import CURVE
-from .._regression.selection import Selection, Task
-from .._regression.spread import select_spread
+from .._regression.predictive_gain import PredictiveGains, predictive_gains
+from .._regression.selection import ModelSelection, Task, select_spread
 from .._regression.subsets import Y_CURVES
-from .._regression.worth import Worths, worths
 from .._runtime.progress import announce
-from .._stats.power import LINEAR_SHARE, has_power, survivors
-from .._stats.tails import log_chi2_tail
+from .._stats.significance import LINEAR_SHARE, has_power, log_chi2_tail, survivors
 from .._typing import Floats
 from ..ci._base import HAS_POWER, LOG_P, STATISTIC, as_batch
 from ..ci._regression import strongest_part
-from .judge import Judge
 from .nodes import Node, each_left_out, without
+from .tester import CITester
 
 # Of what a model's interactions explain. On generated formulas, columns that pass for children on
 # the strength of further interactions gain up to this much.
@@ -43,7 +45,7 @@ class Regression:
 
     def __init__(
         self,
-        judge: Judge,
+        tester: CITester,
         target: Node,
         held: Sequence[Node] = (),
         admits: bool = True,
@@ -52,14 +54,14 @@ class Regression:
         finds_pairs: bool = False,
     ) -> None:
         announce("fitting a regression of the target")
-        spans = judge.questions.spans
-        self.design = design = design or _whole_design(judge)
-        forced, held = spans.columns(judge.forced), spans.columns(held)
-        candidates = np.array(spans.columns(judge.outside(target).tolist()), np.int64)
+        spans = tester.questions.spans
+        self.design = design = design or _whole_design(tester)
+        forced, held = spans.columns(tester.forced), spans.columns(held)
+        candidates = np.array(spans.columns(tester.outside(target).tolist()), np.int64)
         task = Task(
-            forced, held, candidates, spans.by_node, finds_pairs or judge.rules.finds_pairs, admits
+            forced, held, candidates, spans.by_node, finds_pairs or tester.rules.finds_pairs, admits
         )
-        selection = Selection(design, family_of(design, target), task, start)
+        selection = ModelSelection(design, family_of(design, target), task, start)
         self.mean, self.spread = Inference(selection), None
         is_number = design.basis.kinds[target] == CONTINUOUS and not design.table.survival
         if is_number and admits and not held and (spread := select_spread(selection)):
@@ -72,14 +74,14 @@ class Regression:
         return self.mean.interactions()
 
     @cached_property
-    def worths(self) -> Worths:
+    def predictive_gains(self) -> PredictiveGains:
         """What each node is expected to be worth to a model."""
-        return worths(self.mean)
+        return predictive_gains(self.mean)
 
-    def joint_nodes(self, judge: Judge) -> list[Node]:
+    def joint_nodes(self, tester: CITester) -> list[Node]:
         """Return the nodes of those blocks."""
         columns = (x for block in self.interactions for x in block.columns)
-        return without(judge.questions.spans.nodes_of(columns), *judge.forced)
+        return without(tester.questions.spans.nodes_of(columns), *tester.forced)
 
     def strongest(self, field: str) -> Floats:
         """Return the greater of the mean's and the spread's values of one of their arrays."""
@@ -91,8 +93,8 @@ class Regression:
 
         That is all of a spread, and the part of the interactions that the model has missed.
         """
-        joint = self.mean.worth(lambda own: len(own.columns) == 1 and own.level <= CURVES)
-        spread = self.spread.worth(lambda _: False) if self.spread else 0.0
+        joint = self.mean.posterior_loss(lambda own: len(own.columns) == 1 and own.level <= CURVES)
+        spread = self.spread.posterior_loss(lambda _: False) if self.spread else 0.0
         return max(_MISSED * joint + spread, 0.0)
 
     def covers(self, members: Sequence[Node]) -> bool:
@@ -119,50 +121,50 @@ class Regression:
         return results
 
 
-def sampled_design(judge: Judge, n_rows: int = SAMPLED_ROWS) -> Design:
+def sampled_design(tester: CITester, n_rows: int = SAMPLED_ROWS) -> Design:
     """Return the design on which a regression only advises the tests of a table of counts."""
-    table = judge.questions.table
+    table = tester.questions.table
     rows = sample_rows(table.n_stored, n_rows)
     if len(rows) == table.n_stored and table.in_memory:
-        return _whole_design(judge)
+        return _whole_design(tester)
     return Design(table.take(rows))
 
 
-def _whole_design(judge: Judge) -> Design:
-    subsets = judge.questions.subsets
-    return subsets().design if subsets else Design(judge.questions.table)
+def _whole_design(tester: CITester) -> Design:
+    subsets = tester.questions.subsets
+    return subsets().design if subsets else Design(tester.questions.table)
 
 
-def verify(judge: Judge, target: Node, members: list[Node]) -> tuple[list[Node], Regression]:
+def verify(tester: CITester, target: Node, members: list[Node]) -> tuple[list[Node], Regression]:
     """Drop each member that only the additive tests speak for; return the rest, and their fit.
 
     Such a column is derived from members that act together, or follows the noise's spread.
     """
-    regression = Regression(judge, target, members, admits=False)
-    while members and not judge.questions.omits_rows:
-        if (x := _first_misled(judge, target, members, regression)) is None:
+    regression = Regression(tester, target, members, admits=False)
+    while members and not tester.questions.omits_rows:
+        if (x := _first_misled(tester, target, members, regression)) is None:
             break
-        members, gone = without(members, x), set(judge.questions.spans.columns([x]))
+        members, gone = without(members, x), set(tester.questions.spans.columns([x]))
         start = [own for own in regression.mean.selection.model.blocks if gone.isdisjoint(own[0])]
-        regression = Regression(judge, target, members, False, start)
+        regression = Regression(tester, target, members, False, start)
     return members, regression
 
 
 def _first_misled(
-    judge: Judge, target: Node, members: list[Node], regression: Regression
+    tester: CITester, target: Node, members: list[Node], regression: Regression
 ) -> Node | None:
     among, on_rows = survivors(len(members)), regression.results(members)[members]
-    additive = judge.questions.additive(members, target, each_left_out(members))
-    is_misled = judge.rejects(additive, among) & ~judge.rejects(on_rows, among)
+    additive = tester.questions.additive(members, target, each_left_out(members))
+    is_misled = tester.rejects(additive, among) & ~tester.rejects(on_rows, among)
     doubted = np.flatnonzero(is_misled & (on_rows[:, HAS_POWER] > 0))
-    assert judge.questions.subsets
+    assert tester.questions.subsets
     for at in doubted[np.argsort(-on_rows[doubted, LOG_P], kind="stable")].tolist():
         x: Node = members[at]
         others = without(members, x)
-        parts = judge.questions.subsets().parts(Queries.of(x, target, others))
+        parts = tester.questions.subsets().parts(Queries.of(x, target, others))
         plain, strongest = strongest_part(parts, regression.design.n_rows)
         # The whole test may see more: a curve of the target, or whatever a subclass adds.
-        may_see_more = strongest[0] >= Y_CURVES or not judge.rejects(plain, among)[0]
-        if not (may_see_more and judge.dependent([x], target, others, among)):
+        may_see_more = strongest[0] >= Y_CURVES or not tester.rejects(plain, among)[0]
+        if not (may_see_more and tester.dependent([x], target, others, among)):
             return x
     return None

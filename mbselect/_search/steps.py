@@ -1,4 +1,14 @@
-"""Steps that several searches share."""
+"""The steps that constraint-based searches share, with T as the target and B as its blanket so far.
+
+=========  ========================================================================================
+`grow`     add the node that depends most on T given B, until none does
+`shrink`   drop each x in B that is independent of T given the rest of B
+`prune`    drop each x that some subset of the other candidates separates from T
+=========  ========================================================================================
+
+Growing and then shrinking is exact under a perfect test (Margaritis and Thrun 1999). A `Round`
+has the likely tests of a step computed ahead in one batch, which changes no answer.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,15 +16,75 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.tables.queries import Queries
 from .._runtime.progress import announce
-from .._stats.power import survivors
+from .._stats.significance import survivors
 from .._typing import Ints
-from .judge import Judge
 from .nodes import Node, Nodes, union, without
-from .rounds import Round
+from .questions import LARGEST_ROUND
+from .tester import FIRST_BATCH, CITester, first_questions
 
 _LARGE_BLANKET = 12  # a larger one has over 300 small subsets, too many to try for a mere label
 _LARGE_SET = 5  # from this size, one pass given the set costs more than one given each member
+
+
+class Round:
+    """Candidates that are judged one after the other, each given others from a shrinking pool.
+
+    Since it knows who is still to come, it has their likely tests computed in one batch.
+    """
+
+    def __init__(
+        self,
+        tester: CITester,
+        target: Node,
+        candidates: Sequence[Node],
+        pool: Sequence[Node],
+        including: Nodes = (),
+    ) -> None:
+        tester.questions.focus([target, *pool, *including])
+        self._tester, self._target, self._including = tester, target, including
+        self.candidates, self._pool = list(candidates), list(pool)
+        self._has_started = self._has_changed = False
+
+    def others(self, x: Node) -> list[Node]:
+        """Return what is left of the pool besides x."""
+        return without(self._pool, x)
+
+    def separator(self, x: Node, sizes: Sequence[int], among: int) -> Nodes | None:
+        """Return a subset of the others that separates x from the target."""
+        if not self._has_started:
+            self._has_started = True
+            self._prefetch_subsets(sizes)
+        return self._tester.separator(
+            x, self._target, self.others(x), sizes, among, self._including
+        )
+
+    def separated(self, x: Node, among: int) -> bool:
+        """Tell whether all the others together separate x from the target."""
+        # Each drop outdates the batch, so only a costly pass makes another one worth its while.
+        if not self._has_started or (self._has_changed and self._tester.questions.costs_a_pass):
+            self._has_started, self._has_changed = True, False
+            batches = (Queries.of(z, self._target, self.others(z)) for z in self.candidates)
+            self._tester.questions.prefetch(batches)
+        return self._tester.separated(x, self._target, self.others(x), among)
+
+    def drop(self, x: Node) -> None:
+        """Take a candidate out of the pool."""
+        self.candidates.remove(x)
+        self._pool.remove(x)
+        self._has_changed = True
+
+    def _prefetch_subsets(self, sizes: Sequence[int]) -> None:
+        tester, target, including = self._tester, self._target, self._including
+        nodes = [x for x in self.candidates if not tester.lacked_power(x, target, including)]
+        if len(nodes) * len(sizes) > 1:
+            count = FIRST_BATCH
+            if tester.questions.costs_a_pass:
+                count = max(count, LARGEST_ROUND // len(nodes))
+            tester.questions.prefetch(
+                first_questions(nodes, target, self._pool, size, including, count) for size in sizes
+            )
 
 
 class Found(NamedTuple):
@@ -50,7 +120,7 @@ class Neighbours:
 
 
 def prune(
-    judge: Judge,
+    tester: CITester,
     target: Node,
     candidates: list[Node],
     sizes: Sequence[int],
@@ -64,68 +134,72 @@ def prune(
     """
     separators = {}
     among = len(candidates) if list(sizes) == [1] and not including else survivors(len(candidates))
-    turns = Round(judge, target, candidates, [*helpers, *candidates], including)
+    turns = Round(tester, target, candidates, [*helpers, *candidates], including)
     for x in candidates[::-1]:
         if (separator := turns.separator(x, sizes, among)) is not None:
             separators[x] = separator
             turns.drop(x)
-        elif judge.exhausted:
+        elif tester.exhausted:
             break
     candidates[:] = turns.candidates
     return separators
 
 
 def shrink(
-    judge: Judge, target: Node, members: Sequence[Node], kept: Sequence[Node] = ()
+    tester: CITester, target: Node, members: Sequence[Node], kept: Sequence[Node] = ()
 ) -> list[Node]:
     """Drop, last first, each member that the others and `kept` separate from the target."""
-    turns = Round(judge, target, members, [*kept, *members])
+    turns = Round(tester, target, members, [*kept, *members])
     for x in reversed(members):
         if turns.separated(x, survivors(len(members))):
             turns.drop(x)
-        elif judge.exhausted:
+        elif tester.exhausted:
             break
     return turns.candidates
 
 
-def separating_sizes(judge: Judge, n_members: int) -> range:
+def separating_sizes(tester: CITester, n_members: int) -> range:
     """Return the sizes of a blanket's subsets that are tried for a role or for a reason."""
-    is_large = n_members > _LARGE_BLANKET and judge.rules.max_conditioning_size is not None
-    return judge.rules.sizes(n_members)[: 2 if is_large else None]
+    is_large = n_members > _LARGE_BLANKET and tester.rules.max_conditioning_size is not None
+    return tester.rules.sizes(n_members)[: 2 if is_large else None]
 
 
 def separator_among(
-    judge: Judge, x: Node, target: Node, members: Sequence[Node], among: int
+    tester: CITester, x: Node, target: Node, members: Sequence[Node], among: int
 ) -> Nodes | None:
     """Return a small set of members that separates x from the target, or else all, if they do."""
-    sizes = union(separating_sizes(judge, len(members)), [len(members)])
-    return judge.separator(x, target, members, sizes, among)
+    sizes = union(separating_sizes(tester, len(members)), [len(members)])
+    return tester.separator(x, target, members, sizes, among)
 
 
 def still_dependent(
-    judge: Judge, target: Node, members: list[Node], earlier: Sequence[Node], additive: bool = False
+    tester: CITester,
+    target: Node,
+    members: list[Node],
+    earlier: Sequence[Node],
+    additive: bool = False,
 ) -> list[Node]:
     """Return columns that depend on the target given the members, strongest first.
 
     Among counts, a pass over all columns with a large set is most of a search's cost, so it comes
     last: after those that were dependent `earlier`, and those that one member connects.
     """
-    outside = judge.outside(target, members)
-    if dependent := judge.dependent(
+    outside = tester.outside(target, members)
+    if dependent := tester.dependent(
         without(earlier, *members), target, members, len(outside), additive
     ):
         return dependent
-    if len(members) >= _LARGE_SET and not judge.questions.regresses:
-        opened = union(*judge.dependent_in([(outside, target, [x]) for x in members]))
-        if dependent := judge.dependent(opened, target, members, len(outside)):
+    if len(members) >= _LARGE_SET and not tester.questions.regresses:
+        opened = union(*tester.dependent_in([(outside, target, [x]) for x in members]))
+        if dependent := tester.dependent(opened, target, members, len(outside)):
             return dependent
-    if not judge.questions.can_condition_on(members):
+    if not tester.questions.can_condition_on(members):
         return []
-    return judge.dependent(outside, target, members, additive=additive)
+    return tester.dependent(outside, target, members, additive=additive)
 
 
 def grow(
-    judge: Judge,
+    tester: CITester,
     target: Node,
     members: Sequence[Node],
     suspects: Sequence[Node] = (),
@@ -133,8 +207,8 @@ def grow(
 ) -> list[Node]:
     """Return the columns to add, strongest first, so that no other depends on the target."""
     grown = list(members)
-    while not judge.exhausted and (
-        suspects := still_dependent(judge, target, grown, suspects, additive)
+    while not tester.exhausted and (
+        suspects := still_dependent(tester, target, grown, suspects, additive)
     ):
         grown.append(suspects[0])
         announce(f"growing to {len(grown)} members")
@@ -142,10 +216,10 @@ def grow(
 
 
 def assign_roles(
-    judge: Judge, target: Node, members: Sequence[Node], spouses: Sequence[Node] = ()
+    tester: CITester, target: Node, members: Sequence[Node], spouses: Sequence[Node] = ()
 ) -> Found:
     """Call a member direct exactly when no subset of the other members separates it."""
-    unknown, sizes = without(members, *spouses), separating_sizes(judge, len(members) - 1)
-    turns = Round(judge, target, unknown, members)
+    unknown, sizes = without(members, *spouses), separating_sizes(tester, len(members) - 1)
+    turns = Round(tester, target, unknown, members)
     direct = [x for x in unknown if turns.separator(x, sizes, survivors(len(unknown))) is None]
     return Found(direct, without(members, *direct))

@@ -21,10 +21,10 @@ from .._data.reading.frames import take_rows
 from .._data.reading.labels import positions_of
 from .._data.reading.source import MemorySource
 from .._data.reading.targets import is_survival
-from .._decide.ladders import Ladder, first_columns, lowest_good_enough, sizes_to_try
+from .._decide.paths import SetPath, first_columns, lowest_good_enough, sizes_to_try
 from .._decide.prices import Prices
 from .._engine.budgets import by_budget
-from .._engine.bundles import read_feature_groups
+from .._engine.feature_groups import read_feature_groups
 from .._evaluation.given_model import GivenModel, GivenScorer
 from .._evaluation.resampling import Split, indexable, open_for_splitting, read_splits, row_weights
 from .._evaluation.routing import (
@@ -45,8 +45,15 @@ from .._runtime.workers import n_workers
 from .._typing import Bools, Floats, Ints
 from ..exceptions import EmptyBlanketWarning
 from .base import TableSelector, column_labels
-from .blanket import BlanketSelector, explanation_of, fit_to_choose, reopen, result_of, selection_of
-from .searches import MarkovBlanketSelector
+from .blanket import (
+    BlanketSelector,
+    MarkovBlanketSelector,
+    explanation_of,
+    fit_to_choose,
+    reopen,
+    result_of,
+    selection_of,
+)
 
 WEIGHTS = "sample_weight"
 
@@ -54,7 +61,7 @@ WEIGHTS = "sample_weight"
 class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
     """Keep the fewest top-ranked columns with which a model scores about as well as it can.
 
-    The columns are ranked inside each fold, and a ladder of sizes is scored there, from one column
+    The columns are ranked inside each fold, and a series of sizes is scored there, from one column
     to all. The chosen size is then taken from the ranking on all the rows.
 
     Parameters
@@ -176,27 +183,25 @@ class MarkovBlanketSelectorCV(MetaEstimatorMixin, TableSelector):
             warnings.filterwarnings("ignore", category=EmptyBlanketWarning)  # the scores decide
             fitted = clone(selector).fit(X, y, **shares["selector"])
         folds = self._folds(X, y, source, fitted, shares["splitter"])
-        ladders = _Ladders(
-            selector, X, y, shares["selector"], _sizes(fitted), _bounds(fitted), prices
-        )
-        ladder = ladders.of(fitted, X, y, shares["selector"])
-        in_folds = self._each_fold("Rankings", [delayed(ladders.within)(rows) for rows, _ in folds])
+        paths = _Paths(selector, X, y, shares["selector"], _sizes(fitted), _bounds(fitted), prices)
+        path = paths.of(fitted, X, y, shares["selector"])
+        in_folds = self._each_fold("Rankings", [delayed(paths.within)(rows) for rows, _ in folds])
 
-        def score(rungs: list[int]) -> Floats:
-            sets = ([own.at(ladder.heights[at]) for at in rungs] for own in in_folds)
+        def score(steps: list[int]) -> Floats:
+            sets = ([own.at(path.budgets[at]) for at in steps] for own in in_folds)
             jobs = map(delayed(partial(_score_sets, model, scorer, n_rows)), sets, folds)
             return np.array(self._each_fold("Sizes", list(jobs)))
 
-        counts = np.array([own.sum() for own in ladder.sets]) if prices else ladders.sizes
-        is_allowed = counts <= max(ladders.bounds[1], counts.min())
-        chosen, scores = lowest_good_enough(ladder, is_allowed, score, self.tolerance)
+        counts = np.array([own.sum() for own in path.sets]) if prices else paths.sizes
+        is_allowed = counts <= max(paths.bounds[1], counts.min())
+        chosen, scores = lowest_good_enough(path, is_allowed, score, self.tolerance)
 
         self._remember_columns(X, source.n_features)
-        self.selector_, self.ranking_, self.support_ = fitted, fitted.ranking_, ladder.sets[chosen]
+        self.selector_, self.ranking_, self.support_ = fitted, fitted.ranking_, path.sets[chosen]
         self.n_features_, by_fold = int(self.support_.sum()), np.array(list(scores.values())).T
         self.cv_results_ = {"n_features": counts[list(scores)]}
         if prices:
-            self.cv_results_["cost"] = np.array([prices.of(ladder.sets[at]) for at in scores])
+            self.cv_results_["cost"] = np.array([prices.of(path.sets[at]) for at in scores])
         self.cv_results_ |= {"mean_test_score": by_fold.mean(0), "std_test_score": by_fold.std(0)}
         self.cv_results_ |= {f"split{number}_test_score": row for number, row in enumerate(by_fold)}
         self._result = replace(result_of(fitted), cost=prices.of(self.support_) if prices else None)
@@ -371,7 +376,7 @@ def chosen_cost(selector: MarkovBlanketSelectorCV) -> float | None:
 
 
 @dataclass(frozen=True)
-class _Ladders:
+class _Paths:
     """Makes the sets to choose among, from all the rows or from those of a fold."""
 
     selector: Any
@@ -382,16 +387,16 @@ class _Ladders:
     bounds: tuple[int, int]
     prices: Prices | None
 
-    def within(self, rows: Ints) -> Ladder:
+    def within(self, rows: Ints) -> SetPath:
         X, y = take_rows(self.X, rows), take_rows(self.y, rows)
         params = on_rows(self.params, rows, self.X.shape[0])
         with holding_warnings():  # the fit on all the rows has given them
             return self.of(fit_to_choose(clone(self.selector), X, y, **params), X, y, params)
 
-    def of(self, fitted: Any, X: Any, y: Any, params: Params) -> Ladder:
+    def of(self, fitted: Any, X: Any, y: Any, params: Params) -> SetPath:
         if self.prices is None:
             sets = [first_columns(fitted.ranking_, size) for size in self.sizes]
-            return Ladder(self.sizes.astype(np.float64), sets)
+            return SetPath(self.sizes.astype(np.float64), sets)
         _n_candidates(fitted)  # which refuses a fold that has nothing but leaks
         columns = np.arange(fitted.n_features_in_)
         forced, barred = (np.isin(columns, own) for own in (_forced(fitted), _leaks(fitted)))

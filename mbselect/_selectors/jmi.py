@@ -6,9 +6,8 @@ import numpy as np
 
 from .._checks import check_choice, check_count, check_jobs
 from .._data.coding import encode
-from .._data.coding.declared import check_target, declared_types
 from .._data.coding.identifiers import warn_of_set_aside
-from .._data.coding.kinds import Options
+from .._data.coding.kinds import Options, check_target, declared_types
 from .._data.reading.labels import positions_of
 from .._data.reading.source import open_targets
 from .._data.reading.targets import columns_of, is_survival

@@ -1,4 +1,7 @@
-"""Mutual information, for a filter that ranks columns and tests nothing."""
+"""Plug-in mutual information, for a filter that ranks columns and tests nothing.
+
+I(x; y | S) = G / (2 n), in nats. Its bias is the mean of G over tables with the same margins.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +12,7 @@ from scipy.special import entr
 from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
 from .._typing import Floats, Ints
-from .contingency import summarise
-from .summary import Wanted
+from .contingency import Wanted, summarise
 from .ties import signatures
 
 

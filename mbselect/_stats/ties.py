@@ -5,8 +5,7 @@ import numpy as np
 from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
 from .._typing import Floats, Ints
-from .contingency import summarise
-from .summary import Wanted
+from .contingency import Wanted, summarise
 
 _KEPT_BITS = 26  # half of a double's: far above rounding error, far below any real difference
 _MOST_WORK = 1e9  # rows counted for one set of signatures, which takes about a second

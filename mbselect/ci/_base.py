@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.coding import encode
 from .._data.coding.copies import with_copies_merged
-from .._data.coding.declared import declared_types
-from .._data.coding.kinds import CONSTANT, EMPTY, Options
+from .._data.coding.kinds import CONSTANT, EMPTY, Options, declared_types
 from .._data.reading.labels import as_columns, find_label
 from .._data.reading.source import Source, open_source, open_targets
 from .._data.tables.queries import Queries

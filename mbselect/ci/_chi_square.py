@@ -1,6 +1,6 @@
 """Pearson's chi-square test."""
 
-from .._stats.summary import Wanted
+from .._stats.contingency import Wanted
 from ._g import TableTest
 
 

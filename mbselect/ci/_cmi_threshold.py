@@ -5,9 +5,8 @@ import numpy as np
 from .._checks import check_between
 from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
-from .._stats.contingency import summarise, table_sizes
-from .._stats.power import has_power
-from .._stats.summary import Wanted
+from .._stats.contingency import Wanted, summarise, table_sizes
+from .._stats.significance import has_power
 from .._typing import Floats
 from ._base import EFFECT_SIZE, LOG_P, Abilities, BatchedTest, as_batch
 

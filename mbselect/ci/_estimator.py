@@ -10,8 +10,7 @@ from sklearn.base import clone, is_regressor
 from .._checks import check_count
 from .._data.tables.table import StoredTable
 from .._regression.design import Design
-from .._stats.power import has_power
-from .._stats.tails import log_chi2_tail
+from .._stats.significance import has_power, log_chi2_tail
 from .._typing import Floats
 from ._base import CIResult, CITest
 

@@ -7,8 +7,7 @@ from .._data.tables.schema import NONE_MISSING
 from .._data.tables.table import StoredTable
 from .._regression.design import Design
 from .._regression.subsets import LEADING, Subsets
-from .._stats.power import has_power
-from .._stats.tails import log_chi2_tail
+from .._stats.significance import has_power, log_chi2_tail
 from .._typing import Floats
 from ._base import EFFECT_SIZE, BatchedTest, as_batch
 

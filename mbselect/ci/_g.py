@@ -1,14 +1,12 @@
-"""The G-test."""
+"""The G-test: the likelihood ratio of a stratified contingency table."""
 
 import numpy as np
 
 from .._checks import check_between
 from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
-from .._stats.contingency import summarise
-from .._stats.power import ROWS_PER_DOF, has_power
-from .._stats.summary import Wanted
-from .._stats.tails import log_chi2_tail
+from .._stats.contingency import Wanted, summarise
+from .._stats.significance import ROWS_PER_DOF, has_power, log_chi2_tail
 from .._typing import Floats
 from ._base import COUNTING, BatchedTest, as_batch
 

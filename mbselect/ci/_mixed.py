@@ -1,4 +1,4 @@
-"""The default test, which chooses its method from the columns in each question."""
+"""The default test: the pooled test among categories, and otherwise a robust score test."""
 
 from functools import cached_property
 
@@ -7,14 +7,12 @@ import numpy as np
 from .._data.tables.queries import Queries, look_up
 from .._data.tables.table import StoredTable
 from .._graphs import Score
-from .._graphs.mixed import MixedScore, measured_columns
+from .._graphs.mixed import MixedScore, regressed_columns
 from .._regression.design import Design
 from .._regression.score_tests import ScoreTests
 from .._regression.subsets import LINES, MOST_ADDITIVE_TERMS, Y_CURVES, Parts, Subsets
-from .._stats.contingency import summarise
-from .._stats.power import ROWS_PER_DOF
-from .._stats.summary import Wanted
-from .._stats.tails import log_chi2_tail
+from .._stats.contingency import Wanted, summarise
+from .._stats.significance import ROWS_PER_DOF, log_chi2_tail
 from .._typing import Floats, Ints
 from ._base import EFFECT_SIZE, LOG_P, Abilities, BatchedTest, CIResult, Shortcuts, as_batch
 from ._pooled import pooled_tests
@@ -56,11 +54,11 @@ class MixedTest(BatchedTest):
 
     def prepare(self, table: StoredTable) -> None:
         self.__dict__.pop("_subsets", None)
-        self._n_grades = table.schema.n_grades()
+        self._n_ordinal_levels = table.schema.n_ordinal_levels()
         # Counts cannot allow for groups or weights, and bins would leave some of an effect behind.
         is_counted = table.groups is None and table.has_whole_counts
-        self._is_measured = measured_columns(table)
-        self._is_regressed = self._is_measured | (not is_counted)
+        self._is_regressed = regressed_columns(table)
+        self._is_regressed = self._is_regressed | (not is_counted)
         self._is_plain = is_counted and not table.survival
 
     @cached_property
@@ -71,12 +69,14 @@ class MixedTest(BatchedTest):
         is_regressed = self._is_regressed[queries.x] | self._is_regressed[queries.y]
         is_regressed |= look_up(self._is_regressed, queries.given, False).any(axis=1)
         if not is_regressed.any():
-            return pooled_tests(self.table_, queries, self._n_grades)
+            return pooled_tests(self.table_, queries, self._n_ordinal_levels)
         if is_regressed.all():
             return self._regress(queries)
         results = np.empty((len(queries), len(CIResult._fields)))
         results[is_regressed] = self._regress(queries[is_regressed])
-        results[~is_regressed] = pooled_tests(self.table_, queries[~is_regressed], self._n_grades)
+        results[~is_regressed] = pooled_tests(
+            self.table_, queries[~is_regressed], self._n_ordinal_levels
+        )
         return results
 
     def _regress(self, queries: Queries) -> Floats:
@@ -108,7 +108,7 @@ class MixedTest(BatchedTest):
     ) -> Floats:
         """Revise additive results, wherever they or a screen of the residuals show a sign."""
         n_rows, has_sign = self.table_.n_rows, results[:, LOG_P] < _LOG_P_OF_A_SIGN
-        # A curve of a measurement shows only in the regression of x.
+        # A curve of a continuous x shows only in the regression of x.
         is_turned = has_sign & (strongest >= Y_CURVES) & self.table_.is_continuous(y)
         if n_given or not self._is_plain:
             has_sign |= strongest_part(tests.screen(x), n_rows)[0][:, LOG_P] < _LOG_P_OF_A_SIGN
@@ -116,7 +116,7 @@ class MixedTest(BatchedTest):
             return results
         parts, scales = tests.parts(x[at])
         figures = np.array([parts.statistics, parts.dof, scales])
-        # A surface too faint to be chosen for y can still link it to an x that follows it closely.
+        # An interaction too faint to be chosen for y can still link it to an x that follows it.
         excess = parts.statistics[:, LINES] - parts.dof[:, LINES]
         is_close = (_CLOSE_CALL[0] < excess) & (excess < _CLOSE_CALL[1]) & (n_given > 1)
         for place in np.flatnonzero(is_close).tolist():
@@ -158,7 +158,7 @@ class MixedTest(BatchedTest):
 
     def _score(self) -> Score | None:
         is_scored = self.table_.groups is None and not self.table_.survival
-        return MixedScore(self.table_, self._is_measured, self._get_subsets) if is_scored else None
+        return MixedScore(self.table_, self._is_regressed, self._get_subsets) if is_scored else None
 
     def _can_condition_on(self, given: list[int]) -> bool:
         table = self.table_

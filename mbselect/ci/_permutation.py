@@ -8,8 +8,7 @@ from scipy.stats import random_table
 
 from .._checks import check_count
 from .._data.tables.table import StoredTable
-from .._stats.power import has_power
-from .._stats.tails import log_chi2_tail
+from .._stats.significance import has_power, log_chi2_tail
 from ._base import CIResult, CITest
 
 _ROWS_PER_DOF = 2  # an exact test needs only rows to shuffle

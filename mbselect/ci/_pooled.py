@@ -1,14 +1,12 @@
-"""A test for sparse categorical tables, which pools the evidence of all strata."""
+"""The generalised Cochran-Mantel-Haenszel test, joined with a G-test for thin strata."""
 
 import numpy as np
 
 from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
 from .._kernels.records import EMPTY
-from .._stats.contingency import summarise
-from .._stats.power import has_power
-from .._stats.summary import Wanted
-from .._stats.tails import log_chi2_tail
+from .._stats.contingency import Wanted, summarise
+from .._stats.significance import has_power, log_chi2_tail
 from .._typing import Floats, Ints
 from ._base import COUNTING, BatchedTest, as_batch
 
@@ -47,9 +45,11 @@ class PooledTest(BatchedTest):
         return pooled_tests(self.table_, queries)
 
 
-def pooled_tests(table: StoredTable, queries: Queries, n_grades: Ints | None = None) -> Floats:
-    """Run the pooled test on a batch; with the schema's `n_grades`, a test of trend as well."""
-    summary = summarise(table, queries, Wanted.POOLED, n_grades)
+def pooled_tests(
+    table: StoredTable, queries: Queries, n_ordinal_levels: Ints | None = None
+) -> Floats:
+    """Run the pooled test on a batch; with `n_ordinal_levels`, a test of trend as well."""
+    summary = summarise(table, queries, Wanted.POOLED, n_ordinal_levels)
     g, pooled_dof = summary.statistic, summary.pooled_dof
     pools = (pooled_dof > 0) & (pooled_dof < summary.dof)
     least_dof = np.where(pools, pooled_dof, summary.dof)
@@ -72,10 +72,10 @@ def _either(
 ) -> tuple[Floats, Floats, Floats]:
     """Give a second test a share of the error rate where it has dof, and keep the better."""
     log_p = log_chi2_tail(statistic, dof) - np.log(share)
-    rival = first[0] - np.log1p(-share) * (dof > 0)
-    wins = log_p < rival
+    other = first[0] - np.log1p(-share) * (dof > 0)
+    wins = log_p < other
     return (
-        np.minimum(log_p, rival),
+        np.minimum(log_p, other),
         np.where(wins, statistic, first[1]),
         np.where(wins, dof, first[2]),
     )

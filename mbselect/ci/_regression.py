@@ -1,4 +1,4 @@
-"""A regression test for any mix of types."""
+"""An additive regression test for any mix of types, by Wilks' lambda."""
 
 from typing import Any
 
@@ -8,8 +8,7 @@ from .._data.tables.queries import Queries
 from .._data.tables.table import StoredTable
 from .._regression.design import Design
 from .._regression.subsets import LINES, Parts, Subsets
-from .._stats.power import LINEAR_SHARE, has_power
-from .._stats.tails import log_chi2_tail
+from .._stats.significance import LINEAR_SHARE, has_power, log_chi2_tail
 from .._typing import Floats, Ints
 from ._base import Abilities, BatchedTest, as_batch
 

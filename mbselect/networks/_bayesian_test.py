@@ -1,4 +1,4 @@
-"""The test that IBMAP-HC scores graphs with."""
+"""Margaritis's Bayesian test of independence, by which IBMAP-HC scores graphs."""
 
 import math
 

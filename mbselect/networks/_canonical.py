@@ -9,8 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .._stats.contingency import summarise
-from .._stats.summary import Wanted
+from .._stats.contingency import Wanted, summarise
 from .._stats.ties import rounded
 from .._typing import Bools, Ints
 from ._cliques import maximal_cliques
@@ -31,16 +30,16 @@ def csgs(tests: ContextTests, order: Sequence[int]) -> Bools:
     """CSGS: grow, then shrink, each node's blanket in turn, on each row's one set of edges."""
     graphs = np.zeros((len(tests.rows.codes), len(order), len(order)), bool)
 
-    def settle(a: int, b: int, rows: Ints) -> None:
+    def test_edge(a: int, b: int, rows: Ints) -> None:
         rest_of_blanket = graphs[rows, a] & (np.arange(len(order)) != b)
         graphs[rows, a, b] = graphs[rows, b, a] = tests.dependent(a, b, rows, rest_of_blanket)
 
     for a in order:
         others = [b for b in order if b != a]
         for b in others:  # grow
-            settle(a, b, np.flatnonzero(~graphs[:, a, b]))
+            test_edge(a, b, np.flatnonzero(~graphs[:, a, b]))
         for b in others:  # shrink
-            settle(a, b, np.flatnonzero(graphs[:, a, b]))
+            test_edge(a, b, np.flatnonzero(graphs[:, a, b]))
     return graphs
 
 

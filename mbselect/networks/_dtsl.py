@@ -1,4 +1,4 @@
-"""Features from the paths of decision trees."""
+"""DTSL: features from the paths of decision trees."""
 
 import math
 from collections.abc import Iterator

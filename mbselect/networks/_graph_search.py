@@ -12,9 +12,8 @@ from scipy.special import log_expit, logit
 
 from .._data.tables.queries import Queries
 from .._search.grow_shrink import grow_shrink
-from .._search.judge import Judge, Rules
-from .._search.memo import Memo
-from .._search.questions import Budget, Questions
+from .._search.questions import Budget, Memo, Questions
+from .._search.tester import CITester, Rules
 from .._typing import Bools, Floats
 from ..ci import CITest
 from ..ci._base import HAS_POWER, LOG_P
@@ -28,15 +27,15 @@ _LOG_P_RANGE = (-1e9, -1e-12)
 
 def gsmn(test: CITest, alpha: float) -> tuple[Bools, int]:
     """GSMN: join each node to the blanket that Grow-Shrink finds. Also count the tests."""
-    judge = Judge(
+    tester = CITester(
         Questions(Memo(test), Budget(sys.maxsize)),
         Rules(alpha, max_conditioning_size=0, correction=None),
     )
     graph = np.zeros((len(test.table_.labels),) * 2, bool)
     for node in test.table_.schema.usable().tolist():
-        found = grow_shrink(judge, node)
+        found = grow_shrink(tester, node)
         graph[node, found.direct + found.spouses] = True
-    return graph | graph.T, judge.questions.n_asked
+    return graph | graph.T, tester.questions.n_asked
 
 
 def ibmap_hc(test: CITest, alpha: float) -> tuple[Bools, int]:

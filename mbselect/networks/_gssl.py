@@ -1,4 +1,4 @@
-"""Features by random generalisation of the rows."""
+"""GSSL: features by random generalisation of the rows."""
 
 from typing import Any
 

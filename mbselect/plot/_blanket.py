@@ -135,7 +135,7 @@ class BlanketDisplay:
 
 
 def _strength(row: dict[str, Any]) -> float:
-    bits = row["score" if row["rank"] else "effect_size"]  # 0.1.0 stored no ranking
+    bits = row["score" if row["rank"] else "effect_size"]  # format 1 has no ranking
     return max(0.0, float(np.nan_to_num(bits, posinf=1.0)))
 
 

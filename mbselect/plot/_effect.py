@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice
 from .._data.reading.frames import as_array, frame_labels, take_rows
-from .._data.reading.groups import read_environments
+from .._data.reading.source import read_environments
 from .._explain.adjusted import kinds_of
 from .._explain.profiles import Outcome, Profile
 from .._explain.spelling import spell

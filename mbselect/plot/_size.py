@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._decide.ladders import far_apart
+from .._decide.paths import far_apart
 from .._explain.spelling import figure
 from .._selectors.cross_validated import MarkovBlanketSelectorCV, chosen_cost
 from .._typing import Floats, Ints

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import gammaln, log_ndtr, logsumexp
 from scipy.stats import chi2
 
-from mbselect._stats.tails import log_chi2_tail
+from mbselect._stats.significance import log_chi2_tail
 
 
 def tail(statistics, dof):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_all_blankets
 from mbselect._data.coding.lack_of_fit import excess_lack_of_fit, standardised
-from mbselect._regression.factors import CYCLES, Factor
+from mbselect._regression.coding import CYCLES, Factor
 from mbselect.ci import MixedTest
 
 pytestmark = pytest.mark.filterwarnings("error::mbselect.exceptions.DataWarning")
@@ -61,7 +61,7 @@ def test_adding_removing_or_shifting_a_column_changes_no_others_type(kinds, shif
 
     def types(frame):
         schema = MixedTest().fit(frame, y=y).table_.schema
-        fields = schema.continuous, schema.levels, schema.n_grades()
+        fields = schema.continuous, schema.levels, schema.n_ordinal_levels()
         own = zip(*fields, (at in schema.whole for at in range(len(schema.labels))), strict=True)
         return dict(zip(schema.labels, own, strict=True))
 

@@ -76,7 +76,7 @@ def test_a_word_in_one_partition_is_warned_of_once():
 
 
 def test_values_beyond_the_witnesses_are_read_in_their_format(monkeypatch):
-    monkeypatch.setattr(partitioned_text, "_MOST_WITNESSES", 30)
+    monkeypatch.setattr(partitioned_text, "_MOST_SAMPLED", 30)
     X = pd.DataFrame({"text": COLUMNS["whole in one partition"], "z": z})
     assert_alike(*(STMBSelector(ci_test="g").fit(*data) for data in [(lazy(X), lazy(y)), (X, y)]))
     X.loc[1004, "text"] = "broken"

@@ -15,7 +15,7 @@ from benchmarks import mixed_tables
 from benchmarks.systems import make_system
 from mbselect import MarkovBlanketSelector, MarkovBlanketSelectorCV, StabilitySelector, STMBSelector
 from mbselect._search import ALGORITHMS
-from mbselect._stats.power import largest_share
+from mbselect._stats.significance import largest_share
 from mbselect.ci import GTest, MixedTest, Queries, RegressionTest
 from mbselect.ci._mixed import Additive
 from mbselect.datasets import make_discrete_network

@@ -8,7 +8,7 @@ from scipy.stats import hypergeom
 from mbselect import _kernels
 from mbselect._kernels.records import SUMMARY, Request
 from mbselect._stats import contingency
-from mbselect._stats.summary import Summary, Wanted
+from mbselect._stats.contingency import Summary, Wanted
 from mbselect.ci import GTest, Queries
 from tests.reference import stratum_tables
 
@@ -77,17 +77,17 @@ def test_trend_statistic(levels, is_dense, missing):
         data[rng.random(1500) < 0.15, column] = np.nan
     table, queries = GTest().fit(data).table_, Queries.of(0, 1, range(2, len(levels)))
     assert contingency.is_countable(contingency.table_sizes(table, queries), 1500)[0] == is_dense
-    summary = contingency.summarise(table, queries, Wanted.POOLED, table.schema.n_grades())
+    summary = contingency.summarise(table, queries, Wanted.POOLED, table.schema.n_ordinal_levels())
     covariance, variance = mantel(data)
     assert (summary.trend[0], summary.trend_variance[0]) == pytest.approx((covariance, variance))
     assert summary.trend_statistic[0] == pytest.approx(covariance**2 / variance)
 
 
-@pytest.mark.parametrize("n_grades", [None, [5, 0, 3], [0, 5, 3], [2, 2, 3]], ids=str)
-def test_no_trend_without_two_ordered_columns_of_which_one_is_graded(n_grades):
+@pytest.mark.parametrize("n_ordinal_levels", [None, [5, 0, 3], [0, 5, 3], [2, 2, 3]], ids=str)
+def test_no_trend_without_two_ordered_columns_of_which_one_is_graded(n_ordinal_levels):
     table = GTest().fit(np.random.default_rng(0).integers(0, [5, 5, 3], (300, 3))).table_
-    n_grades = n_grades and np.array(n_grades)
-    summary = contingency.summarise(table, Queries.of(0, 1, [2]), Wanted.POOLED, n_grades)
+    n_ordinal_levels = n_ordinal_levels and np.array(n_ordinal_levels)
+    summary = contingency.summarise(table, Queries.of(0, 1, [2]), Wanted.POOLED, n_ordinal_levels)
     assert summary.trend_statistic[0] == summary.trend_variance[0] == 0
 
 

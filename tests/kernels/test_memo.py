@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mbselect._search.memo import Memo
+from mbselect._search.questions import Memo
 from mbselect.ci import CIResult, CITest, Queries
 
 

@@ -13,7 +13,7 @@ from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
 from mbselect._cli.held_out import _concordance
 from mbselect._data.reading.source import open_targets
 from mbselect._data.reading.targets import Survival, read_survival
-from mbselect._engine.settings import Settings
+from mbselect._engine.plan import Settings
 from mbselect._engine.steps import encoded
 from mbselect._explain.profiles import Outcome
 from mbselect.ci import MixedTest, Queries

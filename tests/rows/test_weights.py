@@ -8,7 +8,7 @@ from scipy.stats import norm
 from benchmarks.weights import EFFECTS, draw, our_p_value, peer_p_value
 from mbselect import MarkovBlanketSelector, STMBSelector
 from mbselect._data.reading.source import open_targets
-from mbselect._engine.settings import Settings
+from mbselect._engine.plan import Settings
 from mbselect._engine.steps import encoded
 from mbselect.ci import Queries
 

@@ -7,7 +7,7 @@ from scipy.stats import dirichlet_multinomial
 
 from mbselect import MarkovBlanketSelector, STMBSelector, find_all_blankets, find_blanket
 from mbselect._graphs.dirichlet import DirichletScore
-from mbselect._graphs.mixed import measured_columns
+from mbselect._graphs.mixed import regressed_columns
 from mbselect._graphs.orders import Chain
 from mbselect.ci import GTest, MixedTest, Queries
 from mbselect.datasets import make_discrete_network
@@ -126,11 +126,11 @@ def test_whole_numbers_with_dozens_of_values_are_counted_only_if_their_order_mea
         chain.append(noisy(rng, rng.permutation(30)[chain[-1]], 30))
     arbitrary = np.column_stack(chain)
     selector = MarkovBlanketSelector().fit(np.delete(arbitrary, 2, axis=1), arbitrary[:, 2])
-    assert not measured_columns(MixedTest().fit(arbitrary).table_).any()
+    assert not regressed_columns(MixedTest().fit(arbitrary).table_).any()
     assert selector.blanket_.members == (1, 2)
 
     smooth = np.clip(rng.normal(15, 4, (5000, 1)) + rng.normal(0, 4, (5000, 5)), 0, 29).astype(int)
-    assert measured_columns(MixedTest().fit(smooth).table_).all()
+    assert regressed_columns(MixedTest().fit(smooth).table_).all()
 
 
 def test_a_rare_level_does_not_join_by_fitting_an_outlier():

@@ -2,7 +2,7 @@ from itertools import combinations, islice
 
 import pytest
 
-from mbselect._search.subsets import first_questions, subsets
+from mbselect._search.tester import first_questions, subsets
 
 
 @pytest.mark.parametrize("first", [0, 1, 16])

@@ -15,7 +15,7 @@ from benchmarks import designs, mixed_tables
 from benchmarks.discoveries import errors
 from benchmarks.systems import make_system
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector, find_blanket
-from mbselect._decide.levels import n_within
+from mbselect._decide.thresholds import n_within
 from mbselect._engine.plan import Plan
 from mbselect.ci import MixedTest
 from mbselect.datasets import make_discrete_network

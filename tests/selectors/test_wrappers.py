@@ -57,7 +57,7 @@ def by_hand(fitting=None, scoring=None):
     ]
 
 
-def graded(*labels):
+def ordinal(*labels):
     return np.array(labels)[np.argsort(np.argsort(Y + X[:, 1])) * len(labels) // N_ROWS]
 
 
@@ -73,14 +73,14 @@ def graded(*labels):
     ],
 )
 def test_a_scorer_sees_the_users_labels(labels, scoring, container):
-    y, model = graded(*labels), HistGradientBoostingClassifier(l2_regularization=1)
+    y, model = ordinal(*labels), HistGradientBoostingClassifier(l2_regularization=1)
     expected = cross_val_score(model, X[:, :1], y, cv=FOLDS[:1], scoring=scoring)
     fitted = wrapper(scoring=scoring, cv=FOLDS[:1]).fit(X[:, :1], container(y))
     assert on_all_columns(fitted) == pytest.approx(expected)
 
 
 def test_a_scorer_that_takes_only_numbers_is_said_to_get_them():
-    y, named = graded("yes", "no", "no"), make_scorer(recall_score, pos_label="yes")
+    y, named = ordinal("yes", "no", "no"), make_scorer(recall_score, pos_label="yes")
     with pytest.warns(UserWarning, match="'no' as 0, 'yes' as 1"):
         numbered = wrapper(scoring="recall").fit(X, y)
     assert on_all_columns(numbered) == on_all_columns(wrapper(scoring=named).fit(X, y))
@@ -88,7 +88,7 @@ def test_a_scorer_that_takes_only_numbers_is_said_to_get_them():
 
 def test_a_scorer_whose_positive_class_is_absent_is_an_error():
     with pytest.raises(ValueError, match=r"pos_label=maybe is not a valid label.*'no'"):
-        wrapper(scoring=make_scorer(recall_score, pos_label="maybe")).fit(X, graded("no", "yes"))
+        wrapper(scoring=make_scorer(recall_score, pos_label="maybe")).fit(X, ordinal("no", "yes"))
 
 
 def test_fractional_weights_may_come_from_arrow():
@@ -98,17 +98,17 @@ def test_fractional_weights_may_come_from_arrow():
 
 @pytest.mark.parametrize("labels", [(1, 2, 10), (30, 30, 10)])
 def test_a_comparison_measures_grades_by_their_labels(labels):
-    y, scoring = graded(*labels), "neg_mean_absolute_error"
+    y, scoring = ordinal(*labels), "neg_mean_absolute_error"
     model = make_pipeline(StandardScaler(), KNeighborsClassifier(3))
     (score,) = compare(X, y, FOLDS, {"all": None}, scoring=scoring, target_type="multiclass")
     assert score.errors == pytest.approx(cross_val_score(model, X, y, cv=FOLDS, scoring=scoring))
     with pytest.raises(ValueError, match="classes are text"):
-        compare(X, graded("a", "b", "c"), FOLDS, {"all": None}, scoring=scoring)
+        compare(X, ordinal("a", "b", "c"), FOLDS, {"all": None}, scoring=scoring)
 
 
 def test_a_comparison_measures_two_words_as_0_and_1():
     (error,), (distance,) = (
-        compare(X, graded("a", "b"), FOLDS, {"all": None}, scoring=scoring)
+        compare(X, ordinal("a", "b"), FOLDS, {"all": None}, scoring=scoring)
         for scoring in (None, "neg_mean_absolute_error")
     )
     assert distance.errors == pytest.approx(-error.errors)

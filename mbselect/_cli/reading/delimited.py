@@ -109,8 +109,8 @@ def _split_head(lines: list[str], separator: str, strips: bool = True) -> dict[i
 def _split(body: bytes, separator: str, width: int, n_above: int, skipped: list[int]) -> Any:
     """Return the rows that have so many cells, and refuse any other that may hold data."""
     pandas, arrow, reader = (require(name, "cli") for name in ("pandas", "pyarrow", "pyarrow.csv"))
-    cut, has_quotes, height = re.escape(separator), b'"' in body, body.count(b"\n")
-    limits.check_size(n_cells=width * height)
+    cut, has_quotes, n_breaks = re.escape(separator), b'"' in body, body.count(b"\n")
+    limits.check_size(n_cells=width * n_breaks)
     if has_quotes and re.search(rf'\\"[^"{cut}\n]'.encode(), body):
         raise ValueError(
             r'The file has \" for a quotation mark. Save it with "", as write.csv does.'
@@ -139,7 +139,7 @@ def _split(body: bytes, separator: str, width: int, n_above: int, skipped: list[
     n_lines, places = np.ones(len(cells) + len(others), int), [row.number - 1 for row in others]
     cells.index, doubtful = np.delete(np.arange(len(n_lines)), places), []
     n_lines[places] += np.array([row.text.count("\n") for row in others], int)
-    for _, column in cells.items() if len(n_lines) < height + 2 else ():
+    for _, column in cells.items() if len(n_lines) < n_breaks + 2 else ():
         tall = column[column.str.contains("\n", regex=False)]
         n_lines[tall.index] += tall.str.count("\n").to_numpy(int)
         doubtful += tall.index[tall.str.count(cut) >= width - 1].tolist()

@@ -15,7 +15,7 @@ from ..tables.schema import MOST_PLAIN_LEVELS
 
 # Rows are alike by chance, not copies, unless the finer columns tell this share of them apart.
 _TOLD_APART = 0.9
-_GLANCED_ROWS = 2048  # of which a column or two rule out copies in nearly every table
+_INSPECTED_ROWS = 2048  # of which a column or two rule out copies in nearly every table
 _HARMLESS = 1.2  # the factor by which copies may inflate a chi-square and be left alone
 _EMPTY_ROWS = 20  # a row that has more copies, and most of the excess, is the default record
 
@@ -44,7 +44,7 @@ def find_copies(source: MemorySource) -> tuple[Ints, Array] | None:
 
 
 def with_copies_merged(source: Source) -> Source:
-    """Return the source with a row for each cluster, if it has measurements and copies."""
+    """Return the source with a row for each cluster, if it has continuous columns and copies."""
     if not isinstance(source, MemorySource) or not (found := find_copies(source)):
         return source
     raw, (rows, sizes) = source.raw, found
@@ -87,7 +87,7 @@ def _may_have_copies(source: MemorySource, columns: list[int]) -> bool:
     raw = source.raw
     # So many rows bring some thirty pairs of copies together.
     rows = np.random.default_rng(0).integers(
-        0, raw.n_rows, max(_GLANCED_ROWS, int(16 * raw.n_rows**0.5))
+        0, raw.n_rows, max(_INSPECTED_ROWS, int(16 * raw.n_rows**0.5))
     )
     rows = np.arange(raw.n_rows) if 2 * len(rows) > raw.n_rows else np.unique(rows)
     keys, least = np.zeros(len(rows), np.uint64), 0.01 * len(rows) ** 2 / raw.n_rows

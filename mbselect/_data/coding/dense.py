@@ -1,4 +1,9 @@
-"""Type and code the dense columns of a table, from its own rows only."""
+"""Type and code the dense columns of a table, from its own rows only.
+
+Small whole numbers are packed in bulk, by their distance from their least value. A column whose
+first rows show fractions and many values can only be continuous, so it is marked at once. Every
+other column is tallied by itself.
+"""
 
 import numpy as np
 
@@ -9,11 +14,11 @@ from ..tables.packed import PackedTable, depth_of
 from ..tables.schema import MOST_PLAIN_LEVELS, NONE_MISSING, Coding, Schema
 from . import bulk
 from .kinds import CONSTANT, EMPTY, Options, Tally, choose_coding
-from .measurements import mark_measurements
 
 _MOST_BULK_LEVELS = 128  # of text; the kernels hold a code in a signed byte
 _FEWEST_ROWS_TO_GUESS = 128
-_GLANCED_ROWS, _FEW_COLUMNS, _FEW_CELLS = 4, 4, 2**15  # one by one, so few take a millisecond
+_INSPECTED_ROWS, _FEW_COLUMNS, _FEW_CELLS = 4, 4, 2**15  # one by one, so few take a millisecond
+_FIRST_ROWS = 32
 
 
 def encode_dense(raw: RawTable, options: Options, weights: Floats | None) -> PackedTable:
@@ -53,8 +58,8 @@ def _encode_from(
     in_bulk = np.zeros(len(raw.labels), bool)
     for block, plan in zip(blocks, plans, strict=True):
         in_bulk[block.positions] = plan.spans > 0
-    is_measured = mark_measurements(raw, schema, options, options.bins_for(n_rows))
-    is_typed = in_bulk | is_measured
+    is_continuous = mark_continuous(raw, schema, options, options.bins_for(n_rows))
+    is_typed = in_bulk | is_continuous
     others = [
         at for block in raw.blocks for at in block.positions[~is_typed[block.positions]].tolist()
     ]
@@ -63,7 +68,7 @@ def _encode_from(
     _plan_singly(raw, others, schema, options, weights)
 
     table = PackedTable(schema, raw, weights)
-    table.unbinned = is_measured
+    table.unbinned = is_continuous
     for block, plan in zip(blocks, plans, strict=True):
         depth = depth_of(schema.levels[block.positions]) * (plan.spans > 0)
         first = table.first_planes[block.positions]
@@ -80,7 +85,7 @@ def _encode_from(
 
 def _is_worth_bulk(block: Block) -> bool:
     """Tell whether a block may have enough whole numbers to repay compiling the bulk kernels."""
-    first_rows = block.values[:_GLANCED_ROWS]
+    first_rows = block.values[:_INSPECTED_ROWS]
     n_whole = np.count_nonzero(~(first_rows > np.floor(first_rows)).any(axis=0))
     return bool(n_whole > _FEW_COLUMNS or n_whole * len(block.values) > _FEW_CELLS)
 
@@ -138,3 +143,28 @@ def _close_gaps(table: PackedTable, columns: Ints) -> None:
         schema.set_aside[column] = (
             CONSTANT if schema.missing_code[column] == NONE_MISSING else EMPTY
         )
+
+
+def mark_continuous(raw: RawTable, schema: Schema, options: Options, n_bins: int) -> Bools:
+    """Enter them in the schema, with room for their bins, and tell which they are.
+
+    A test that counts needs each column's own number of bins, so for it there are none.
+    """
+    is_continuous = np.zeros(len(raw.labels), bool)
+    declared = [at for at, is_category in options.categorical.items() if is_category]
+    for block in raw.blocks:
+        if block.values.dtype.kind != "f" or not options.reads_order:
+            continue
+        first = np.sort(block.values[:_FIRST_ROWS].T)
+        is_plain = (first[:, 1:] > first[:, :-1]).sum(axis=1) >= MOST_PLAIN_LEVELS
+        is_plain &= (first > np.floor(first)).any(axis=1) & ~np.isin(block.positions, declared)
+        with np.errstate(over="ignore", invalid="ignore"):
+            is_finite = not is_plain.any() or np.isfinite(block.values.sum())
+        if not is_finite:
+            is_plain &= ~np.isinf(block.values).any(axis=0)
+            incomplete = block.positions[is_plain & np.isnan(block.values).any(axis=0)]
+            schema.missing_code[incomplete] = n_bins
+        is_continuous[block.positions] = is_plain
+    schema.levels[is_continuous] = n_bins + schema.has_missing[is_continuous]
+    schema.continuous |= is_continuous
+    return is_continuous

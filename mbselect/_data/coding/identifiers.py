@@ -1,4 +1,9 @@
-"""Warn of a column that is set aside although it tells about the target."""
+"""Warn of a column that is set aside as an identifier although it tells about the target.
+
+The target is tabulated against the column's absence, against runs of its sorted values, and against
+its repeated values, and each table is tested by `association`. Values are sampled by their hashes,
+so the partitions of a Dask collection agree on the sample.
+"""
 
 import zlib
 from collections.abc import Callable

@@ -1,14 +1,26 @@
-"""Decide from a column's distinct values what it is, and how its values become codes."""
+"""Each column's type and codes, from its own distinct values and what the caller has declared.
+
+======================================  ===========================================================
+one value, or none                      set aside
+text, or at most ten distinct numbers   a code for each value; an identifier is set aside
+other numbers                           continuous, in quantile bins. Whole ones that repeat keep
+                                        their values too, so that they can be tried as labels
+======================================  ===========================================================
+"""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._checks import check_between, check_count
 from ..._typing import Array, Floats
+from ..reading.labels import positions_of
+from ..reading.source import Source
+from ..reading.targets import MULTI_OUTPUT, SURVIVAL
 from ..tables.quantiles import bin_starts
 from ..tables.schema import MOST_PLAIN_LEVELS, Coding
+from ..tables.table import StoredTable
 
 MOST_LEVELS = 1000  # beyond this, the rarest categories share a level
 _FEWEST_IDENTIFIERS = 20
@@ -18,6 +30,7 @@ _MOST_COUNTED = 32  # levels of whole numbers, beyond which tests that count put
 CONSTANT = "it is constant"
 EMPTY = "it is empty"
 IDENTIFIER = "it looks like an identifier"
+TARGET_TYPES = ("auto", "binary", "multiclass", "continuous", SURVIVAL, MULTI_OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -119,3 +132,65 @@ def unusable(reason: str, has_missing: bool, options: Options) -> Coding:
     if has_missing and options.uses_absence:
         return Coding(np.zeros(1), has_missing=True, only_absence=True)
     return Coding(np.empty(0), set_aside=reason)
+
+
+def declared_types(
+    source: Source, categorical_features: Any, target: int | None, target_type: str
+) -> dict[int, bool]:
+    """Return, for each column whose type the caller has set, whether it is categorical."""
+    if target_type not in TARGET_TYPES:
+        raise ValueError(f"target_type must be one of {TARGET_TYPES}, not {target_type!r}.")
+    declared: dict[int, bool] = {}
+    if not (isinstance(categorical_features, str) and categorical_features == "auto"):
+        features = source.features
+        listed = positions_of(categorical_features, features, "categorical_features")
+        declared = {at: False for at in range(len(features)) if at != target}
+        declared.update(dict.fromkeys(listed, True))
+    if target_type in (SURVIVAL, MULTI_OUTPUT) and source.target is None:
+        raise ValueError(
+            f"target_type={target_type!r} needs a separate y. Use MarkovBlanketSelector."
+        )
+    if target is not None and (source.survival or target_type not in ("auto", MULTI_OUTPUT)):
+        declared[target] = target_type in ("binary", "multiclass")
+    if source.survival and target_type not in ("auto", SURVIVAL):
+        raise ValueError(
+            f"y holds events and times, but target_type is {target_type!r}. Use 'auto', or pass "
+            "one of its fields."
+        )
+    return declared
+
+
+def check_target(table: StoredTable, target: int, target_type: str) -> None:
+    """Raise if nothing can be learnt about the target, or it is not what the caller said."""
+    schema, name = table.schema, f"The target {table.labels[target]!r}"
+    problem = schema.set_aside.get(target)
+    if schema.has_missing[target] or problem == EMPTY:
+        raise ValueError(f"{name} has missing values (NaN). Drop those rows, or fill them in.")
+    if problem == CONSTANT:
+        rows = "only 1 sample" if table.n_rows == 1 else "only one class"
+        raise ValueError(f"{name} has {rows}. Pass rows with at least two different values.")
+    if problem:
+        raise ValueError(
+            f"{name} cannot be predicted: {problem}. Choose another column or group its values; "
+            "if they are measurements, pass them as numbers with target_type='continuous'."
+        )
+    if target_type == "binary" and schema.levels[target] > 2:
+        raise ValueError(
+            f"{name} has {schema.levels[target]} classes, but target_type is 'binary'. "
+            "Use 'multiclass' or 'auto'."
+        )
+    if target_type == "continuous" and target in schema.text:
+        raise ValueError(
+            f"{name} holds categories. Convert it to numbers, or use target_type='auto'."
+        )
+    if target in schema.infinite:
+        raise ValueError(f"{name} has infinite values. Drop those rows, or replace the values.")
+
+
+def type_of_target(table: StoredTable, target: int) -> str:
+    """Name what the target was read as."""
+    if table.survival:
+        return SURVIVAL
+    if table.is_continuous(target):
+        return "continuous"
+    return "binary" if table.levels[target] == 2 else "multiclass"

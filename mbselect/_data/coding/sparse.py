@@ -31,7 +31,7 @@ def _encode_entries(
     matrix: Any, schema: Schema, options: Options, weights: Floats | None
 ) -> Entries:
     """Code each column's non-zero values by rank if they are few, or else by quantile bin."""
-    (height, width), data = matrix.shape, matrix.data
+    (n_rows, width), data = matrix.shape, matrix.data
     columns = np.repeat(np.arange(width, dtype=np.int32), np.diff(matrix.indptr))
     missing = np.isnan(data)
     entries = np.flatnonzero((data != 0) & ~missing)
@@ -42,7 +42,7 @@ def _encode_entries(
     value_of, owners = np.cumsum(is_new) - 1, owners[is_new]
     counts = np.bincount(value_of, None if weights is None else weights[matrix.indices[entries]])
 
-    n_bins = options.bins_for(height if weights is None else weights.sum())
+    n_bins = options.bins_for(n_rows if weights is None else weights.sum())
     as_categories = _find_categories(np.bincount(owners, minlength=width), schema, options)
     opens_level = as_categories[owners] | _opens_bin(owners, counts, n_bins - 1)
     n_nonzero = np.bincount(owners[opens_level], minlength=width)
@@ -54,10 +54,10 @@ def _encode_entries(
     schema.continuous[:width] = ~as_categories
     schema.levels[:width] = 1 + n_nonzero + (n_missing > 0)
     schema.missing_code[:width] = np.where(n_missing > 0, 1 + n_nonzero, NONE_MISSING)
-    has_zeros = np.bincount(columns[codes > 0], minlength=width) < height
+    has_zeros = np.bincount(columns[codes > 0], minlength=width) < n_rows
     constant = np.flatnonzero(schema.levels[:width] - ~has_zeros < 2)
     schema.set_aside.update(dict.fromkeys(constant.tolist(), CONSTANT))
-    schema.set_aside.update(dict.fromkeys(np.flatnonzero(n_missing == height).tolist(), EMPTY))
+    schema.set_aside.update(dict.fromkeys(np.flatnonzero(n_missing == n_rows).tolist(), EMPTY))
     schema.infinite.update(columns[np.isinf(data)].tolist())
     # Copies, since a cache may keep the table while the caller changes the matrix.
     return Entries(matrix.indptr.astype(np.int64), matrix.indices.copy(), codes)

@@ -12,7 +12,7 @@ from ..._typing import Array
 from .frames import frame_labels
 from .text import read_target_text, read_text, spread
 
-_MOST_WITNESSES = 2**14  # distinct values that decide a column's type; each partition parses them
+_MOST_SAMPLED = 2**14  # distinct values that decide a column's type; each partition parses them
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Text:
     """Some or all of a column's distinct values, and any numbers or dates that they mean."""
 
     label: Hashable
-    witnesses: list[Any]
+    sample: list[Any]
     meanings: Array | None
 
     @classmethod
@@ -31,14 +31,14 @@ class Text:
 
     def read(self, column: Any) -> Any:
         """Turn one partition's column into numbers or dates, or into categories that stay so."""
-        pandas, known, meanings = require("pandas", "dask"), self.witnesses, self.meanings
+        pandas, known, meanings = require("pandas", "dask"), self.sample, self.meanings
         if meanings is None:
             codes, distinct = column.factorize()
             return pandas.Categorical.from_codes(codes, pandas.Index(distinct, dtype=object))
         codes, distinct = pandas.factorize(
             np.append(np.array(known, object), column.to_numpy(object))
         )
-        if len(distinct) > len(known):  # beside the witnesses, which hold them to one format
+        if len(distinct) > len(known):  # beside the sample, which holds them to one format
             more = read_text(distinct.tolist(), self.label)
             if more is None or not np.array_equal(more[: len(known)], meanings, equal_nan=True):
                 raise ValueError(
@@ -63,15 +63,15 @@ def text_positions(collection: Any) -> list[int]:
 
 
 def gather_cells(part: Any) -> list[Array]:
-    """Return each column's witnesses in one partition."""
-    return [_witnesses(column) for _, column in _as_frame(part).items()]
+    """Return each column's sample of values in one partition."""
+    return [_sample_values(column) for _, column in _as_frame(part).items()]
 
 
 def merge_cells(first: list[Array], second: list[Array]) -> list[Array]:
-    """Return each column's witnesses in the rows of both."""
+    """Return each column's sample of values in the rows of both."""
     series = require("pandas", "dask").Series
     return [
-        _witnesses(series(np.concatenate(both), dtype=object))
+        _sample_values(series(np.concatenate(both), dtype=object))
         for both in zip(first, second, strict=True)
     ]
 
@@ -86,7 +86,7 @@ def with_text_read(part: Any, texts: Texts) -> Any:
     return frame
 
 
-def _witnesses(column: Any) -> Array:
+def _sample_values(column: Any) -> Array:
     """Choose distinct values by their hash, so that it matters not where the partitions end."""
     try:
         distinct = np.asarray(column.dropna().unique(), object)
@@ -94,7 +94,7 @@ def _witnesses(column: Any) -> Array:
         return np.empty(0, object)
     spelt = np.array([str(cell) for cell in distinct], object)
     hashes = require("pandas", "dask").util.hash_array(spelt, categorize=False)
-    chosen: Array = distinct[np.argsort(hashes)[:_MOST_WITNESSES]]
+    chosen: Array = distinct[np.argsort(hashes)[:_MOST_SAMPLED]]
     return chosen
 
 

@@ -31,8 +31,8 @@ class PartitionedSource(Source):
         self._label = None if self.target is None else self.labels[self.target]
         self._pairs = paired_partitions(data, y)
         self._texts = (
-            _settle_text(data, self.features, is_target=False),
-            {} if y is None else _settle_text(y, [self._label], is_target=True),
+            _type_text(data, self.features, is_target=False),
+            {} if y is None else _type_text(y, [self._label], is_target=True),
         )
 
     def each(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
@@ -43,7 +43,7 @@ class PartitionedSource(Source):
         return [delayed(_apply)(work, shared, pair, texts, self._label) for pair in self._pairs]
 
 
-def _settle_text(collection: Any, labels: list[Hashable], is_target: bool) -> Texts:
+def _type_text(collection: Any, labels: list[Hashable], is_target: bool) -> Texts:
     """Decide how each column of text is read, in one pass over those columns alone."""
     positions = text_positions(collection)
     # Reading a partition reports repeated labels, and a target of several columns.

@@ -58,8 +58,8 @@ class PartitionedTable(StoredTable):
 
     def _take(self, rows: Ints | slice) -> StoredTable:
         dask, rows = require("dask", "dask"), np.asarray(rows)
-        heights = dask.compute(*(dask.delayed(_height)(part) for part in self._packed))
-        starts, order = offsets_of(np.array(heights)), rows.argsort()
+        lengths = dask.compute(*(dask.delayed(_length)(part) for part in self._packed))
+        starts, order = offsets_of(np.array(lengths)), rows.argsort()
         wanted = np.split(rows[order], rows[order].searchsorted(starts[1:-1]))
         parts = self._source.each(all_numbered, self._vocabularies)
         picks = [
@@ -150,7 +150,7 @@ def all_numbered(raw: RawTable, vocabularies: list[Any]) -> Floats:
     return np.array(columns, np.float64).T
 
 
-def _height(part: PackedTable | None) -> int:
+def _length(part: PackedTable | None) -> int:
     return 0 if part is None else part.n_stored
 
 

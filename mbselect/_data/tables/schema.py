@@ -13,7 +13,7 @@ NONE_MISSING = -1
 MOST_PLAIN_LEVELS = (
     10  # numbers with no more distinct values than this are discrete, as ratings are
 )
-FEWEST_GRADES = 4  # with fewer values, following their order saves a test next to nothing
+FEWEST_ORDINAL_LEVELS = 4  # with fewer values, following their order saves a test next to nothing
 
 
 @dataclass(frozen=True)
@@ -103,13 +103,13 @@ class Schema:
         is_counted: Bools = self.continuous & (n_values == self.levels - self.has_missing)
         return is_counted
 
-    def n_grades(self) -> Ints:
+    def n_ordinal_levels(self) -> Ints:
         """Return how many levels of each column are in order: a rating's, or any two; else 0."""
         n_values = self.levels - self.has_missing
         has_order = ~self.continuous & (n_values <= MOST_PLAIN_LEVELS) | self.is_counted()
         has_order[[*self.text, *self.unordered]] = False
-        n_grades: Ints = n_values * (has_order | (self.levels == 2))
-        return n_grades
+        n_ordinal_levels: Ints = n_values * (has_order | (self.levels == 2))
+        return n_ordinal_levels
 
     @property
     def has_missing(self) -> Bools:

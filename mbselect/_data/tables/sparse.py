@@ -28,7 +28,7 @@ class Entries(NamedTuple):
 class SparseTable(StoredTable):
     """Stored entries carry a code; every other cell has code 0. Dense columns may follow."""
 
-    _part_height = 2**17  # each part costs a step for every column
+    _rows_per_part = 2**17  # each part costs a step for every column
 
     def __init__(self, schema: Schema, raw: RawTable, entries: Entries, dense: StoredTable) -> None:
         super().__init__(schema, raw.n_rows, dense.weights)

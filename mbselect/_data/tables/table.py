@@ -59,7 +59,7 @@ class Table(ABC):
 
     @abstractmethod
     def is_continuous(self, column: int) -> bool:
-        """Tell whether a column holds measurements rather than categories."""
+        """Tell whether a column is continuous rather than categorical."""
 
 
 class CodedRows(NamedTuple):
@@ -80,7 +80,7 @@ class StoredTable(Table):
 
     in_memory = True  # False where only sums over the rows can be had, each at the cost of a pass
     raw: RawTable  # the columns' numbers, if the table is in memory
-    _part_height = 2**14  # rows whose terms stay in cache
+    _rows_per_part = 2**14  # rows whose terms stay in cache
     groups: Ints | None = None  # each row's, unless the rows are independent
     survival: Survival | None = None  # what the separate target's column stands for
 
@@ -129,9 +129,9 @@ class StoredTable(Table):
 
     def map_parts(self, work: Callable[["StoredTable"], Any]) -> list[Any]:
         """Keep what `work` makes of each part of the rows. No group or risk set is split."""
-        if self.survival or self.n_stored <= self._part_height:
+        if self.survival or self.n_stored <= self._rows_per_part:
             return [work(self)]
-        pieces: Any = slices(self.n_stored, self._part_height)
+        pieces: Any = slices(self.n_stored, self._rows_per_part)
         if self.groups is not None:
             ends, order = np.bincount(self.groups).cumsum(), self.groups.argsort(kind="stable")
             cuts = np.unique(ends[ends.searchsorted([piece.stop for piece in pieces])])

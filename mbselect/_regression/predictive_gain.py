@@ -1,6 +1,6 @@
-"""What each column would be worth to a user's model, beside the regression's own columns.
+"""Each column's expected predictive gain to a user's model, beside the regression's own columns.
 
-A column's worth is the sum of squares that it is expected to explain on as many new rows, where the
+The gain is the sum of squares that it is expected to explain on as many new rows, where the
 target has a variance of 1. It is the largest of five estimates.
 
 ======================  ===========================================================================
@@ -25,7 +25,7 @@ from .._stats.empirical_bayes import shrunken
 from .._typing import Floats
 from .inference import Inference
 from .model import Model
-from .selection import Selection
+from .selection import ModelSelection
 
 # Of what a column tells alone. On the tuning tables, skill is flat from half of this to twice.
 _SECOND_READING = 0.3
@@ -35,7 +35,7 @@ _COPY = 1 - 1e-5  # of a line's variance; what a screen sees in the rest is roun
 _RELATED = 10.0  # a chi-square between two columns that chance seldom reaches
 
 
-class Worths(NamedTuple):
+class PredictiveGains(NamedTuple):
     """The arrays have an entry for every column of the table, and a feature group's is its node's.
 
     Attributes
@@ -52,14 +52,14 @@ class Worths(NamedTuple):
     explained: float
 
 
-def worths(inference: Inference) -> Worths:
-    """Estimate what each column is worth."""
+def predictive_gains(inference: Inference) -> PredictiveGains:
+    """Estimate each column's gain."""
     selection, working_set = inference.selection, inference.selection.working_set
     design, model, kept = selection.design, selection.model, selection.kept
     on_path = inference.statistics * inference.probabilities**2
     total = design.n_rows * model.family.n_responses
     if model.is_exact:
-        return Worths(on_path, 0 * on_path, total, total)
+        return PredictiveGains(on_path, 0 * on_path, total, total)
     left = math.exp(-inference.statistics[inference.path].sum() / total)  # as in Cox and Snell's R²
     explained, left = total * (1 - left), max(left, _LEAST_LEFT)
     # Columns outside the working set are taken to have the design effect that is usual in it.
@@ -93,10 +93,10 @@ def worths(inference: Inference) -> Worths:
         left * on_path,
         np.minimum(_SECOND_READING * alone, at_most),
     ]
-    return Worths(np.max(estimates, axis=0), to_a_line, total, explained)
+    return PredictiveGains(np.max(estimates, axis=0), to_a_line, total, explained)
 
 
-def _beside_lines(selection: Selection) -> tuple[Floats, Floats]:
+def _beside_lines(selection: ModelSelection) -> tuple[Floats, Floats]:
     """Return each column's statistic and dof, beside a fit of the model's leading terms."""
     design, family, blocks = selection.design, selection.model.family, selection.model.blocks
     lines = {own: blocks[own] for own in blocks if len(own.columns) == 1 and own.level < CURVES}

@@ -1,4 +1,13 @@
-"""From evidence to a set of nodes: pure functions, which read no rows and run no test."""
+"""Three decision rules on one search's evidence. They read no rows and run no test.
+
+================  =================================================================================
+`by_alpha`        the nodes whose adjusted p-value is at most alpha
+`by_fdr`          the k likeliest, for the largest k at which their mean of 1 - probability is at
+                  most the rate: the Bayesian false discovery rate
+`for_prediction`  the blanket, and then others by their predictive gain, until the rest together
+                  would give a model next to nothing
+================  =================================================================================
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._regression.worth import Worths
+from .._regression.predictive_gain import PredictiveGains
 from .._search.evidence import Evidence
 from .._search.nodes import Node, union, without
 from .._search.steps import Found
@@ -36,7 +45,7 @@ class Decision(NamedTuple):
 
 def by_alpha(evidence: Evidence, alpha: float) -> Decision:
     """Keep the nodes whose adjusted p-value is at most `alpha`."""
-    if (levels := evidence.log_levels) is None:
+    if (levels := evidence.log_adjusted_p) is None:
         return Decision(evidence.found, [], [])
     order = _largest(-levels)
     return _with_roles(evidence, [x for x in order if levels[x] <= math.log(alpha)], order)
@@ -51,17 +60,21 @@ def by_fdr(evidence: Evidence, rate: float) -> Decision:
     return _with_roles(evidence, likely[: n_within(probabilities[likely], rate)], nodes)
 
 
-def for_prediction(evidence: Evidence, alpha: float, worths: Worths, n_rows: float) -> Decision:
+def for_prediction(
+    evidence: Evidence, alpha: float, predictive_gains: PredictiveGains, n_rows: float
+) -> Decision:
     """Keep the usual blanket and, as undecided, others until the rest are worth next to nothing."""
-    found, values = by_alpha(evidence, alpha).found, worths.to_any
+    found, values = by_alpha(evidence, alpha).found, predictive_gains.to_any
     others = without(_largest(values, _LEAST_WORTH), *found.members)
     if not found.members and values[others].sum() < _BEYOND_NOISE:
         return Decision(found, [], [])
-    negligible = _NEGLIGIBLE * max(worths.explained, _LEAST_EXPLAINED * worths.total)
+    negligible = _NEGLIGIBLE * max(
+        predictive_gains.explained, _LEAST_EXPLAINED * predictive_gains.total
+    )
     n_kept = int((values[others][::-1].cumsum() > negligible).sum())
     undecided = others[: min(n_kept, int(_MOST_FOR_EACH_ROW * n_rows))]
     return Decision(
-        found, undecided, [], [x for x in undecided if worths.to_a_line[x] > negligible]
+        found, undecided, [], [x for x in undecided if predictive_gains.to_a_line[x] > negligible]
     )
 
 

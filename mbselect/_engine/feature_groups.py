@@ -31,7 +31,7 @@ def read_feature_groups(
     return groups
 
 
-class Bundles:
+class FeatureGroups:
     """Translates between columns and nodes. A column that is set aside still goes with its group.
 
     Attributes

@@ -1,4 +1,9 @@
-"""Sets of columns from the least to all, one for each size or for each budget."""
+"""Choose a size or a budget by cross-validation, along a path of sets from the least to all.
+
+Sizes form a geometric series. The choice is the first set whose mean score is within a tolerance of
+the best, as in the one-standard-error rule. With costs the path is long, so a few of its sets are
+scored, and then the gap below the first good one is bisected.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -9,8 +14,8 @@ import numpy as np
 from .._typing import Bools, Floats, Ints
 
 # The ratio of each size or budget to the one before. Scores change slowly with size, and at this
-# ratio the whole ladder costs under three fits on all columns.
-_RUNG = 1.6
+# ratio the whole path costs under three fits on all columns.
+_RATIO = 1.6
 
 # Of the best score. The usual standard error would give away several points on a small table. On
 # the benchmark's tuning tables, skill is flat from 0 to twice this, and then falls.
@@ -20,17 +25,17 @@ _AUTO_TOLERANCE = 0.005
 _ERRORS_PAID_FOR, _MOST_TOLERANCE = 2, 0.05
 
 
-class Ladder(NamedTuple):
-    """Sets in the order of their heights, which are numbers of columns or costs."""
+class SetPath(NamedTuple):
+    """Sets in the order of their budgets, which are numbers of columns or costs."""
 
-    heights: Floats
+    budgets: Floats
     sets: list[Bools]
     is_priced: bool = False
     rising: Sequence[int] = ()  # the places of sets that are each better than the last
 
-    def at(self, height: float) -> Bools:
-        """Return the last set that is no higher, or else the first."""
-        return self.sets[max(int(self.heights.searchsorted(height * (1 + 1e-12), "right")) - 1, 0)]
+    def at(self, budget: float) -> Bools:
+        """Return the last set within a budget, or else the first."""
+        return self.sets[max(int(self.budgets.searchsorted(budget * (1 + 1e-12), "right")) - 1, 0)]
 
 
 def first_columns(ranking: Ints, count: int) -> Bools:
@@ -43,36 +48,36 @@ def first_columns(ranking: Ints, count: int) -> Bools:
 def sizes_to_try(n_columns: int, least: int, most: int, marked: Iterable[int]) -> Ints:
     """Return sizes in a geometric series between two bounds, with some others and that of all."""
     marked = {*marked, least, most, n_columns}
-    rungs = np.rint(n_columns / _RUNG ** np.arange(math.log(n_columns, _RUNG))).astype(int)
-    # A rung next to a marked size would tell nothing new.
-    sizes = marked | {k for k in rungs.tolist() if all(abs(k - m) > 0.15 * k for m in marked)}
+    steps = np.rint(n_columns / _RATIO ** np.arange(math.log(n_columns, _RATIO))).astype(int)
+    # A size next to a marked size would tell nothing new.
+    sizes = marked | {k for k in steps.tolist() if all(abs(k - m) > 0.15 * k for m in marked)}
     return np.array(sorted(k for k in sizes if least <= k <= most or k == n_columns))
 
 
 def lowest_good_enough(
-    ladder: Ladder, is_allowed: Bools, score: Callable[[list[int]], Floats], tolerance: float | str
+    path: SetPath, is_allowed: Bools, score: Callable[[list[int]], Floats], tolerance: float | str
 ) -> tuple[int, dict[int, Floats]]:
-    """Score a few rungs, and then bisect below the lowest good one. Return it, and the scores."""
+    """Score a few sets, and then bisect below the lowest good one. Return it, and the scores."""
     scores: dict[int, Floats] = {}
-    rising = [at for at in ladder.rising if is_allowed[at]]
-    wanted = sorted({*range(len(ladder.sets))} - {*rising})
-    wanted += [rising[at] for at in far_apart(ladder.heights[rising])] if rising else []
+    rising = [at for at in path.rising if is_allowed[at]]
+    wanted = sorted({*range(len(path.sets))} - {*rising})
+    wanted += [rising[at] for at in far_apart(path.budgets[rising])] if rising else []
     while wanted:
         scores |= zip(wanted, score(wanted).T, strict=True)
-        rungs = [at for at in sorted(scores) if is_allowed[at]]
-        by_fold = np.array([scores[at] for at in rungs])
-        chosen = rungs[_first_within(by_fold, tolerance, ladder.is_priced)]
+        steps = [at for at in sorted(scores) if is_allowed[at]]
+        by_fold = np.array([scores[at] for at in steps])
+        chosen = steps[_first_within(by_fold, tolerance, path.is_priced)]
         below = max((at for at in rising if at < chosen and at in scores), default=-1)
         between = [at for at in rising if below < at < chosen]
         wanted = between[len(between) // 2 :][:1]
     return chosen, dict(sorted(scores.items()))
 
 
-def far_apart(heights: Floats) -> list[int]:
-    """Return the places of the highest, and of those below it in a geometric series."""
-    places = [len(heights) - 1]
+def far_apart(budgets: Floats) -> list[int]:
+    """Return the places of the largest budget, and of those below it in a geometric series."""
+    places = [len(budgets) - 1]
     for at in reversed(range(places[0])):
-        if _RUNG * heights[at] <= heights[places[-1]]:
+        if _RATIO * budgets[at] <= budgets[places[-1]]:
             places.append(at)
     return places
 

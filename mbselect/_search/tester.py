@@ -1,24 +1,36 @@
-"""What stands between a search and a test: it turns results into verdicts."""
+"""Conditional independence verdicts, with control of the family-wise error rate.
+
+A step that tests m nodes rejects independence where p <= alpha / m (Bonferroni), and where the
+effect is at least ``min_effect``. A test without power can neither separate a node from the target
+nor admit it given others.
+
+A *separator* of x is a set S with x independent of the target given S. As in the PC algorithm, it
+is sought among the subsets of a pool, from the smallest. Subsets are tested in growing batches, and
+those of the pool's first members come first. Results are arrays of shape (n_tests, 6), with the
+fields of `CIResult` as columns.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, combinations, islice
 from typing import Any
 
 import numpy as np
 
 from .._data.tables.queries import Queries
+from .._stats.ties import rounded
 from .._typing import Bools, Floats, Ints
-from ..ci._base import HAS_POWER, LOG_P, net_effects
+from ..ci._base import HAS_POWER, LOG_P, STATISTIC, net_effects
 from .nodes import Node, Nodes
 from .questions import Questions, Screen
 from .record import Record
-from .strength import strongest_first
-from .subsets import subsets
 
 FIRST_BATCH = 16  # of subsets; most searches for a separator end within it
 
 _MOST_ON_ROWS = 256  # of a screen's nodes, the strongest; a wider table would take seconds a screen
+_LARGEST_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class Rules:
         return range(least, 1 + (pool if cap is None else min(pool, cap)))
 
 
-class Judge:
+class CITester:
     """Answers one search's questions, within its budget, and has the verdicts recorded.
 
     A step that judges several nodes says how many in ``among``, and alpha is shared among them.
@@ -203,3 +215,73 @@ class Judge:
     def _links(self, results: Floats, among: int, is_conditional: bool) -> Bools:
         """Tell which tests link their pair. Too little data is no ground for admitting a node."""
         return self.rejects(results, among) & ((results[:, HAS_POWER] > 0) | (not is_conditional))
+
+
+def strongest_first(questions: Questions, nodes: Ints, results: Floats) -> list[Node]:
+    """Sort nodes by their p-values, and then by their statistics."""
+    if len(nodes) < 2:
+        return [int(node) for node in nodes]
+    keys = rounded(results[:, [STATISTIC, LOG_P]] * (-1, 1))
+    order = np.lexsort((nodes, *keys.T))
+    same = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)
+    if same.any():
+        tied = np.union1d(order[1:][same], order[:-1][same])
+        signatures = np.zeros(len(nodes))
+        signatures[tied] = questions.signatures(nodes[tied])
+        order = np.lexsort((nodes, signatures, *keys.T))
+    ordered: list[Node] = nodes[order].tolist()
+    return ordered
+
+
+def subsets(
+    pool: Sequence[int], size: int, including: Sequence[int] = (), first: int = _LARGEST_BATCH
+) -> Iterator[Ints]:
+    """Yield every subset of one size, in batches that grow from `first`; singly if that is 0."""
+    members, length = np.array([*pool, *including], np.int64), max(first, 1)
+    for picks in _combinations(len(pool), size, len(including)):
+        start = 0
+        while start < len(picks):
+            yield members[picks[start : start + length]]
+            start, length = start + length, min(8 * length, _LARGEST_BATCH) if first else 1
+
+
+def first_questions(
+    columns: Sequence[int],
+    target: int,
+    pool: Sequence[int],
+    size: int,
+    including: Sequence[int],
+    count: int,
+) -> Queries:
+    """Ask about some of a pool's members, each given the first `count` subsets of the others."""
+    picks = _first_combinations(len(pool) - 1, size, len(including), count)
+    place = {column: at for at, column in enumerate(pool)}
+    own = np.array([place[column] for column in columns])[:, None, None]
+    sets = np.array([*pool, *including])[picks + (picks >= own)]
+    x = np.repeat(columns, len(picks))
+    return Queries.of(x, target, sets.reshape(len(x), picks.shape[1]))
+
+
+def _combinations(pool: int, size: int, extra: int) -> Iterator[Ints]:
+    """Yield arrays of positions: each subset of `pool` of one size, then `extra` fixed ones."""
+    if math.comb(pool, size) <= _LARGEST_BATCH and size <= 8:
+        yield _first_combinations(pool, size, extra, _LARGEST_BATCH)
+        return
+    remaining, length = combinations(range(pool), size), 64
+    while len(picks := _as_positions(list(islice(remaining, length)), pool, size, extra)):
+        yield picks
+        length = _LARGEST_BATCH
+
+
+@lru_cache(maxsize=256)
+def _first_combinations(pool: int, size: int, extra: int, count: int) -> Ints:
+    return _as_positions(list(islice(combinations(range(pool), size), count)), pool, size, extra)
+
+
+def _as_positions(picks: list[tuple[int, ...]], pool: int, size: int, extra: int) -> Ints:
+    positions = np.empty((len(picks), size + extra), np.int64)
+    positions[:, :size] = np.fromiter(chain.from_iterable(picks), np.int64).reshape(
+        len(picks), size
+    )
+    positions[:, size:] = np.arange(pool, pool + extra)
+    return positions
