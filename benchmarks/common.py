@@ -65,6 +65,14 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def seed_range(text: str) -> range:
+    """Read one seed, or a range such as 0-3 that includes both ends."""
+    ends = text.split("-")
+    if len(ends) > 2 or not all(map(str.isdecimal, ends)) or int(ends[0]) > int(ends[-1]):
+        raise argparse.ArgumentTypeError(f"expected a seed or a range such as 0-3, not {text!r}")
+    return range(int(ends[0]), int(ends[-1]) + 1)
+
+
 def make_parser(description: str | None) -> argparse.ArgumentParser:
     """Start a script's command line, with its method as the help."""
     parser = argparse.ArgumentParser(

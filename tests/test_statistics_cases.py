@@ -9,8 +9,8 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
-from benchmarks.networks import load_case
-from benchmarks.wide import MADELON_RELEVANT
+from benchmarks.data.networks import load_case
+from benchmarks.prediction.wide import MADELON_RELEVANT
 from mbselect import JMISelector, MarkovBlanketSelector, STMBSelector, find_blanket
 from mbselect._regression.subsets import Subsets
 from mbselect.datasets import make_regression_network

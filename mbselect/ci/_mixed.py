@@ -50,15 +50,15 @@ class MixedTest(BatchedTest):
     """
 
     _abilities = Abilities(is_batched=True, takes_missing=True, regresses=True)
-    _derived = ("_subsets", "_n_grades", "_is_measured", "_is_regressed", "_is_plain")
+    _derived = ("_subsets", "_n_ordinal_levels", "_is_numeric", "_is_regressed", "_is_plain")
 
     def prepare(self, table: StoredTable) -> None:
         self.__dict__.pop("_subsets", None)
         self._n_ordinal_levels = table.schema.n_ordinal_levels()
         # Counts cannot allow for groups or weights, and bins would leave some of an effect behind.
         is_counted = table.groups is None and table.has_whole_counts
-        self._is_regressed = regressed_columns(table)
-        self._is_regressed = self._is_regressed | (not is_counted)
+        self._is_numeric = regressed_columns(table)
+        self._is_regressed = self._is_numeric | (not is_counted)
         self._is_plain = is_counted and not table.survival
 
     @cached_property
@@ -158,7 +158,7 @@ class MixedTest(BatchedTest):
 
     def _score(self) -> Score | None:
         is_scored = self.table_.groups is None and not self.table_.survival
-        return MixedScore(self.table_, self._is_regressed, self._get_subsets) if is_scored else None
+        return MixedScore(self.table_, self._is_numeric, self._get_subsets) if is_scored else None
 
     def _can_condition_on(self, given: list[int]) -> bool:
         table = self.table_

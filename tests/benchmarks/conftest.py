@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks import planted
+from benchmarks.data import planted
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import designs, discoveries
+from benchmarks.data import designs
+from benchmarks.error_rates import discoveries
 
 
 def test_the_errors_are_shares_of_the_picks_and_of_the_truth():

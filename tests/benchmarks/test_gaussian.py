@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import blanket_peers, gaussian, gaussian_peers
+from benchmarks.blankets import gaussian
+from benchmarks.peers import categorical as blanket_peers
+from benchmarks.peers import gaussian as gaussian_peers
 
 
 @pytest.fixture(autouse=True)

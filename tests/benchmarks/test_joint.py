@@ -7,8 +7,15 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from benchmarks import joint
-from benchmarks.formulas import FORMULAS, HELD_OUT, N_DERIVED, SURROUNDINGS, make_problem, plant
+from benchmarks.blankets import interactions as joint
+from benchmarks.data.formulas import (
+    FORMULAS,
+    HELD_OUT,
+    N_DERIVED,
+    SURROUNDINGS,
+    make_problem,
+    plant,
+)
 
 
 @pytest.fixture
@@ -108,7 +115,7 @@ def test_the_parts_have_their_sizes():
 
 
 def test_script_needs_no_lightgbm_without_the_peer(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "benchmarks.boosting", None)
+    monkeypatch.setitem(sys.modules, "benchmarks.peers.boosting", None)
     records, text = run("--parts formulas --targets product ames --seeds 1-2 --rows 500 --no-peer")
     assert records["surrounding"].unique().tolist() == list(SURROUNDINGS)
     assert records["seed"].tolist() == [1, 2] * 3
@@ -127,7 +134,7 @@ def test_the_peer_is_told_the_size():
     pytest.importorskip("lightgbm")
     problem = make_problem("friedman", "noise", 500, 12, seed=0)
     assert set(joint.load_peer()(problem)) == problem.members
-    from benchmarks.boosting import eliminate
+    from benchmarks.peers.boosting import eliminate
 
     # A whole round would go from 12 columns to 10, past the size.
     assert list(eliminate(problem.X, problem.y, 11).seconds_by_size) == [11]

@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import blanket_peers, tables
-from benchmarks.bif import parse_bif
-from benchmarks.blanket_peers import MIIC, PROGRAMS, NoAnswer, is_installed, peer_blankets
 from benchmarks.common import MissingData
-from benchmarks.networks import load_case, load_edges, load_network
+from benchmarks.data import tables
+from benchmarks.data.bif import parse_bif
+from benchmarks.data.networks import load_case, load_edges, load_network
+from benchmarks.peers import categorical as blanket_peers
+from benchmarks.peers.categorical import MIIC, PROGRAMS, NoAnswer, is_installed, peer_blankets
 from mbselect.datasets import make_discrete_network
 
 needs_data = pytest.mark.skipif(

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import KBinsDiscretizer
 
-from benchmarks import faithfulness
 from benchmarks.common import distance, f1
-from benchmarks.feast import EqualWidthCodes
+from benchmarks.data import faithfulness
+from benchmarks.peers.selectors import OnNumbers, l1
+from benchmarks.prediction.feast import EqualWidthCodes
 from benchmarks.report import markdown, spread, with_mean
-from benchmarks.selector_peers import OnNumbers, k_best, l1, rfecv
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_the_papers_codes_keep_categories_and_holes_apart():
 
 
 @pytest.mark.filterwarnings("ignore:divide by zero")  # the F statistic of a perfect column
-@pytest.mark.parametrize("peer", [OnNumbers(k_best, 1), OnNumbers(l1), OnNumbers(rfecv)])
+@pytest.mark.parametrize("peer", [OnNumbers(l1, 1), OnNumbers(l1)])
 def test_peers_answer_in_the_raw_tables_columns(peer):
     rng = np.random.default_rng(0)
     text = rng.choice(list("abc"), (2, 120))

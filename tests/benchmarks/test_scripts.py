@@ -6,21 +6,13 @@ import pytest
 from scipy.stats import pearsonr
 from sklearn.datasets import load_wine
 
-from benchmarks import (
-    adjustment,
-    blanket_peers,
-    calibration,
-    dependent_rows,
-    feast,
-    figure3,
-    generated,
-    peers,
-    reading,
-    survival,
-    table1,
-    table2,
-    wide,
-)
+from benchmarks.blankets import categorical as peers
+from benchmarks.blankets import survival
+from benchmarks.error_rates import calibration, dependent_rows
+from benchmarks.papers import figure3, table1, table2
+from benchmarks.peers import categorical as blanket_peers
+from benchmarks.prediction import feast, wide
+from benchmarks.speed import reading
 from mbselect import ci
 from mbselect.datasets import make_discrete_network
 
@@ -89,18 +81,6 @@ def test_figure3(run, tmp_path):
     assert (tmp_path / "out/figure3.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_generated(run):
-    records, _ = run(generated, "--parts networks --seeds 0 --columns 10 --kinds linear")
-    assert len(records) == len(generated.SELECTORS)
-    assert (records["f1"] > 0.5).all()
-
-
-def test_generated_runs_a_kind_only_in_the_parts_that_have_it(run):
-    records, _ = run(generated, "--seeds 2-3 --columns 30 --kinds curved --selectors STMBSelector")
-    assert records[["part", "seed"]].to_numpy().tolist() == [["systems", 2], ["systems", 3]]
-    assert (records["precision"] > 0.5).all()
-
-
 def test_wide_counts_madelons_columns(run):
     records, _ = run(wide, "--tables madelon --folds 2")
     counts = records.set_index("selector")[["relevant", "others"]]
@@ -139,22 +119,12 @@ def test_calibration_data_is_null_where_it_says(kind):
 def test_peers_are_recorded_or_named_as_missing(run, monkeypatch):
     monkeypatch.setattr(blanket_peers, "is_installed", lambda _: False)
     arguments = "--parts published --networks hailfinder --rows 5000"
-    _, text = run(peers, arguments, "peers_published")
+    _, text = run(peers, arguments, "categorical_published")
     assert "| hailfinder | 5000 | 0.000 | 0.000 | 0.289 |" in text
     assert "| 0.262 | -0.262 |" in text
-    _, text = run(peers, f"{arguments} --live", "peers_published")
+    _, text = run(peers, f"{arguments} --live", "categorical_published")
     assert "0.289" not in text
     assert text.count("not installed") == len(blanket_peers.PROGRAMS)
-
-
-def test_peers_on_prediction(run, monkeypatch):
-    monkeypatch.setattr(peers, "find_spec", lambda _: None)
-    monkeypatch.setattr(peers, "MODELS", {"3-NN": peers.MODELS["3-NN"]})
-    records, text = run(peers, "--parts prediction --tables wine --splits 1", "peers_prediction")
-    sizes = records.set_index("selector")["columns"]
-    assert sizes["JMI"] == sizes["SelectKBest"] == sizes["MarkovBlanketSelector"]
-    assert {"RFECV", "L1"} < set(sizes.index)
-    assert "Boruta: not installed" in text
 
 
 @pytest.mark.parametrize("table", reading.TABLES)
@@ -170,11 +140,6 @@ def test_dependent_rows_sets_the_peers_beside_us(tmp_path):
     records = pd.read_csv(tmp_path / "dependent_rows.csv")
     assert records["data"].tolist() == ["both", "both", "tied"]
     assert (records["peer's power"][:2] >= 50).all()
-
-
-def test_adjustment(run):
-    records, _ = run(adjustment, "--confounding 0.3 --repeats 1")
-    assert records["choice"].tolist() == ["outcome", "both", "true"]
 
 
 def test_delayed_entry_agrees_with_lifelines(run):

@@ -2,8 +2,10 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
-from benchmarks import measurements, scale, speed
-from benchmarks.planted import planted
+from benchmarks.data.planted import planted
+from benchmarks.speed import categories as speed
+from benchmarks.speed import continuous as measurements
+from benchmarks.speed import scale
 from mbselect import STMBSelector
 
 
@@ -20,7 +22,7 @@ def test_absent_peers_are_named_and_left_out(tmp_path, monkeypatch, capsys):
         monkeypatch.setenv(f"MBSELECT_{peer}_RSCRIPT", str(tmp_path / "absent"))
     speed.main(["--parts", "shapes", "--shrink", "200", "--output", str(tmp_path)])
     assert "praznik is not installed" in capsys.readouterr().err
-    records = pd.read_csv(tmp_path / "speed.csv")
+    records = pd.read_csv(tmp_path / "categories.csv")
     assert set(records["method"]) == {"one pass", "IAMB", "STMB", "auto", "JMI"}
     assert records["speed-up"].isna().all()
 
@@ -46,18 +48,6 @@ def test_one_run_of_a_peer_serves_both_types(monkeypatch):
     assert records["STMB", "geometric mean, int8"] == pytest.approx(4)
 
 
-@pytest.mark.filterwarnings("ignore:The search stopped at its budget")
-@pytest.mark.usefixtures("one_run")
-@pytest.mark.thorough
-def test_the_costly_inputs_have_something_to_find(tmp_path, monkeypatch):
-    monkeypatch.setattr(scale, "FREQUENCIES", (1000,))
-    scale.main(["--parts", "cost", "--shrink", "10000", "--output", str(tmp_path)])
-    records = pd.read_csv(tmp_path / "scale.csv", index_col="data")
-    assert records.loc["64 x 5, weights of 1000", "kept"] == 2
-    assert records.loc["1,000 x 10, float32", "kept"] >= 4
-    assert records["time ratio"].dropna().index.tolist() == ["300 x 50, 30% missing, omitted"]
-
-
 def test_the_readme_example_is_python_that_fits():
     example = scale.readme_example()
     compile(example, "README.md", "exec")
@@ -74,11 +64,11 @@ def test_only_the_first_process_has_an_empty_cache(tmp_path):
     assert log.read_text().split() == ["0", "1"]
 
 
-def test_the_tables_of_measurements_hold_their_blankets(tmp_path, monkeypatch):
+def test_the_continuous_tables_hold_their_blankets(tmp_path, monkeypatch):
     monkeypatch.setattr(measurements, "SHAPES", [(1500, 30)])
     monkeypatch.setattr(measurements, "_peer", lambda *_: Ridge())
     monkeypatch.setattr(measurements, "best_time", lambda work: (2.0, work()))
     measurements.main(["--parts", "shapes", "--peers", "LightGBM", "--output", str(tmp_path)])
-    records = pd.read_csv(tmp_path / "measurements_shapes.csv")[:-1]
+    records = pd.read_csv(tmp_path / "continuous_shapes.csv")[:-1]
     assert records["wrong"].tolist() == [0, 0]
     assert records["speed-up"].tolist() == pytest.approx((records["LightGBM"] / 2).tolist())

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.systems import FAMILIES, make_system
+from benchmarks.data.systems import FAMILIES, make_system
 
 
 @pytest.mark.parametrize("seed", range(3))

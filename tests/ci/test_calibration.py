@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.calibration import INTERACTING, KINDS, run
+from benchmarks.error_rates.calibration import INTERACTING, KINDS, run
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in INTERACTING])

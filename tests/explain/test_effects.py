@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from scipy.special import expit
 from sklearn.linear_model import Ridge
 
-from benchmarks.decisions import TARGETS, draw_effects
-from benchmarks.mixed_tables import SOURCES, load
+from benchmarks.data.mixed_tables import SOURCES, load
+from benchmarks.prediction.decisions import TARGETS, draw_effects
 from mbselect import JMISelector, MarkovBlanketSelector, MarkovBlanketSelectorCV, STMBSelector
 from mbselect.plot import EffectDisplay
 

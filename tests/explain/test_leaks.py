@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.decisions import planted_leaks
-from benchmarks.mixed_tables import SOURCES, load
+from benchmarks.data.mixed_tables import SOURCES, load
+from benchmarks.prediction.decisions import planted_leaks
 from mbselect import (
     FitCache,
     IPCMBSelector,

@@ -11,8 +11,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks import mixed_tables
-from benchmarks.systems import make_system
+from benchmarks.data import mixed_tables
+from benchmarks.data.systems import make_system
 from mbselect import MarkovBlanketSelector, MarkovBlanketSelectorCV, StabilitySelector, STMBSelector
 from mbselect._search import ALGORITHMS
 from mbselect._stats.significance import largest_share

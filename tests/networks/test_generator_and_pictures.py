@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy.special import softmax
 from scipy.stats import chisquare
 
-from benchmarks import context
+from benchmarks.papers import context
 from mbselect.datasets import make_context_specific
 from mbselect.networks import CSGS, GSMN
 from mbselect.plot import ContextDisplay

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from benchmarks import mixed_tables
+from benchmarks.data import mixed_tables
 from mbselect import MarkovBlanketSelector, STMBSelector
 from mbselect.exceptions import DependentRowsWarning
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 
-from benchmarks.survival import make_study
+from benchmarks.blankets.survival import make_study
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector
 from mbselect._cli.held_out import _concordance
 from mbselect._data.reading.source import open_targets

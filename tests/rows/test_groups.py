@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import Pipeline
 
-from benchmarks.dependent_rows import GROUPED, run
+from benchmarks.error_rates.dependent_rows import GROUPED, run
 from mbselect import (
     FitCache,
     IPCMBSelector,

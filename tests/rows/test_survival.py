@@ -9,7 +9,7 @@ from scipy.stats import CensoredData, logrank
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.dependent_rows import run
+from benchmarks.error_rates.dependent_rows import run
 from mbselect import (
     FitCache,
     IPCMBSelector,

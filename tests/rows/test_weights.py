@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 from scipy.stats import norm
 
-from benchmarks.weights import EFFECTS, draw, our_p_value, peer_p_value
+from benchmarks.error_rates.weights import EFFECTS, draw, our_p_value, peer_p_value
 from mbselect import MarkovBlanketSelector, STMBSelector
 from mbselect._data.reading.source import open_targets
 from mbselect._engine.plan import Settings

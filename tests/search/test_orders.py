@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 import numpy as np
 import pytest
 
-from benchmarks.graphs import make_graph_table
+from benchmarks.blankets.graphs import make_graph_table
 from mbselect import MarkovBlanketSelector, find_all_blankets
 from mbselect._graphs import orders
 from mbselect._graphs.dirichlet import DirichletScore

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
-from benchmarks.decisions import cost_ratio
+from benchmarks.prediction.decisions import cost_ratio
 from mbselect import MarkovBlanketSelector, MarkovBlanketSelectorCV, STMBSelector
 from mbselect._decide.frontier import frontier
 from mbselect.plot import SizeDisplay

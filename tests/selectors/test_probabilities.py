@@ -11,9 +11,9 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from benchmarks import designs, mixed_tables
-from benchmarks.discoveries import errors
-from benchmarks.systems import make_system
+from benchmarks.data import designs, mixed_tables
+from benchmarks.data.systems import make_system
+from benchmarks.error_rates.discoveries import errors
 from mbselect import FitCache, MarkovBlanketSelector, STMBSelector, find_blanket
 from mbselect._decide.thresholds import n_within
 from mbselect._engine.plan import Plan

@@ -1,7 +1,7 @@
 """How large a file the command line takes."""
 
 # Reading takes several times a file's size in memory, and some 30 bytes for each short cell. These
-# keep it within a laptop's memory; benchmarks/reading.py measures it.
+# keep it within a laptop's memory; benchmarks.speed.reading measures it.
 MOST_BYTES = 500_000_000
 MOST_CELLS = 100_000_000
 LIMITS = f"up to {MOST_BYTES // 10**6} MB unpacked and {MOST_CELLS // 10**6} million cells"

@@ -1,0 +1,1 @@
+"""Whether the true blanket is found."""

@@ -1,0 +1,1 @@
+"""Real tables, published networks, and generators whose true blankets are known."""

@@ -1,0 +1,1 @@
+"""Whether the p-values and the probabilities hold."""

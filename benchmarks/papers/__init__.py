@@ -1,0 +1,1 @@
+"""Whether the two papers' experiments can be repeated."""

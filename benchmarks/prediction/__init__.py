@@ -1,0 +1,1 @@
+"""What a selection costs a model."""
