@@ -1,4 +1,4 @@
-"""Redraw the pictures in this folder from the worked example: ``python docs/images/redraw.py``."""
+"""Redraw the pictures in this folder from the tutorial: ``python docs/images/redraw.py``."""
 
 import os
 import re
@@ -26,8 +26,8 @@ FOLDER = Path(__file__).resolve().parent
 
 
 def run_example() -> dict[str, Any]:
-    """Run the worked example's blocks in a scratch folder, and return its variables."""
-    page = (FOLDER.parent / "worked-example.md").read_text("utf-8")
+    """Run the tutorial's blocks in a scratch folder, and return its variables."""
+    page = (FOLDER.parent / "tutorial.md").read_text("utf-8")
     variables: dict[str, Any] = {}
     start = Path.cwd()
     with TemporaryDirectory() as scratch:

@@ -10,7 +10,7 @@ from docs.images.redraw import redraw, run_example
 from tests.explain.test_reasons import assert_true_reasons
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGE = (DOCS / "worked-example.md").read_text("utf-8")
+PAGE = (DOCS / "tutorial.md").read_text("utf-8")
 matplotlib.use("agg")
 
 
