@@ -26,8 +26,8 @@ AS_FLAGS = {
     "always_include would keep it": "--always-include would keep it",
     "Raise alpha": "Raise --alpha",
     "budget of max_tests=": "test budget of ",
-    "Lower max_conditioning_size or alpha, or raise max_tests.": (
-        "Lower --alpha, or leave --algorithm at its default."
+    "Raise max_tests or, with a published search, lower max_conditioning_size or alpha.": (
+        "Leave some columns out with --ignore or, with another --algorithm, lower --alpha."
     ),
     " Raise max_tests to have them.": "",
     "stopped at max_tests": "stopped at its budget",
@@ -37,10 +37,10 @@ AS_FLAGS = {
         "pass --group with a column of spans of it"
     ),
     "or encode it, as with sklearn.preprocessing.TargetEncoder; if the rows are repeats, drop it": (
-        "or pass --ignore; if the rows are repeats of one subject, name it in --group"
+        "or name it in --ignore; if the rows are repeats of one subject, name it in --group"
     ),
-    "sorted by the target, drop it": "sorted by the target, pass --ignore",
-    "of its own; otherwise drop it": "of its own; otherwise pass --ignore",
+    "sorted by the target, drop it": "sorted by the target, name it in --ignore",
+    "of its own; otherwise drop it": "of its own; otherwise name it in --ignore",
 }
 _PHRASE = re.compile("|".join(map(re.escape, AS_FLAGS)))
 
@@ -64,11 +64,12 @@ def case_number_notes(selector: Any, X: Any) -> list[str]:
             continue
         n_values, n_runs = values.nunique(), values.ne(values.shift()).sum()
         is_label = not is_number or LEVELS in factors.get(at, ())
-        stand_together = n_values >= _FEWEST_CASES and n_runs <= _MOST_RUNS * n_values
-        if stand_together or (is_label and n_values >= _MANY_LEVELS):
+        stand_together = n_runs <= min(_MOST_RUNS * n_values, len(values) / 2)
+        is_key = n_values >= _FEWEST_CASES and (n_values == len(values) or stand_together)
+        if is_key or (is_label and n_values >= _MANY_LEVELS):
             notes.append(
                 f"The selected column {X.columns[at]!r} has {n_values:,} different values. If it "
-                "is a case number, leave it out with --ignore; if it names a subject with several "
-                "rows, pass it to --group."
+                "is a case number, name it in --ignore; if it stands for a subject with several "
+                "rows, name it in --group."
             )
     return notes

@@ -30,7 +30,7 @@ class Check(NamedTuple):
         opening = f"The latest {self.n_rows:,} rows by {self.latest_by} were held back, as a check."
         if self.latest_by is None:
             opening = "As a check, the choice was made again with rows held back"
-            opening += f", {self.n_rows:,} in all."
+            opening += f", a quarter at a time, until {self.n_rows:,} had been scored."
         if self.target_type == SURVIVAL:
             return (
                 f"{opening} Of two such rows, a prediction from the chosen columns tells whose "

@@ -127,6 +127,7 @@ def _as_events(column: Any) -> Any:
     if len(unknown := column[~words.isin(list(_EVENTS))]):
         raise ValueError(
             f"{column.name!r} holds {as_text(unknown.iloc[0])!r}. Write 1, true or yes where the "
-            "event was seen, and 0, false or no where the row is censored."
+            "event was seen, and 0, false or no where the row is censored. Among competing risks, "
+            "write 1 for the one of interest, and 0 for the others."
         )
     return words.map(_EVENTS).to_numpy(bool)

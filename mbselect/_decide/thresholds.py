@@ -45,10 +45,10 @@ class Decision(NamedTuple):
 
 def by_alpha(evidence: Evidence, alpha: float) -> Decision:
     """Keep the nodes whose adjusted p-value is at most `alpha`."""
-    if (levels := evidence.log_adjusted_p) is None:
+    if (log_adjusted := evidence.log_adjusted_p) is None:
         return Decision(evidence.found, [], [])
-    order = _largest(-levels)
-    return _with_roles(evidence, [x for x in order if levels[x] <= math.log(alpha)], order)
+    order = _largest(-log_adjusted)
+    return _with_roles(evidence, [x for x in order if log_adjusted[x] <= math.log(alpha)], order)
 
 
 def by_fdr(evidence: Evidence, rate: float) -> Decision:

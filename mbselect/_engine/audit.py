@@ -32,19 +32,19 @@ _MOST_WARNINGS = 8
 
 
 def audited(
-    settings: Settings, sources: list[Source], without: Choose
+    settings: Settings, sources: list[Source], select_excluding: Choose
 ) -> tuple[Selection, list[Warned]]:
     """Return the final selection, whose result names the leaks, and the warnings that it held."""
-    first, drops = without(frozenset())[0], settings.leaks == "drop"
+    first, drops = select_excluding(frozenset())[0], settings.leaks == "drop"
     in_memory = [source for source in sources if isinstance(source, MemorySource)]
     if in_memory and abilities_of(make_test(settings.ci_test)).reads_data:
-        leaks = _find_leaks(in_memory, without)
+        leaks = _find_leaks(in_memory, select_excluding)
     else:
         leaks = [as_records(own.leaks, Leak) for own in first.result.targets]
     flagged = frozenset[int]().union(*leaks)
     dropped = flagged - {*forced_columns(settings, sources[0], sources[0].n_features)}
-    selection, warned = without(dropped if drops else frozenset())
-    rest = _needed(without(flagged)[0]) if flagged and in_memory else None
+    selection, warned = select_excluding(dropped if drops else frozenset())
+    rest = _needed(select_excluding(flagged)[0]) if flagged and in_memory else None
     result = selection.result
     result.without_leaks, result.dropped_leaks = rest, sorted(dropped) if drops else []
     for about, own in zip(result.targets, leaks, strict=True):
@@ -91,17 +91,17 @@ def warn_if_determined(source: Source, test: CITest, target: int, columns: list[
             warn(leak_warning(table.labels[column], leak, "", "It is kept."), LeakageWarning)
 
 
-def _find_leaks(sources: list[MemorySource], without: Choose) -> Leaks:
+def _find_leaks(sources: list[MemorySource], select_excluding: Choose) -> Leaks:
     """Audit the chosen columns. Only a leak hides another, so the rest wait for a suspect."""
     suspected: Leaks = [{} for _ in sources]
-    aside, selection = frozenset[int](), without(frozenset())[0]
+    aside, selection = frozenset[int](), select_excluding(frozenset())[0]
     for _ in range(_MOST_SEARCHES):
         if not any(_suspects(sources, selection, _needed(selection))):
             break
         new = _suspects(sources, selection, _likeliest(selection))
         suspected = [old | own for old, own in zip(suspected, new, strict=True)]
         aside = aside.union(*new)
-        selection = without(aside)[0]
+        selection = select_excluding(aside)[0]
     rest = _needed(selection)
     return [
         own and beside_the_rest(source, own, rest, kinds)

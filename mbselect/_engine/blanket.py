@@ -16,12 +16,13 @@ class Blanket:
     members : tuple
         Every column in the blanket.
     parents_children : tuple
-        The members that no subset of the others separates from the target, and those that act on
-        it together.
+        The members that are adjacent to the target: by the graphs or the tests that ran, no others
+        separate them from it. Those that act on it together count too.
     spouses : tuple
         The other members, which matter only once another member is known.
     n_tests : int
-        How many distinct tests of independence the search used.
+        How many distinct tests of independence the search used. The default's regression counts
+        one for each column in each of its screens.
 
     Examples
     --------

@@ -28,10 +28,8 @@ from .._search.nodes import Node, Nodes, union, without
 from .._search.questions import Budget, Memo
 from .._search.ranking import Tiers, rank
 from .._search.reasons import by_tests, complete_record, contributions, likeliest_children, part
-from .._search.record import Record
 from .._search.regression import Regression
 from .._search.steps import Found
-from .._search.tester import CITester
 from .._stats.information import most_to_tell
 from .._typing import Array, Bools, Floats, Ints
 from ..ci._base import abilities_of
@@ -74,9 +72,14 @@ def examine(settings: Settings, source: Source, n_targets: int) -> Findings:
         regression = evidence.regression
         if regression and not regression.covers(found.members):  # as after the graphs have spoken
             tester = plan.tester(memo, budget)
-            regression = Regression(tester, target, found.members, False, evidence.interactions)
-        equivalents, reasons = _find_reasons(
-            plan, memo, budget, search, decision, regression, settings.explains
+            refitted = Regression(tester, target, found.members, False, evidence.interactions)
+            refitted.spread, regression = regression.spread, refitted
+        # An equivalent is not kept as undecided, so these tests come before any that only explain.
+        equivalents, contexts = _equivalents(
+            plan.at_callers_alpha(), memo, budget, target, decision
+        )
+        reasons = _find_reasons(
+            plan, memo, budget, search, found, regression, equivalents, contexts, settings.explains
         )
 
         announce("ranking the columns")
@@ -178,7 +181,9 @@ def _relations(
             firsts[free], probabilities[free] = alike[0], probability
     factors: dict[int, list[str]] = {}
     for factor in (
-        fit.mean.selection.factors if (fit := evidence.regression or evidence.open_fit) else ()
+        fit.mean.selection.factors
+        if (fit := evidence.regression or evidence.unrestricted_fit)
+        else ()
     ):
         factors.setdefault(factor.column, []).append(factor.name)
     return {
@@ -195,16 +200,17 @@ def _find_reasons(
     memo: Memo,
     budget: Budget,
     search: Search,
-    decision: Decision,
+    found: Found,
     regression: Regression | None,
+    equivalents: dict[Node, list[Node]],
+    contexts: dict[Node, Nodes],
     explains: bool,
-) -> tuple[dict[Node, list[Node]], dict[str, Any]]:
-    """Run the tests that speak of the chosen nodes; return their equivalents, and the figures."""
+) -> dict[str, Any]:
+    """Run the tests that speak of the chosen nodes, and return each column's figures."""
     record = search.record.at_level(math.log(plan.alpha / plan.rules.alpha))
     plan, evidence, width = plan.at_callers_alpha(), search.evidence, len(memo.test.table_.labels)
     recorder, tester = plan.tester(memo, budget, record), plan.tester(memo, budget)
-    target, found = record.target, decision.found
-    leading, added, equivalents = {}, {}, {}
+    target, leading, added = record.target, {}, {}
     if explains:
         announce("finding a reason for each column")
         beside: Any = partial(by_tests, tester, target, found.members)
@@ -217,18 +223,16 @@ def _find_reasons(
             )
         leading = complete_record(recorder, record, found.members, beside, doubted)
         added = contributions(tester, target, found, beside)
-    if abilities_of(memo.test).reads_data:
-        announce("looking for equivalent columns")
-        unforced = replace(plan, forced=()).tester(memo, budget)
-        equivalents = _equivalents(tester, unforced, record, decision)
-
+        for member, context in contexts.items():
+            if others := equivalents.get(member):
+                part(tester, record, np.array(others), [*context, member])
     stored = record.evidence(found.members, plan.rules.min_effect)
     # The default search goes by its own levels, and any other by the test that is recorded.
     is_short = (stored["log_p"] <= stored["log_level"]) & plan.is_default
     is_short[evidence.found.members] = True
     originals = {other: x for x, others in equivalents.items() for other in others}
     partners = {x: own.partner for x, own in added.items() if own.partner is not None}
-    return equivalents, stored | {
+    return stored | {
         "note": by_column(stored["note"], width),
         "fell_short": is_short & ~stored["negligible"] & (plan.fdr is None),
         "is_measured": by_column(dict.fromkeys(added, True), width, False),
@@ -241,20 +245,20 @@ def _find_reasons(
 
 
 def _equivalents(
-    tester: CITester, unforced: CITester, record: Record, decision: Decision
-) -> dict[Node, list[Node]]:
-    """Find each selected node's equivalents, and record that it is the reason for their drop."""
-    found, undecided = decision.found, decision.undecided
-    target, members = record.target, [] if tester.exhausted else found.members
+    plan: Plan, memo: Memo, budget: Budget, target: Node, decision: Decision
+) -> tuple[dict[Node, list[Node]], dict[Node, Nodes]]:
+    """Return each selected node's equivalents, and the child beside which a spouse was compared."""
+    if not abilities_of(memo.test).reads_data:
+        return {}, {}
+    announce("looking for equivalent columns")
+    tester, found, undecided = plan.tester(memo, budget), decision.found, decision.undecided
+    members = [] if tester.exhausted else found.members
     children = likeliest_children(tester, target, found) if members else {}
     contexts: dict[Node, Nodes] = {x: (children[x],) if x in children else () for x in members}
     equivalents = find_equivalents(tester, target, contexts, undecided, decision.irreplaceable)
-    for member, context in contexts.items():
-        if others := equivalents.get(member):
-            part(tester, record, np.array(others), [*context, member])
     if forced := list(tester.forced):  # beside themselves they tell nothing, so they are set free
         copies = find_equivalents(
-            unforced,
+            replace(plan, forced=()).tester(memo, budget),
             target,
             dict.fromkeys(forced, ()),
             undecided,
@@ -262,4 +266,4 @@ def _equivalents(
         )
         equivalents |= {x: copies.get(x, []) for x in forced}
     spare = union(*equivalents.values())
-    return {x: others for x, others in equivalents.items() if x not in spare}
+    return {x: others for x, others in equivalents.items() if x not in spare}, contexts

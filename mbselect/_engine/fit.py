@@ -28,9 +28,9 @@ def fit(settings: Settings, sources: list[Source], aside: Mapping[int, str] = {}
             "leaks='drop' cannot be used with Dask input, since the audit reads rows. Fit on a "
             "sample in memory to find the leaks, and drop those columns."
         )
-    without = cache(partial(choose_without, settings, sources, aside=aside))
-    selection, warned = without(frozenset())
+    select_excluding = cache(partial(choose_without, settings, sources, aside=aside))
+    selection, warned = select_excluding(frozenset())
     if settings.explains or settings.leaks == "drop":
-        selection, warned = audited(settings, sources, without)
+        selection, warned = audited(settings, sources, select_excluding)
     release(warned)
     return selection

@@ -1,6 +1,6 @@
 """The settings of a fit, checked before any data is read, and the plan that follows from them.
 
-`make_plan` is the one place that chooses the search, the score and the decision rule. It goes by
+`make_plan` chooses the search, the score that is on offer, and the decision rule. It goes by
 what the test declares that it can do, and never by the test's type.
 """
 
@@ -120,7 +120,7 @@ class Plan:
     finds_joint: bool
     alpha: float  # for this target
     fdr: float | None
-    is_lenient: bool  # whether the columns that are worth having are kept beside the blanket
+    adds_undecided: bool  # whether the columns that are worth having are kept beside the blanket
 
     @property
     def search_key(self) -> Hashable:
@@ -132,14 +132,14 @@ class Plan:
         if self.is_default:
             return auto(tester, target, self.score)
         return published(
-            tester, target, ALGORITHMS[self.algorithm], self.is_lenient, self.finds_joint
+            tester, target, ALGORITHMS[self.algorithm], self.adds_undecided, self.finds_joint
         )
 
     def decide(self, evidence: Evidence) -> Decision:
         """Choose the nodes to keep."""
         if self.fdr is not None:
             return by_fdr(evidence, self.fdr)
-        if self.is_lenient and (fit := evidence.open_fit):
+        if self.adds_undecided and (fit := evidence.unrestricted_fit):
             return for_prediction(evidence, self.alpha, fit.predictive_gains, fit.design.n_rows)
         return by_alpha(evidence, self.alpha)
 
@@ -168,7 +168,7 @@ class Plan:
         parts += [f"effects from {self.rules.min_effect:.2g} bits"] * bool(self.rules.min_effect)
         parts += [f"{self.score.name} score"] if self.score else []
         parts += ["then columns that act together"] * self.finds_joint
-        parts += ["then undecided columns"] * self.is_lenient
+        parts += ["then undecided columns"] * self.adds_undecided
         parts += [] if self.fdr is None else [f"then the likeliest columns at fdr {self.fdr:g}"]
         return ", ".join(parts)
 
@@ -203,7 +203,7 @@ def make_plan(
         finds_pairs=bool(settings.interactions),
         seed=_seed(settings.random_state),
     )
-    is_lenient = settings.alpha == "auto" and settings.fdr is None and not is_printed
+    adds_undecided = settings.alpha == "auto" and settings.fdr is None and not is_printed
     return Plan(
         algorithm=settings.algorithm,
         test_name=type(make_test(settings.ci_test)).__name__,
@@ -217,7 +217,7 @@ def make_plan(
         and abilities_of(memo.test).reads_data,
         alpha=alpha / n_shares,
         fdr=settings.fdr and settings.fdr / n_targets,
-        is_lenient=is_lenient and shortcuts.subsets is not None,
+        adds_undecided=adds_undecided and shortcuts.subsets is not None,
     )
 
 

@@ -70,6 +70,7 @@ def choose_without(
 def choose(settings: Settings, sources: list[Source], last: Sequence[int] = ()) -> Selection:
     """Keep the columns that any target needs, padded and cut to the sizes that were asked for.
 
+    So the support is the forced columns, the blankets, the undecided columns and any padding.
     The `last` columns rank after all others, and are never padding.
     """
     labels, n_features = sources[0].features, sources[0].n_features

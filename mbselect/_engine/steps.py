@@ -116,7 +116,8 @@ def warn_of_budget(plan: Plan) -> None:
     """Say that a search stopped early, and what to change."""
     warn(
         f"The search stopped at its budget of max_tests={plan.rules.max_tests}, and kept the "
-        "columns it had not ruled out. Lower max_conditioning_size or alpha, or raise max_tests.",
+        "columns it had not ruled out. Raise max_tests or, with a published search, lower "
+        "max_conditioning_size or alpha.",
         BudgetWarning,
     )
 

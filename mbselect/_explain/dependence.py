@@ -131,8 +131,9 @@ def warn_of_clocks(table: StoredTable, kept: list[int]) -> None:
             clocks.append(repr(table.labels[x]))
     if clocks:
         warn(
-            f"In this series, {' and '.join(clocks)} only counts time, so it will not hold later. "
-            "Pass environments, such as spans of time, to leave such columns out.",
+            f"In this series, {' and '.join(clocks)} only counts time or cases, so it will not "
+            "hold for new rows. If it names a subject, pass groups: the subject of each row. Pass "
+            "environments, such as spans of time, to leave a clock out.",
             DependentRowsWarning,
         )
 

@@ -138,8 +138,9 @@ def _effect(
     if not is_end.any():
         return None
     is_clear = np.abs(changes) > (_SHOWN if is_end.sum() == 1 else _PICKED) * errors
-    is_end &= is_clear | ~(is_end & is_clear).any()  # a rare level may differ most by chance
-    outcome, end = np.argwhere(is_end)[np.abs(changes[is_end]).argmax()]
+    # A rare level may differ most by chance, so if none is clear, the one that comes nearest wins.
+    sizes = np.abs(changes) * (is_clear if (is_end & is_clear).any() else 1 / (errors + 1e-300))
+    outcome, end = np.argwhere(is_end)[sizes[is_end].argmax()]
     change, odd_change, odd_end = changes[outcome], math.nan, None
     if is_ordered:
         direction = np.sign(change[end]) * is_clear[outcome, end]

@@ -57,7 +57,7 @@ class Score(ABC):
         The amount of evidence behind it.
     is_additive : bool
         Whether each parent costs only its own terms, so that large sets keep their power.
-    fewest_rivals : int
+    fewest_nodes : int
         The prior on edges is that of a table with at least so many columns.
     """
 

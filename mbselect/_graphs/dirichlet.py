@@ -17,7 +17,7 @@ from scipy.special import gammaln
 from .. import _kernels
 from .._data.tables.queries import NO_COLUMN, Queries
 from .._data.tables.table import StoredTable, offsets_of
-from .._regression.penalty import price
+from .._regression.penalty import dof_penalty
 from .._runtime.workers import thread_map
 from .._stats.contingency import Wanted, is_countable, pieces, summarise, table_sizes
 from .._stats.ties import rounded
@@ -48,7 +48,7 @@ class DirichletScore(Score):
     def relatedness(self, nodes: Ints, others: Ints) -> Floats:
         pairs = Queries.of(np.tile(others, len(nodes)), nodes.repeat(len(others)))
         summary = summarise(self._table, pairs, Wanted.G)
-        return rounded(summary.statistic - price(summary.dof)).reshape(len(nodes), -1)
+        return rounded(summary.statistic - dof_penalty(summary.dof)).reshape(len(nodes), -1)
 
     def needs_confirming(self, nodes: Sequence[int]) -> bool:
         schema = self._table.schema
@@ -61,7 +61,7 @@ class DirichletScore(Score):
         information[first, second] = information[second, first] = summary.statistic
         places, original_of = distinct_in_order(nodes, information)
         levels = self._table.levels[nodes] - 1
-        net = rounded(information - price(np.outer(levels, levels)))[np.ix_(places, places)]
+        net = rounded(information - dof_penalty(np.outer(levels, levels)))[np.ix_(places, places)]
         is_near = net >= np.sort(net, axis=1)[:, -_NEAREST:][:, :1]
         return Blocks(nodes[places], original_of, np.arange(len(places)), is_near=is_near)
 

@@ -15,7 +15,7 @@ from .._kernels.records import CONTINUOUS
 from .._regression.basis import MANY_LEVELS
 from .._regression.design import Design
 from .._regression.model import Model
-from .._regression.penalty import price
+from .._regression.penalty import dof_penalty
 from .._stats.ties import rounded
 from .._typing import Bools, Floats, Ints
 from . import Blocks, Score, distinct_in_order
@@ -83,7 +83,7 @@ class RegressionScore(Score):
         edges = np.array([0 * basis.n_terms, basis.n_leading, basis.n_tested, basis.n_terms])
         lengths = np.diff(edges[:, others], axis=0).T.ravel()
         gains = _sum_runs(_sum_runs(squares, lengths).T, n_leading)
-        gains -= price(np.outer(n_leading, lengths))
+        gains -= dof_penalty(np.outer(n_leading, lengths))
         return rounded(np.maximum(gains[:, ::3], gains[:, 1::3]))
 
     def may_miss_product(self, child: int, parents: list[int], log_level: float) -> bool:
@@ -118,7 +118,7 @@ class RegressionScore(Score):
         information = self.n_rows * np.where(are_copies, 1, np.abs(1 - unexplained))
         places, original_of = distinct_in_order(nodes, information)
 
-        gains = self.n_rows * by_curves - price(np.outer(n_leading, n_curves))
+        gains = self.n_rows * by_curves - dof_penalty(np.outer(n_leading, n_curves))
         is_curved = (gains[places] > 2 * _USUAL_GAIN).any(axis=0)
         is_kept = is_curved.repeat(n_curves)
         curves, across, n_curves = curves[is_kept], across[is_kept], n_curves * is_curved

@@ -19,7 +19,7 @@ from scipy.special import expit
 
 from .._typing import Bools, Floats
 from .basis import Block
-from .penalty import CURVE, LINE
+from .penalty import CURVE_COST, LINE_COST
 from .selection import ModelSelection
 from .sweeps import SweptMatrix
 
@@ -27,6 +27,7 @@ _MOST_ADDED = 16  # steps of the path beyond the model; few other columns reach 
 _LEAST_NAMED = 0.05  # the least probability with which a column is named in a credible set
 _BEYOND_BIAS = 150.0  # a chi-square that the errors of a model do not reach
 ALIKE = 0.5  # the share of their variance that two columns of one credible set have in common
+RELATED = 10.0  # a chi-square between two columns that chance seldom reaches
 # Beyond this share, two columns are readings of one quantity, and either is a true discovery.
 _NEAR_COPIES = 0.98
 
@@ -65,12 +66,12 @@ class Inference:
     def __init__(self, selection: ModelSelection) -> None:
         self.selection, self._set = selection, selection.working_set
         self.statistics = selection.gains.clip(0)
-        self.probabilities = expit((selection.gains - LINE - self._set.entry) / 2)
+        self.probabilities = expit((selection.gains - LINE_COST - self._set.entry) / 2)
         self.pooled_probabilities = self.probabilities
         self.credible_sets, self.path = list[CredibleSet](), list[int]()
         if len(self._set.nodes):
-            self._walk()
-            self._weigh()
+            self._follow_path()
+            self._average_models()
 
     def covers(self, nodes: Sequence[int]) -> bool:
         """Tell whether the matrix has terms for all these nodes."""
@@ -80,7 +81,7 @@ class Inference:
         """Return the model's blocks of several columns that are evidence in themselves."""
         matrix = self._set.matrix
         matrix.climb(matrix.is_on, 0)
-        is_clear = matrix.is_on & (-matrix.gains > LINE * self._set.scales)
+        is_clear = matrix.is_on & (-matrix.gains > LINE_COST * self._set.scales)
         blocks = [
             block for block, own in zip(self._set.gram.blocks, is_clear[1:], strict=True) if own
         ]
@@ -147,10 +148,13 @@ class Inference:
         matrix.is_on[matrix.gains.argmax()] = True
         matrix.switch(matrix.is_on)
 
-    def _weigh(self) -> None:
+    def _average_models(self) -> None:
         ws, screen = self._set, self.selection.screen
         # Columns that pay only together have their strength on the path, and not singly.
-        gains, together = self._additions(ws.matrix), self.statistics[ws.nodes] - LINE - ws.entry
+        gains, together = (
+            self._additions(ws.matrix),
+            self.statistics[ws.nodes] - LINE_COST - ws.entry,
+        )
         gains = np.where((ws.matrix.uses == 0) & (together > 0), together, gains)
         odds = np.exp(np.minimum(gains, 100) / 2)
         absent = 1 / (1 + odds)
@@ -169,9 +173,10 @@ class Inference:
             if shares[node] > 1 - _LEAST_NAMED:
                 continue
             shared = screen.shared_variance(int(ws.nodes[node]), ws.nodes)
-            others = np.flatnonzero(
-                (shares >= _LEAST_NAMED) & ((shared > ALIKE) | (shares[node] < 0.5))
-            )
+            # A weak member also loses ground to unrelated columns, which are no substitutes for it.
+            is_related = shared * ws.gram.design.n_rows > RELATED
+            is_alike = (shared > ALIKE) | (is_related & (shares[node] < 0.5))
+            others = np.flatnonzero((shares >= _LEAST_NAMED) & is_alike)
             named = [node, *(at for at in others[np.argsort(-shares[others])] if at != node)]
             if named[1:]:
                 self.credible_sets.append(
@@ -184,13 +189,13 @@ class Inference:
         for member, copies, share in pools:
             pooled[member], pooled[copies] = min(pooled[member] + share, 1), 0
 
-    def _walk(self) -> None:
+    def _follow_path(self) -> None:
         ws, steps = self._set, list[tuple[int, float]]()
         matrix, is_left = ws.matrix.copy(), ws.matrix.uses > 0
         while is_left.any():
             net = ws.net_losses(matrix)
             weakest = len(net) - 1 - int(np.where(is_left, net, np.inf)[::-1].argmin())
-            steps.insert(0, (weakest, net[weakest] + LINE))
+            steps.insert(0, (weakest, net[weakest] + LINE_COST))
             is_left[weakest] = False
             matrix.switch(matrix.is_on & ~ws.needs[:, weakest])
         self.path = [int(ws.nodes[node]) for node, _ in steps]
@@ -206,23 +211,26 @@ class Inference:
             is_own = ws.matrix.is_on & ws.needs[:, node] & ~ws.needs[:, is_later].any(axis=1)
             if statistic < _BEYOND_BIAS and is_own.any():
                 net = matrix.switch(is_on | is_own).losses()[node] - matrix.costs @ is_own
-                steps[at] = node, min(statistic, net / ws.node_scales[node] + LINE)
+                steps[at] = node, min(statistic, net / ws.node_scales[node] + LINE_COST)
 
         matrix = ws.matrix.copy()
         for _ in range(_MOST_ADDED):
-            statistics, is_outside = self._additions(matrix) + ws.entry + LINE, matrix.uses == 0
+            statistics, is_outside = (
+                self._additions(matrix) + ws.entry + LINE_COST,
+                matrix.uses == 0,
+            )
             self.statistics[ws.nodes[is_outside]] = statistics[is_outside].clip(0)
-            if statistics[best := int(statistics.argmax())] < LINE + CURVE:
+            if statistics[best := int(statistics.argmax())] < LINE_COST + CURVE_COST:
                 break
             steps.append((best, statistics[best]))
             self._add(matrix, best)
         if steps:
             nodes, values = zip(*steps, strict=True)
-            self.statistics[ws.nodes[list(nodes)]] = falling(np.array(values)).clip(0)
+            self.statistics[ws.nodes[list(nodes)]] = decreasing_fit(np.array(values)).clip(0)
 
 
-def falling(values: Floats) -> Floats:
-    """Return the nearest sequence that never rises, by the min-max formula."""
+def decreasing_fit(values: Floats) -> Floats:
+    """Return the isotonic regression that never rises, by the min-max formula."""
     sums, places = np.append(0, values.cumsum()), np.arange(len(values))
     means = (sums[1:] - sums[:-1, None]) / np.maximum(places + 1 - places[:, None], 1)
     is_run = places >= places[:, None]

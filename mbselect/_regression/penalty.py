@@ -10,12 +10,12 @@ import numpy as np
 
 # Minus twice the log Bayes factor of a line without effect, where a real one has a chi-square of
 # about 50. Curves, and interactions, are a fifth as likely beforehand.
-LINE, CURVE, INTERACTION = 4.0, 3.0, 3.0
+LINE_COST, CURVE_COST, INTERACTION_COST = 4.0, 3.0, 3.0
 _Z = 3.09  # the normal quantile at 0.001, the tail at which degrees of freedom are compared
 _EXTRA_COLUMNS = 20  # are added to the candidates, or among a few each would be a toss-up
 
 
-def price(dof: Any) -> Any:
+def dof_penalty(dof: Any) -> Any:
     """Return how much larger a chi-square must be than one of a single degree of freedom.
 
     The quantiles are Wilson and Hilferty's.
@@ -28,7 +28,11 @@ def price(dof: Any) -> Any:
 def block_cost(dof: Any, order: Any, level: Any, n_kept: int) -> Any:
     """Return the cost of blocks with so many columns, in a model that has `n_kept`."""
     choice = 2 * (order - 1) * np.log(n_kept + 1)
-    return price(dof) + LINE + np.where(order == 1, CURVE * (level > 0), INTERACTION + choice)
+    return (
+        dof_penalty(dof)
+        + LINE_COST
+        + np.where(order == 1, CURVE_COST * (level > 0), INTERACTION_COST + choice)
+    )
 
 
 def nuisance_cost(dof: Any, order: Any, level: Any, n_kept: int) -> Any:

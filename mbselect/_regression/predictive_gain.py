@@ -23,7 +23,7 @@ import numpy as np
 from .._kernels.records import CURVES, NOMINAL
 from .._stats.empirical_bayes import shrunken
 from .._typing import Floats
-from .inference import Inference
+from .inference import RELATED, Inference
 from .model import Model
 from .selection import ModelSelection
 
@@ -32,7 +32,6 @@ _SECOND_READING = 0.3
 _LEAST_LEFT = 0.25  # of the variance; a user's model seldom fits as closely as this one seems to
 _UPPER_BOUND = 1.64  # in standard errors, at 95%
 _COPY = 1 - 1e-5  # of a line's variance; what a screen sees in the rest is rounding error
-_RELATED = 10.0  # a chi-square between two columns that chance seldom reaches
 
 
 class PredictiveGains(NamedTuple):
@@ -79,7 +78,7 @@ def predictive_gains(inference: Inference) -> PredictiveGains:
     alone = shrink(first.statistics, first.dof)
     for member in kept:
         shared = last.shared_variance(member, last.columns)
-        through = (shared - _RELATED / design.n_rows) * on_path[member]
+        through = (shared - RELATED / design.n_rows) * on_path[member]
         alone[last.columns] = np.maximum(alone[last.columns], through)
         is_outside[last.columns[shared > _COPY]] = False
     added, dof = _beside_lines(selection)

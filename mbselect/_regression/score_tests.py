@@ -19,7 +19,7 @@ from .coding import Part
 from .design import Design
 from .families import Gaussian, Point, family_of
 from .model import Gram, Model
-from .penalty import nuisance_cost, price
+from .penalty import dof_penalty, nuisance_cost
 from .screens import ColumnScreen
 from .selection import ModelSelection, Task
 from .subsets import Parts
@@ -153,7 +153,7 @@ class ScoreTests:
             np.zeros((3, len(columns))),
         )
         screen.run(self._model, [])
-        gains = (screen.statistics - price(screen.dof))[columns, N_TIERS:]
+        gains = (screen.statistics - dof_penalty(screen.dof))[columns, N_TIERS:]
         for at in np.flatnonzero(gains.max(axis=1) > _HINT).tolist():
             own = self._design.basis.factors(
                 Block((int(columns[at]),), N_TIERS + gains[at].argmax())

@@ -23,7 +23,7 @@ from .basis import BOTH_LINES, N_BASIS_SIZES, Block, sum_by_level
 from .coding import LEVELS, N_BLOCKS, Part
 from .design import FEWEST_SAMPLED_ROWS, Design
 from .model import Model
-from .penalty import CURVE, LINE, price
+from .penalty import CURVE_COST, LINE_COST, dof_penalty
 
 _WORK = 3e8  # multiplications, which take a few milliseconds
 _ALL_PAIRS = 16  # times as much for the plain products of all pairs, which are the likeliest
@@ -218,7 +218,9 @@ class InteractionScreen:
         n_words = int(np.clip(2 * work / len(factors) ** 2, 1, _MOST_WORDS))
         found, statistics = by_signs(terms, self._gradient, factors, n_words)
         statistics *= (np.diff(np.sort(owners[found])) > 0).all(axis=1)
-        for at in largest(statistics, 4, 4 * np.log(len(factors)) + price(len(self._gradient))):
+        for at in largest(
+            statistics, 4, 4 * np.log(len(factors)) + dof_penalty(len(self._gradient))
+        ):
             yield from self._blocks(owners[found[at]], 1)
 
     def _terms(self, columns: Ints, size: int) -> Array:
@@ -268,7 +270,7 @@ class InteractionScreen:
             a, b = (own[:, size] for own in widths)
             by_first = _sum_rows(squares, widths[0][:, largest_size], a)
             gain[:] = _sum_rows(by_first.T, widths[1][:, largest_size], b).T
-            prices = price(np.outer(np.arange(a.max() + 1), b) * len(self._gradient))
+            prices = dof_penalty(np.outer(np.arange(a.max() + 1), b) * len(self._gradient))
             gain -= prices.astype(np.float32)[a]
         best = gains.max(axis=0)
         is_first = np.zeros(len(self._basis.widths), bool)
@@ -292,7 +294,7 @@ class InteractionScreen:
         a -= b * np.sign(np.einsum("ij,ij->i", a, b))[:, None]
         sizes = np.einsum("ij,ij->i", a, a) + (1 - _MOST_ALIKE) * lines.shape[1]
         gains = np.square(a @ self._gradient.T).sum(axis=1) / sizes
-        least = 2 * np.log(len(own) + 1) + price(len(self._gradient)) + LINE + CURVE
+        least = 2 * np.log(len(own) + 1) + dof_penalty(len(self._gradient)) + LINE_COST + CURVE_COST
         for at in largest(gains, 4, least):
             yield Block(tuple(sorted(seconds[[own[at], other[at]]].tolist())), BOTH_LINES)
 
@@ -314,7 +316,7 @@ class InteractionScreen:
                 gains[some, after:] = self._squares(pairs, others[after:], is_robust)
         a, b = owners[later[:n_pairs], None], owners[earlier[:n_pairs], None]
         gains[(a >= third) if is_all else (a == third) | (b == third)] = 0
-        least = 2 * np.log(np.count_nonzero(gains) + 1) + price(len(self._gradient))
+        least = 2 * np.log(np.count_nonzero(gains) + 1) + dof_penalty(len(self._gradient))
         for i, k in _largest(gains, count, least):
             yield from self._blocks((a[i, 0], b[i, 0], third[k]), int(gains[i, k] > 2 * least))
 

@@ -28,7 +28,7 @@ from .coding import N_BLOCKS, Factor, Part
 from .design import Design
 from .families import Family, Gaussian
 from .model import Gram, Model
-from .penalty import CURVE, LINE, block_cost, entry_cost, price
+from .penalty import CURVE_COST, LINE_COST, block_cost, dof_penalty, entry_cost
 from .screens import ColumnScreen, InteractionScreen, largest
 from .sweeps import SweptMatrix
 
@@ -135,7 +135,7 @@ class WorkingSet:
         if family.has_trend:  # a block may pay for its first response alone
             rest = self.matrix.sums_by_response()[1:].sum(axis=0) / self.scales
             costs = np.minimum(
-                costs, cost(self.dof / family.n_responses, *shapes, n_kept) + CURVE + rest
+                costs, cost(self.dof / family.n_responses, *shapes, n_kept) + CURVE_COST + rest
             )
 
         # A node has the design effect of its blocks in the model, or else its least. A block with
@@ -361,9 +361,9 @@ class ModelSelection:
         for node, span in self.task.spans.items():
             for values in (screen.statistics, screen.dof):
                 values[node], values[list(span[1:])] = values[list(span)].sum(axis=0), 0
-        gains = screen.statistics - price(screen.dof) - CURVE * (np.arange(N_BLOCKS) > 0)
+        gains = screen.statistics - dof_penalty(screen.dof) - CURVE_COST * (np.arange(N_BLOCKS) > 0)
         if model.family.has_trend:
-            gains[:, 0] = np.maximum(gains[:, 0], screen.trends - CURVE)
+            gains[:, 0] = np.maximum(gains[:, 0], screen.trends - CURVE_COST)
         return np.where(screen.dof > 0, gains, -np.inf)
 
     def _screen(self, kept: list[int]) -> tuple[list[Block], bool]:
@@ -373,7 +373,7 @@ class ModelSelection:
         gains, self.best_tiers = by_tier.max(axis=1), by_tier.argmax(axis=1)
         self.gains = np.where(self.is_forced, -np.inf, gains)
         outside = np.where(np.isin(self.node_of, self.node_of[kept]), -np.inf, gains)
-        n_paying = int((outside > LINE + entry_cost(len(kept), self.n_candidates)).sum())
+        n_paying = int((outside > LINE_COST + entry_cost(len(kept), self.n_candidates)).sum())
         nodes = largest(outside, min(n_paying + _MOST_HINTED, _MOST_NEW), _HINT).tolist()
         blocks = [Block((x,), t) for x in nodes for t in range(by_tier[x, :N_TIERS].argmax() + 1)]
         statistics, dof = screen.statistics[:, :N_TIERS], screen.dof[:, :N_TIERS]
@@ -462,7 +462,7 @@ def select_spread(mean: ModelSelection) -> ModelSelection | None:
     if mean.model.is_exact or not len(others := np.setdiff1d(mean.task.candidates, kept)):
         return None
     gains = mean.gains_against(Model.fit(mean.design, family))
-    if gains[others].max() < LINE + entry_cost(0, mean.n_candidates):
+    if gains[others].max() < LINE_COST + entry_cost(0, mean.n_candidates):
         return None
     task = replace(mean.task, forced=kept, candidates=others, finds_pairs=False)
     return ModelSelection(mean.design, family, task)

@@ -1,6 +1,6 @@
 """Searches for a Markov blanket. Each is a function of a `CITester` and a target.
 
-A search asks whether a *node* is independent of the target given others, and never sees the table.
+A search asks whether a *node* is independent of the target given others, and reads no rows itself.
 A node is a column, or a feature group. The files, from the bottom up:
 
 =================  ================================================================================
@@ -23,7 +23,7 @@ A node is a column, or a feature group. The files, from the bottom up:
 from collections.abc import Callable
 from typing import TypeAlias
 
-from .auto import auto_by_tests
+from .auto import stmb_grown
 from .grow_shrink import fast_iamb, grow_shrink, iamb, inter_iamb, kiamb
 from .koller_sahami import koller_sahami
 from .nodes import Node
@@ -35,7 +35,7 @@ from .topology import hiton_mb, ipcmb, mmmb, pcmb
 Algorithm: TypeAlias = Callable[[CITester, Node], Found]
 
 ALGORITHMS: dict[str, Algorithm] = {
-    "auto": auto_by_tests,
+    "auto": stmb_grown,  # with any test but the default, for which the plan calls `auto.auto`
     "stmb": stmb,
     "stmb-paper": stmb_as_printed,
     "ipcmb": ipcmb,

@@ -19,8 +19,8 @@ from scipy.special import expit, ndtri_exp
 
 from .._graphs import Score
 from .._graphs.regression import RegressionScore
-from .._regression.penalty import LINE, entry_cost
-from .._stats.significance import LINEAR_SHARE, log_chi2_tail, survivors
+from .._regression.penalty import LINE_COST, entry_cost
+from .._stats.significance import LINEAR_SHARE, bonferroni_divisor, log_chi2_tail
 from .._typing import Bools, Floats
 from ..ci._base import DOF, HAS_POWER, LOG_P, STATISTIC
 from .evidence import Evidence
@@ -54,51 +54,48 @@ def auto(tester: CITester, target: Node, score: Score | None) -> Evidence:
 
 
 def _by_regression(tester: CITester, target: Node, score: RegressionScore | None) -> Evidence:
+    """Let the regression lead. The graphs add children and spouses, if they clearly fit better."""
     regression = Regression(tester, target)
     mean, statistics = regression.mean, regression.strongest("statistics")
     tester.questions.charge(regression.n_tests)
     log_p = log_chi2_tail(statistics, np.ones(len(statistics))) - math.log(LINEAR_SHARE)
-    own, pooled = map(regression.strongest, ("probabilities", "pooled_probabilities"))
-    graphs, is_in_graphs = Graphs(), np.zeros(len(own), bool)
+    # In `pooled`, a member also has the probabilities of its near-copies.
+    probabilities, pooled = map(regression.strongest, ("probabilities", "pooled_probabilities"))
+    graphs, is_in_graphs = Graphs(), np.zeros(len(pooled), bool)
 
-    def members_of(levels: Floats) -> list[Node]:
-        kept = np.flatnonzero(levels <= np.log(tester.rules.alpha)).tolist()
+    def members_of(log_adjusted: Floats) -> list[Node]:
+        kept = np.flatnonzero(log_adjusted <= np.log(tester.rules.alpha)).tolist()
         return union((x for x in mean.path if x in kept), kept)
 
-    members = members_of(log_adjusted_p(tester, log_p, own, is_in_graphs))
+    members = members_of(log_adjusted_p(tester, log_p, probabilities, is_in_graphs))
     if score and members and not mean.selection.model.is_exact:
         score = score.beside(target, mean.selection.model)
         graphs = graphs_around(tester, score, target, members, regression.beyond_graphs())
         # A chain that has stuck with one node of a credible set speaks only for them all.
-        shared = _in_credible_sets(regression) | {
-            graphs.original_of.get(x, target) for x in members
-        }
-        shares = by_graphs(tester, target, graphs, shared)
-        added, is_in_graphs = (shares - own).clip(0), shares > 0.5
-        own, pooled = own + added, np.minimum(pooled + added, 1)
-    levels = log_adjusted_p(tester, log_p, own, is_in_graphs)
-    is_negligible = (
-        statistics < 2 * math.log(2) * regression.design.n_rows * tester.rules.min_effect
-    )
-    levels[is_negligible], pooled[is_negligible] = np.inf, 0
+        copies = {graphs.original_of.get(x, target) for x in members}
+        in_graphs = by_graphs(tester, target, graphs, _in_credible_sets(regression) | copies)
+        added, is_in_graphs = (in_graphs - probabilities).clip(0), in_graphs > 0.5
+        probabilities, pooled = probabilities + added, np.minimum(pooled + added, 1)
+    log_adjusted = log_adjusted_p(tester, log_p, probabilities, is_in_graphs)
+    least = 2 * math.log(2) * regression.design.n_rows * tester.rules.min_effect
+    log_adjusted[statistics < least], pooled[statistics < least] = np.inf, 0
 
-    members, interactions = members_of(levels), regression.interactions
-    alone = tester.dependent(members, target, (), survivors(len(members)), additive=True)
-    joint = regression.joint_nodes(tester)
+    # A member that tells nothing alone, and is in no interaction, is a spouse.
+    members, interactions = members_of(log_adjusted), regression.interactions
+    alone = tester.dependent(members, target, (), bonferroni_divisor(len(members)), additive=True)
     alone += tester.questions.spans.nodes_of(own.column for own in mean.selection.factors)
+    joint = regression.joint_nodes(tester)
     spouses = union(without(members, *alone, *joint), graphs.blanket(target, 0).spouses)
-    found = Found(without(members, *spouses), [x for x in members if x in spouses])
-    unsearched = mean.selection.unsearched
     return Evidence(
-        found,
-        levels,
-        own,
+        Found(without(members, *spouses), [x for x in members if x in spouses]),
+        log_adjusted,
+        probabilities,
         pooled,
         mean.credible_sets,
         interactions,
-        unsearched,
+        mean.selection.unsearched,
         regression=regression,
-        open_fit=regression,
+        unrestricted_fit=regression,
     )
 
 
@@ -111,7 +108,7 @@ def _by_tests(tester: CITester, target: Node, score: Score, dependent: list[Node
     is_scored = bool(dependent) and not score.is_additive
     graphs = graphs_around(tester, score, target, dependent[:_SEEDS]) if is_scored else Graphs()
     held, design = without(graphs.blanket(target).members, *tester.forced), sampled_design(tester)
-    open_fit = regression = Regression(tester, target, held, design=design)
+    unrestricted_fit = regression = Regression(tester, target, held, design=design)
     nodes_of = tester.questions.spans.nodes_of
     joint = regression.joint_nodes(tester)
     has_numbers = score.is_additive or tester.questions.regresses
@@ -139,21 +136,23 @@ def _by_tests(tester: CITester, target: Node, score: Score, dependent: list[Node
     own = np.maximum(own, by_graphs(tester, target, graphs, _in_credible_sets(regression)))
     pooled = (own + mean.pooled_probabilities - mean.probabilities).clip(0, 1)
     is_member = np.isin(np.arange(len(own)), members)
-    levels = log_adjusted_p(tester, results[:, LOG_P] * results[:, HAS_POWER], own, is_member)
+    log_adjusted = log_adjusted_p(tester, results[:, LOG_P] * results[:, HAS_POWER], own, is_member)
     # The tests and the graphs have the last word at the search's own level.
     level = math.log(tester.rules.alpha)
-    levels = np.where(is_member, np.minimum(levels, level), np.maximum(levels, level + 1e-9))
+    log_adjusted = np.where(
+        is_member, np.minimum(log_adjusted, level), np.maximum(log_adjusted, level + 1e-9)
+    )
     is_negligible = tester.is_negligible(results) & ~is_member
-    levels[is_negligible], pooled[is_negligible] = np.inf, 0
+    log_adjusted[is_negligible], pooled[is_negligible] = np.inf, 0
     return Evidence(
         found,
-        levels,
+        log_adjusted,
         own,
         pooled,
         mean.credible_sets,
         regression.interactions,
         unsearched,
-        open_fit=open_fit,
+        unrestricted_fit=unrestricted_fit,
     )
 
 
@@ -227,7 +226,7 @@ def _shrink(
     return trusted + shrink(tester, target, unproven, trusted)
 
 
-def auto_by_tests(tester: CITester, target: Node) -> Found:
+def stmb_grown(tester: CITester, target: Node) -> Found:
     """With no score, run STMB and add what its small sets hid: among many parents, each is weak."""
     found = stmb(tester, target)
     missed = grow(tester, target, found.members, tester.dependent(tester.outside(target), target))
@@ -248,10 +247,10 @@ def log_adjusted_p(
     adjusted = log_p + log_alpha - tester.log_level(len(tester.questions.nodes) - 1)
     probabilities = probabilities.clip(1e-300, 1 - 1 / _MOST_ODDS)
     against = np.log1p(-probabilities) - np.log(probabilities)
-    levels: Floats = np.minimum(
+    log_adjusted: Floats = np.minimum(
         adjusted, log_alpha + against + math.log(_ODDS_TO_JOIN) * ~is_in_graphs
     )
-    return levels
+    return log_adjusted
 
 
 def tests_given(tester: CITester, target: Node, members: list[Node]) -> Floats:
@@ -269,13 +268,16 @@ def tests_given(tester: CITester, target: Node, members: list[Node]) -> Floats:
 def by_tests(results: Floats, n_members: int, n_candidates: int) -> Floats:
     """Return the probability that a line would have with each test's p-value."""
     z = ndtri_exp(results[:, LOG_P].clip(-700, 0) - math.log(2))
-    probabilities = expit((z * z - LINE - entry_cost(n_members, n_candidates)) / 2)
+    probabilities = expit((z * z - LINE_COST - entry_cost(n_members, n_candidates)) / 2)
     return np.where((results[:, DOF] != 0) & (results[:, HAS_POWER] > 0), probabilities, 0)
 
 
 def by_graphs(tester: CITester, target: Node, graphs: Graphs, barred: Iterable[Node]) -> Floats:
     """Return the probability that the graphs give each node but some, and note it as a reason."""
-    probabilities, shares = np.zeros(len(tester.questions.table.labels)), graphs.shares(target)
+    probabilities, shares = (
+        np.zeros(len(tester.questions.table.labels)),
+        graphs.probabilities(target),
+    )
     for x in unforced(tester, target, [x for x in shares if shares[x] > _LEAST_SHARE]):
         probabilities[x] = shares[x]
         how_often = f"{'' if shares[x] > 0.5 else 'only '}{shares[x]:.0%}"

@@ -18,7 +18,7 @@ class Evidence:
     ----------
     found : Found
         What the search found, at its own level.
-    log_levels : ndarray or None
+    log_adjusted_p : ndarray or None
         Each node's adjusted p-value, which is the least alpha that keeps it, as a logarithm. None
         if the search ran at the caller's level, and serves no other.
     probabilities : ndarray or None
@@ -38,4 +38,4 @@ class Evidence:
     interactions: Sequence[Block] = ()
     unsearched: Sequence[str] = ()
     regression: Regression | None = field(default=None, repr=False)
-    open_fit: Regression | None = field(default=None, repr=False)
+    unrestricted_fit: Regression | None = field(default=None, repr=False)

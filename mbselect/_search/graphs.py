@@ -67,20 +67,20 @@ class Graphs:
         adjacent, joined = (sums / count).round(4)
         return cls(chain.blocks.nodes.tolist(), adjacent, joined, chain.blocks.original_of)
 
-    def shares(self, target: Node, of_edges: bool = False) -> dict[Node, float]:
+    def probabilities(self, target: Node, of_edges: bool = False) -> dict[Node, float]:
         """Return each node's probability of being in the target's blanket, the likeliest first."""
         if target in self.original_of:
             return {self.original_of[target]: 1.0}
-        shares = {x: 1.0 for x, original in self.original_of.items() if original == target}
+        found = {x: 1.0 for x, original in self.original_of.items() if original == target}
         if target in self.nodes:
             row = (self.adjacent if of_edges else self.joined)[self.nodes.index(target)]
             order = np.argsort(-row, kind="stable")[: np.count_nonzero(row)].tolist()
-            shares |= {self.nodes[at]: float(row[at]) for at in order}
-        return shares
+            found |= {self.nodes[at]: float(row[at]) for at in order}
+        return found
 
     def blanket(self, target: Node, least: float = 0.5) -> Found:
         """Return the nodes whose probability of being in the blanket is over `least`."""
-        joined, adjacent = self.shares(target), self.shares(target, of_edges=True)
+        joined, adjacent = self.probabilities(target), self.probabilities(target, of_edges=True)
         members = [x for x in joined if joined[x] > least]
         direct = [x for x in members if 2 * adjacent.get(x, 0.0) >= joined[x]]
         return Found(direct, without(members, *direct))

@@ -41,7 +41,7 @@ def published(
         evidence.interactions = evidence.regression.interactions
     if weighs and (questions.regresses or _any_is_related(tester, target, found.members)):
         design = None if questions.regresses else sampled_design(tester, _ROWS_TO_WEIGH)
-        evidence.open_fit = Regression(
+        evidence.unrestricted_fit = Regression(
             tester, target, evidence.found.members, True, evidence.interactions, design, True
         )
     return evidence

@@ -16,12 +16,12 @@ from .._regression.basis import Block
 from .._regression.design import SAMPLED_ROWS, Design
 from .._regression.families import family_of
 from .._regression.inference import Inference
-from .._regression.penalty import CURVE
+from .._regression.penalty import CURVE_COST
 from .._regression.predictive_gain import PredictiveGains, predictive_gains
 from .._regression.selection import ModelSelection, Task, select_spread
 from .._regression.subsets import Y_CURVES
 from .._runtime.progress import announce
-from .._stats.significance import LINEAR_SHARE, has_power, log_chi2_tail, survivors
+from .._stats.significance import LINEAR_SHARE, bonferroni_divisor, has_power, log_chi2_tail
 from .._typing import Floats
 from ..ci._base import HAS_POWER, LOG_P, STATISTIC, as_batch
 from ..ci._regression import strongest_part
@@ -113,7 +113,9 @@ class Regression:
     def _results(self, inference: Inference, members: Sequence[Node]) -> Floats:
         values, dof, scales, is_line = inference.given(members)
         gram, n_rows = inference.selection.working_set.gram, self.design.n_rows
-        log_p = log_chi2_tail(values / scales, dof) - np.log(LINEAR_SHARE) + CURVE / 2 * ~is_line
+        log_p = (
+            log_chi2_tail(values / scales, dof) - np.log(LINEAR_SHARE) + CURVE_COST / 2 * ~is_line
+        )
         enough = has_power(n_rows, dof, n_regressors=len(gram.model.factors), log_p=log_p)
         enough &= has_power(gram.n_clusters, 1, log_p=log_p)
         results = as_batch(log_p.clip(max=0), values, dof, enough, n_rows)
@@ -153,7 +155,7 @@ def verify(tester: CITester, target: Node, members: list[Node]) -> tuple[list[No
 def _first_misled(
     tester: CITester, target: Node, members: list[Node], regression: Regression
 ) -> Node | None:
-    among, on_rows = survivors(len(members)), regression.results(members)[members]
+    among, on_rows = bonferroni_divisor(len(members)), regression.results(members)[members]
     additive = tester.questions.additive(members, target, each_left_out(members))
     is_misled = tester.rejects(additive, among) & ~tester.rejects(on_rows, among)
     doubted = np.flatnonzero(is_misled & (on_rows[:, HAS_POWER] > 0))

@@ -18,7 +18,7 @@ import numpy as np
 
 from .._data.tables.queries import Queries
 from .._runtime.progress import announce
-from .._stats.significance import survivors
+from .._stats.significance import bonferroni_divisor
 from .._typing import Ints
 from .nodes import Node, Nodes, union, without
 from .questions import LARGEST_ROUND
@@ -133,7 +133,11 @@ def prune(
     away, and both be lost. Returns the separating sets.
     """
     separators = {}
-    among = len(candidates) if list(sizes) == [1] and not including else survivors(len(candidates))
+    among = (
+        len(candidates)
+        if list(sizes) == [1] and not including
+        else bonferroni_divisor(len(candidates))
+    )
     turns = Round(tester, target, candidates, [*helpers, *candidates], including)
     for x in candidates[::-1]:
         if (separator := turns.separator(x, sizes, among)) is not None:
@@ -151,7 +155,7 @@ def shrink(
     """Drop, last first, each member that the others and `kept` separate from the target."""
     turns = Round(tester, target, members, [*kept, *members])
     for x in reversed(members):
-        if turns.separated(x, survivors(len(members))):
+        if turns.separated(x, bonferroni_divisor(len(members))):
             turns.drop(x)
         elif tester.exhausted:
             break
@@ -221,5 +225,7 @@ def assign_roles(
     """Call a member direct exactly when no subset of the other members separates it."""
     unknown, sizes = without(members, *spouses), separating_sizes(tester, len(members) - 1)
     turns = Round(tester, target, unknown, members)
-    direct = [x for x in unknown if turns.separator(x, sizes, survivors(len(unknown))) is None]
+    direct = [
+        x for x in unknown if turns.separator(x, sizes, bonferroni_divisor(len(unknown))) is None
+    ]
     return Found(direct, without(members, *direct))

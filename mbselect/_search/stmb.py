@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 from .._runtime.progress import announce
-from .._stats.significance import survivors
+from .._stats.significance import bonferroni_divisor
 from .._stats.ties import rounded
 from ..ci._base import LOG_P
 from .neighbours import recognize_pc
@@ -66,7 +66,7 @@ def _confirm_spouses(
     tried only if some members, given its children, tell as much about it as the target does.
     A member can pass on no more than it holds.
     """
-    members, among = [*direct, *spouses], survivors(len(direct) + len(spouses))
+    members, among = [*direct, *spouses], bonferroni_divisor(len(direct) + len(spouses))
     turns = Round(tester, target, list(spouses), members)
     informants = {x: [target, *without(members, x, *children)] for x, children in spouses.items()}
     links = tester.questions.additive_in(

@@ -61,8 +61,8 @@ class BlanketSelector(TableSelector):
             and a time, or with delayed entry a boolean event, an entry and an exit.
         sample_weight : array of shape (n_rows,), optional
             Whole numbers count as repeated rows. Any others are sampling weights, of which only
-            the ratios count. Among measurements, the default test takes repeats for copies, which
-            are no new evidence; elsewhere, pass whole sampling weights divided by their sum.
+            the ratios count. Among continuous columns, the default test takes repeats for copies,
+            which are no new evidence; elsewhere, pass whole sampling weights divided by their sum.
         groups : array of shape (n_rows,), optional
             A label for each row, such as its patient. Rows with the same label are not taken
             for independent evidence.
@@ -150,6 +150,7 @@ class BlanketSelector(TableSelector):
         Explanation
             Its p-values are corrected for their number: the chance that any true null hypothesis
             has one below a level is at most that level. The reasons judge them at ``alpha``.
+            The probabilities and effects are still those of ``fit``.
 
         Examples
         --------
@@ -270,9 +271,10 @@ class MarkovBlanketSelector(BlanketSelector):
     Parameters
     ----------
     alpha : float or "auto", default="auto"
-        At each step of the search, the chance of keeping any column that does not belong. With the
-        default search, a smaller one never keeps more. "auto" is 0.01, and with the default test
-        also keeps, as "undecided", more columns until the rest are worth little to a model.
+        At each step of the search, the chance of keeping any column that does not belong. The
+        default search holds that approximately, and with a smaller one never keeps more. "auto" is
+        0.01, and with the default test also keeps, as "undecided", more columns until the rest
+        are worth little to a model.
     fdr : float, optional
         Keep the likeliest columns, as many as hold the expected share of false ones to this. They
         are then ``blanket_``, and none is undecided. It needs the default alpha, search and test.
@@ -280,7 +282,8 @@ class MarkovBlanketSelector(BlanketSelector):
         The test of independence: "auto", "pooled", "g", "chi2", "cmi", "regression", "fisher-z",
         "permutation", or an object from `mbselect.ci`.
     max_conditioning_size : int or None, default=3
-        The largest subset that a search conditions on. It does not bound the final shrink.
+        The largest subset that a search conditions on. It does not bound the final shrink, nor
+        the default's regression.
     categorical_features : "auto", list of columns or boolean mask, default="auto"
         Which columns of numbers are categories; with a list, the others are continuous. Text
         always is categorical.
@@ -309,7 +312,8 @@ class MarkovBlanketSelector(BlanketSelector):
         than all the others together. Both warn, and "drop" selects from the other columns. One in
         `always_include` stays.
     max_tests : int, default=1_000_000
-        The budget for the whole fit. At it, the search keeps what it has not ruled out.
+        The budget for the whole fit. A pass over all columns is charged at most 4,096 tests. At
+        the budget, the search skips its remaining steps, and keeps what it has not ruled out.
     random_state : int, RandomState or None, default=0
         Seeds the graphs that the default search samples.
     cache : FitCache, optional
@@ -335,9 +339,9 @@ class MarkovBlanketSelector(BlanketSelector):
     blanket_ : Blanket
         What the search found, without forced, undecided or padding columns.
     probabilities_ : ndarray of float
-        The chance that each column is in the blanket; only with the default search and test.
+        Each column's probability of being in the blanket; only with the default search and test.
         Copies and near-copies share theirs. It is NaN for a forced column, and for all if the
-        search ran out of budget. For several targets it is the highest.
+        budget ran out before they were found. For several targets it is the highest.
     ranking_ : ndarray of int
         Each column's place, from 1. The first k are the best k that the selector can name, and
         the selected columns come first. The columns of a feature group share a place.
@@ -347,7 +351,7 @@ class MarkovBlanketSelector(BlanketSelector):
     equivalents_ : dict
         For each selected column, the dropped ones that tell the same about the target.
     n_tests_ : int
-        How many distinct tests the search used.
+        How many tests the search used, as in `Blanket`.
     is_categorical_ : ndarray of bool
         Which columns were read as categories.
     target_type_ : str

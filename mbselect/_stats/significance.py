@@ -57,7 +57,7 @@ def largest_share(bits: float, net_bits: float, n_rows: float, n_independent: fl
     return -math.expm1(-shift / n_independent)
 
 
-def survivors(n_columns: int) -> int:
+def bonferroni_divisor(n_columns: int) -> int:
     """Return among how many columns that have passed earlier steps a later one shares alpha.
 
     Most of them belong, and each must pass every subset; so it is shared among one in ten.

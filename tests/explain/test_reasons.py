@@ -287,3 +287,11 @@ def test_among_groups_the_rows_are_still_counted_as_rows():
     y = random.normal(X[:, 0] + random.normal(size=30)[groups])
     rows = MarkovBlanketSelector().fit(X, y, groups=groups).explain()
     assert rows.to_dict()["n_rows"] == [600] * 3
+
+
+def test_independent_columns_are_never_called_alike():
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(400, 12))
+        rows = MarkovBlanketSelector().fit(X, random.normal(X[:, :6].sum(axis=1) / 7)).explain()
+        assert not [row["reason"] for row in rows if "much like" in row["reason"]]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.isotonic import isotonic_regression
 
 from mbselect._regression.design import Design
-from mbselect._regression.inference import falling
+from mbselect._regression.inference import decreasing_fit
 from mbselect._regression.subsets import WHOLE, Subsets
 from mbselect._regression.sweeps import SweptMatrix
 from mbselect.ci import MixedTest
@@ -94,4 +94,4 @@ def test_regressions_on_subsets_leave_what_least_squares_does(seed):
 @given(st.lists(st.floats(0, 100), min_size=1, max_size=12))
 def test_the_path_is_pooled_as_isotonic_regression_does(values):
     expected = isotonic_regression(values, increasing=False)
-    np.testing.assert_allclose(falling(np.array(values)), expected, atol=1e-9)
+    np.testing.assert_allclose(decreasing_fit(np.array(values)), expected, atol=1e-9)

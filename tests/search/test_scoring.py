@@ -68,7 +68,7 @@ def test_shares_and_blankets_follow_the_exact_posterior(n_rows, seed):
     chain.climb()
     graphs = Graphs.of(chain, _sample(chain))
     blankets = find_all_blankets(frame)
-    errors = [graphs.shares(a).get(b, 0) - exact[a, b] for a, b in combinations(range(4), 2)]
+    errors = [graphs.probabilities(a).get(b, 0) - exact[a, b] for a, b in combinations(range(4), 2)]
     assert np.abs(errors).mean() < 0.15  # an order is weighed by its best graph, not by all
     for a, b in combinations(range(4), 2):
         if abs(exact[a, b] - 0.5) > 0.3:
