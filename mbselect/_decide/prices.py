@@ -10,7 +10,7 @@ import numpy as np
 from .._data.reading.labels import find_label
 from .._typing import Bools, Floats, Ints
 
-_TRIFLE = 1e-10  # of all costs together
+_TIE_BREAK = 1e-10  # of all costs together
 
 
 class Prices:
@@ -21,7 +21,7 @@ class Prices:
     item_of : ndarray of int
         Each column's item.
     costs : ndarray of float
-        Each item's cost, and a trifle, so that of sets with one price the smaller is the cheaper.
+        Each item's cost, raised a little, so that of sets with one price the smaller is cheaper.
     """
 
     def __init__(
@@ -52,14 +52,14 @@ class Prices:
             )
         self.item_of: Ints = np.unique(firsts, return_inverse=True)[1]
         self._exact = np.bincount(self.item_of, np.array(by_column)).astype(np.float64)
-        self.costs: Floats = self._exact + _TRIFLE * (float(self._exact.sum()) or 1.0)
+        self.costs: Floats = self._exact + _TIE_BREAK * (float(self._exact.sum()) or 1.0)
 
     def of(self, support: Bools) -> float:
         """Return what some columns cost together."""
         return math.fsum(self._exact[np.unique(self.item_of[support])])
 
     def budget(self, support: Bools) -> float:
-        """Return the same with the trifles."""
+        """Return the same by `costs`, which break ties."""
         return math.fsum(self.costs[np.unique(self.item_of[support])])
 
     def columns(self, items: Iterable[int]) -> Bools:
