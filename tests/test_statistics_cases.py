@@ -52,6 +52,13 @@ def test_states_of_severity_that_are_mostly_normal_are_not_taken_for_ratings():
         assert len(set(find_blanket(data, target).members) - set(truth[target])) <= 1
 
 
+@pytest.mark.skipif(not os.environ.get("MBSELECT_DATA"), reason="MBSELECT_DATA is unset")
+def test_categories_that_nearly_determine_each_other_get_a_blanket():
+    data, truth = load_case("munin1", 1000)
+    members = find_blanket(data, "R_MEDD2_DISP_EW").members
+    assert set(members) & set(truth["R_MEDD2_DISP_EW"])
+
+
 def test_codes_with_no_order_are_still_seen_among_ratings():
     def case(random):
         X = random.integers(1, 8, (1500, 12))

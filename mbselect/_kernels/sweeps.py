@@ -16,6 +16,7 @@ from .._typing import Bools, Floats, Ints
 from .compiler import helper, kernel, lean_helper, pointer, row_of, slow_kernel
 
 _LEAST_GAIN = 1e-4  # of a move; less is rounding error
+_PANEL = 12  # sweeps that are made in one pass, since a large matrix does not stay in cache
 
 
 @slow_kernel
@@ -48,12 +49,17 @@ def climb(
     for move in range(n_moves + 1):
         # Dropping first, since a term that was redundant beside another may then be needed.
         for adding in range(2):
+            n_pending = 0
             for b in range(len(is_on)):
                 for k in range(bounds[b], bounds[b + 1]):
-                    is_due = is_on[b] == adding and is_swept[k] != adding
-                    if is_due and (not adding or matrix[k, k] > tolerances[k]):
-                        _sweep(matrix, k, 1.0 if adding else -1.0, pointer(work))
-                        is_swept[k] = adding
+                    if is_on[b] != adding or is_swept[k] == adding:
+                        continue
+                    if _pivot(matrix, k, is_swept, tolerances, work, n_pending):
+                        is_swept[k], n_pending = adding, n_pending + 1
+                    if n_pending == _PANEL:
+                        _update(matrix, work, n_pending)
+                        n_pending = 0
+            _update(matrix, work, n_pending)
         for node in range(len(uses)):
             uses[node] = 0
         paid, left, n_swept = 0.0, total, 0
@@ -120,21 +126,57 @@ def sums_held(
         out[node] = _sum_of_squares(matrix, terms, size, len(is_swept), -1, tolerances, work)
 
 
+@helper
+def _pivot(
+    matrix: Floats, k: int, is_swept: Bools, tolerances: Floats, panel: Floats, n_pending: int
+) -> bool:
+    """Add the sweep on term k to the pending ones, unless the term would be redundant.
+
+    With row and column k cleared, a sweep subtracts ``outer(u, u) / pivot``. The panel has a row
+    for each u, and the pivots' inverses in its last.
+
+    A pivot's rounding error grows with the term's slopes on the swept ones, so its tolerance does
+    too. That bounds every variance inflation factor, and not only the last (Berk 1977).
+    """
+    u, inverses = row_of(panel, n_pending), row_of(panel, len(panel) - 1)
+    if not is_swept[k] and matrix[k, k] <= tolerances[k]:  # pending sweeps only lower it
+        return False
+    for i in range(len(matrix)):
+        u[i] = row_of(matrix, k)[i] if i < k else row_of(matrix, i)[k]
+    for p in range(n_pending):
+        earlier, factor = row_of(panel, p), panel[p, k] * inverses[p]
+        for i in range(len(matrix)):
+            u[i] -= factor * earlier[i]
+    least = tolerances[k]
+    for i in range(len(is_swept)):
+        least += is_swept[i] * tolerances[i] * u[i] * u[i]
+    if not (is_swept[k] or u[k] > least):
+        return False
+    for i in range(len(matrix)):
+        row_of(matrix, k if i < k else i)[i if i < k else k] = 0.0
+    for p in range(n_pending):
+        panel[p, k] = 0.0
+    u[k], inverses[n_pending] = 2.0 * is_swept[k] - 1, 1 / u[k]
+    return True
+
+
 @lean_helper
-def _sweep(matrix: Floats, k: int, sign: float, pivots: Floats) -> None:
-    width = len(matrix)
-    for i in range(width):
-        pivots[i] = row_of(matrix, k)[i] if i < k else row_of(matrix, i)[k]
-    inverse = 1 / pivots[k]
-    for i in range(width):
-        row, factor = row_of(matrix, i), pivots[i] * inverse
-        for j in range(i + 1):
-            row[j] -= factor * pivots[j]
-        if i > k:
-            row[k] = sign * factor
-    for j in range(k):
-        row_of(matrix, k)[j] = sign * inverse * pivots[j]
-    row_of(matrix, k)[k] = -inverse
+def _update(matrix: Floats, panel: Floats, n_pending: int) -> None:
+    """Make the pending sweeps in one pass over the matrix, four at a time where there are four."""
+    n_fused, inverses = n_pending - n_pending % 4, row_of(panel, len(panel) - 1)
+    for i in range(len(matrix)):
+        row = row_of(matrix, i)
+        for p in range(0, n_fused, 4):
+            a, b = row_of(panel, p), row_of(panel, p + 1)
+            c, d = row_of(panel, p + 2), row_of(panel, p + 3)
+            fa, fb = a[i] * inverses[p], b[i] * inverses[p + 1]
+            fc, fd = c[i] * inverses[p + 2], d[i] * inverses[p + 3]
+            for j in range(i + 1):
+                row[j] -= fa * a[j] + fb * b[j] + fc * c[j] + fd * d[j]
+        for p in range(n_fused, n_pending):
+            u, factor = row_of(panel, p), panel[p, i] * inverses[p]
+            for j in range(i + 1):
+                row[j] -= factor * u[j]
 
 
 @helper

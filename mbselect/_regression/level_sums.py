@@ -24,8 +24,6 @@ class LevelSums:
     ----------
     is_dense : ndarray of bool, of shape (n_factors,)
         The terms that are evaluated row by row.
-    contrasts : sparse array of shape (n_terms, n_dense + n_levels)
-        It makes all the terms, from the dense ones and the indicators. The baseline is dense.
     """
 
     def __init__(self, basis: Basis, factors: Ints, is_dense: Bools, n_baseline: int) -> None:
@@ -34,16 +32,13 @@ class LevelSums:
         owners, n_levels, zero_bins = basis.bins_of(terms)
         self._columns, firsts, places = np.unique(owners, return_index=True, return_inverse=True)
         self._starts, self._zero_bins = offsets_of(n_levels[firsts]), zero_bins[firsts]
-        dense = np.append(np.arange(n_baseline), n_baseline + np.flatnonzero(is_dense))
-        levels = np.arange(n_levels.sum()) - offsets_of(n_levels)[:-1].repeat(n_levels)
-        rows = np.append(dense, (n_baseline + np.flatnonzero(~is_dense)).repeat(n_levels))
-        columns = len(dense) + self._starts[places].repeat(n_levels) + levels
-        values = np.append(np.ones(len(dense)), basis.values_at(terms.repeat(n_levels), levels))
-        self.contrasts = sparse.csr_array(
-            (values, (rows, np.append(np.arange(len(dense)), columns))),
-            shape=(n_baseline + len(factors), len(dense) + self._starts[-1]),
-        )
-        self.contrasts.eliminate_zeros()
+        self._n_terms, summed = n_baseline + len(factors), n_baseline + np.flatnonzero(~is_dense)
+        self._dense = np.delete(np.arange(self._n_terms), summed)
+        # For each column: the places of its terms, and their values as (terms, levels).
+        self._contrasts = [
+            (summed[places == at], basis.values_at(terms[places == at, None], np.arange(count)))
+            for at, count in enumerate(n_levels[firsts].tolist())
+        ]
 
     @classmethod
     def of(cls, basis: Basis, factors: Ints, n_baseline: int) -> "LevelSums | None":
@@ -69,10 +64,9 @@ class LevelSums:
 
     def predictor(self, slopes: Floats, dense: Floats, indicators: sparse.csc_array) -> Floats:
         """Return the linear predictor of the first terms, which have `slopes`."""
-        by_level = slopes @ self.contrasts[: slopes.shape[1]]
-        predictor: Floats = (
-            by_level[:, : len(dense)] @ dense + by_level[:, len(dense) :] @ indicators
-        )
+        slopes = np.pad(slopes, [(0, 0), (0, self._n_terms - slopes.shape[1])])
+        by_level = np.hstack([slopes[:, places] @ values for places, values in self._contrasts])
+        predictor: Floats = slopes[:, self._dense] @ dense + by_level @ indicators
         return predictor
 
     @staticmethod
@@ -84,6 +78,13 @@ class LevelSums:
 
     def expanded(self, among_dense: Floats, across: Floats, among_levels: Floats) -> Floats:
         """Return the products of all the terms, from those of the dense ones and their `sums`."""
-        products = np.block([[among_dense, across.T], [across, among_levels]])
-        expanded: Floats = self.contrasts @ (self.contrasts @ products.T).T
-        return expanded
+        with_dense = self.by_term(among_dense.T, across).T
+        return self.by_term(with_dense, self.by_term(across.T, among_levels).T)
+
+    def by_term(self, by_dense: Floats, by_level: Floats) -> Floats:
+        """Return a row for each term, from a row for each dense term and one for each level."""
+        rows = np.empty((self._n_terms, by_dense.shape[1]))
+        rows[self._dense] = by_dense
+        for (places, values), start in zip(self._contrasts, self._starts, strict=False):
+            rows[places] = values @ by_level[start : start + values.shape[1]]
+        return rows

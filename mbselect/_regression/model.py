@@ -245,7 +245,7 @@ def _sum_products(design: Design, model: Model, factors: Ints, is_robust: bool) 
         model.slopes.shape[1],
     )
     fit, information, scores, scatter, *rest, level_scores = design.sum(work)
-    scores = levels.contrasts @ np.vstack([scores, level_scores])
+    scores = levels.by_term(scores, level_scores)
     if not is_robust:
         return [fit, levels.expanded(information, *rest), scores, scatter]
     with_model, squares, _, _, *by_level = rest

@@ -114,9 +114,10 @@ def _by_tests(tester: CITester, target: Node, score: Score, dependent: list[Node
     has_numbers = score.is_additive or tester.questions.regresses
     proposed = regression.mean.path if has_numbers else without(joint, *dependent)
     tester.distrust_additive(joint, target)
-    if not has_numbers:  # they were picked from all the nodes, so they must pass among so many
-        pool, among = union(held, proposed), len(tester.questions.nodes)
-        proposed = [x for x in proposed if not tester.separated(x, target, without(pool, x), among)]
+    if proposed and not has_numbers:  # picked from all the nodes, they must pass among so many
+        others = each_left_out(union(held, proposed), proposed)
+        results = tester.questions.results(proposed, target, others)
+        proposed = list(compress(proposed, tester.rejects(results, len(tester.questions.nodes))))
     found = complete_blanket(tester, target, score, graphs, proposed, joint)
     if tester.exhausted:
         return Evidence(found)

@@ -52,6 +52,35 @@ def test_any_walk_through_the_models_keeps_their_fits(seed, n_responses):
 
 
 @SEEDED
+@given(st.integers(0, 2**16))
+def test_many_sweeps_at_once_give_the_inverse_and_the_slopes(seed):
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(61, 200)) + random.normal(size=200)
+    rows[17] = rows[15] - rows[16]
+    products = rows @ rows.T
+    matrix = SweptMatrix(products.copy(), np.array([0, 14, 41, 44, 60]), 200, 200, 1.0)
+    for is_on in [np.ones(4, bool), *(random.random((3, 4)) < 0.5)]:
+        is_swept = np.repeat(is_on, np.diff(matrix.bounds)) & (np.arange(60) != 17)
+        np.testing.assert_array_equal(matrix.switch(is_on).is_swept, is_swept)
+        swept = np.flatnonzero(is_swept)
+        inverse, found = np.linalg.inv(products[np.ix_(swept, swept)]), matrix.columns(swept)
+        np.testing.assert_allclose(found[swept], -inverse, atol=1e-9)
+        np.testing.assert_allclose(found[-1], products[-1, swept] @ inverse, atol=1e-9)
+
+
+@SEEDED
+@given(st.integers(0, 2**16))
+def test_terms_that_are_collinear_only_all_together_do_not_spoil_the_matrix(seed):
+    # In Kahan's matrix no pivot is small, but the inverse doubles with each term.
+    axes = np.linalg.qr(np.random.default_rng(seed).normal(size=(200, 61)))[0].T
+    rows = 14 * (np.eye(61) - np.tri(61, k=-1)) @ axes
+    products = rows @ rows.T
+    matrix = SweptMatrix(products.copy(), np.array([0, 30, 60]), 200, 200, 1.0)
+    matrix.switch(np.ones(2, bool)).switch(np.zeros(2, bool))
+    np.testing.assert_allclose(matrix.columns(np.arange(61)), products, atol=0.1)
+
+
+@SEEDED
 @given(st.integers(0, 2**16), st.integers(1, 3))
 def test_a_climb_ends_where_no_move_pays(seed, n_responses):
     terms, y, matrix = problem(seed, n_responses)
