@@ -35,7 +35,7 @@ def problem(seed, n_responses):
 
 def fit(terms, y, is_on):
     rows = terms[np.repeat(is_on, np.diff(BOUNDS))].T
-    left = y.T - rows @ np.linalg.lstsq(rows, y.T)[0]
+    left = y.T - rows @ np.linalg.lstsq(rows, y.T, rcond=None)[0]
     return -N_ROWS * np.log((left**2).sum() / (y**2).sum())
 
 
