@@ -78,6 +78,7 @@ class LevelSums:
 
     def expanded(self, among_dense: Floats, across: Floats, among_levels: Floats) -> Floats:
         """Return the products of all the terms, from those of the dense ones and their `sums`."""
+        # Transposed, since only the model's columns of the sandwich's meat are filled.
         with_dense = self.by_term(among_dense.T, across).T
         return self.by_term(with_dense, self.by_term(across.T, among_levels).T)
 
